@@ -1,0 +1,1 @@
+"""Tables, fits and charts. Imported on demand, never by the control loop."""

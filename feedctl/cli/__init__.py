@@ -1,0 +1,42 @@
+"""The `feedctl` command. Only the file that holds the chosen command is imported."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from feedctl.errors import FeedctlError
+
+# Help panel -> file -> commands. Each file has a function (or a Typer, for a group) of the command's name.
+PANELS = {
+    "Run": {"demo": ["demo"], "run": ["run"], "check": ["check"]},
+    "Operate": {"operate": ["status", "feed", "stop", "pause", "resume"], "history": ["history"]},
+    "Study": {"replay": ["replay"], "evaluate": ["evaluate"], "growth": ["growth"]},
+    "Models": {"bench": ["bench"], "train": ["train", "export"], "classify": ["classify", "explain"]},
+}
+
+
+def build_app(chosen: str | None) -> typer.Typer:
+    """The command line, with just the `chosen` command if there is one of that name, else with all."""
+    app = typer.Typer(
+        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    app.callback(help="Feeds farmed fish to their appetite.")(lambda: None)
+    commands = {name: file for files in PANELS.values() for file, names in files.items() for name in names}
+    for name in [chosen] if chosen in commands else commands:
+        module = import_module(f"feedctl.cli.{commands[name]}")
+        command = getattr(module, name, None) or getattr(module, f"{name}_")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="feedctl")
+    except FeedctlError as error:
+        sys.exit(f"feedctl: {error}")
+    except OSError as error:
+        sys.exit(f"feedctl: {error.filename}: {error.strerror}" if error.filename else f"feedctl: {error}")

@@ -1,0 +1,51 @@
+"""Why a meal ended, or was not served. The values are stored in ledgers, so they never change."""
+
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    FULL = "fish full"
+    DECLINED = "appetite fell"
+    CAP = "meal cap reached"
+    RATION = "ration given"
+    NO_RESPONSE = "no response"
+    DISTURBED = "water disturbed"
+    BLIND = "fed blind"
+    TOO_LONG = "time limit"
+    STOPPED = "stopped by hand"
+    SHUTDOWN = "shut down"
+    INTERRUPTED = "interrupted"
+    FEEDER_FAULT = "feeder fault"
+    LEDGER_FAULT = "ledger fault"
+    WATER = "bad water"
+    DAY_CAP = "day cap reached"
+    TOO_SOON = "too soon"
+    PAUSED = "paused"
+    MISSED = "missed"
+
+    @property
+    def words(self) -> str:
+        """The reason as a sentence for the farmer."""
+        return _WORDS[self]
+
+
+_WORDS = {
+    Reason.FULL: "The fish slowed down and have had enough.",
+    Reason.DECLINED: "Feeding fell for two cycles in a row.",
+    Reason.CAP: "The fish were still eating when the meal reached its cap.",
+    Reason.RATION: "The set amount was given.",
+    Reason.NO_RESPONSE: "The fish did not answer the feed.",
+    Reason.DISTURBED: "The water was too noisy to tell whether the fish were eating.",
+    Reason.BLIND: "The sensor was lost, so a small timed meal was given.",
+    Reason.TOO_LONG: "The meal reached its time limit.",
+    Reason.STOPPED: "Someone stopped the meal.",
+    Reason.SHUTDOWN: "feedctl was shut down during the meal.",
+    Reason.INTERRUPTED: "A crash, a freeze or a power cut interrupted the meal.",
+    Reason.FEEDER_FAULT: "The feeder could not run.",
+    Reason.LEDGER_FAULT: "The feed could not be written down, so it was not given.",
+    Reason.WATER: "The water was not fit for feeding.",
+    Reason.DAY_CAP: "The tank has had its cap for the day.",
+    Reason.TOO_SOON: "The last meal was too recent.",
+    Reason.PAUSED: "Feeding was paused.",
+    Reason.MISSED: "feedctl was not running at meal time.",
+}

@@ -1,0 +1,1 @@
+"""Simulated tanks, and virtual devices that speak the real wire protocols."""
