@@ -1,0 +1,142 @@
+"""One Modbus RTU bus: a request at a time, the most urgent first."""
+
+import asyncio
+import heapq
+import itertools
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from enum import IntEnum
+
+from feedctl.control.wire import exchange_s, frame_gap_s
+from feedctl.devices.modbus import EXCEPTION_FLAG, Request
+from feedctl.devices.port import Port, PortError, PortOpener
+
+REOPEN_S = 1.0
+
+
+class Priority(IntEnum):
+    STOP = 0
+    LEASE = 1
+    POLL = 2
+    BACKGROUND = 3
+
+
+class DeviceError(Exception):
+    """A device gave no usable answer. The message says why, in lower case, without naming the device."""
+
+
+class Bus:
+    def __init__(self, name: str, baud: int, reply_s: float, open_port: PortOpener) -> None:
+        self.name = name
+        self.baud = baud
+        self.openings = 0  # goes up when what is on the other end may have changed
+        self._reply_s = reply_s
+        self._open_port = open_port
+        self._port: Port | None = None
+        self._opening: asyncio.Task[None] | None = None
+        self._down = "the port is not open yet"
+        self._echoes = True  # assumed until a read shows otherwise, so an echo never passes for an answer
+        self._free_at = 0.0  # when the last frame's gap ends
+        self._quiet_at = 0.0  # when a late reply is no longer expected
+        self._taken = False
+        self._queue: list[tuple[Priority, int, asyncio.Future[None]]] = []
+        self._tickets = itertools.count()
+
+    async def open(self) -> None:
+        """Raises PortError. Afterwards, whether it worked or not, the bus reopens its port by itself."""
+        try:
+            self._port = await self._open_port(self.name, self.baud)
+        except PortError as error:
+            self._down = str(error)
+            raise
+        self._echoes = True
+        self.openings += 1
+
+    def close(self) -> None:
+        if self._opening:
+            self._opening.cancel()
+        if self._port:
+            self._port.close()
+            self._port = None
+
+    async def _reopen(self) -> None:
+        try:
+            await self.open()
+        except PortError:
+            await asyncio.sleep(REOPEN_S)
+
+    async def ask(self, request: Request, priority: Priority = Priority.POLL) -> bytes:
+        async with self.turn(priority):
+            return await self.exchange(request)
+
+    @asynccontextmanager
+    async def turn(self, priority: Priority) -> AsyncIterator[None]:
+        """Holds the bus, ready to send at once: what is worked out inside is fresh when it is sent."""
+        loop = asyncio.get_running_loop()
+        if self._taken:
+            ticket = loop.create_future()
+            heapq.heappush(self._queue, (priority, next(self._tickets), ticket))
+            try:
+                await ticket
+            except asyncio.CancelledError:
+                if not ticket.cancelled():
+                    self._pass_on()
+                raise
+        self._taken = True
+        try:
+            # A stop does not sit out the quiet interval: it is confirmed by a status read, which does.
+            ready_at = self._free_at if priority is Priority.STOP else max(self._free_at, self._quiet_at)
+            if ready_at > loop.time():
+                await asyncio.sleep(ready_at - loop.time())
+            yield
+        finally:
+            self._pass_on()
+
+    def _pass_on(self) -> None:
+        while self._queue:
+            ticket = heapq.heappop(self._queue)[2]
+            if not ticket.done():
+                ticket.set_result(None)
+                return
+        self._taken = False
+
+    async def exchange(self, request: Request) -> bytes:
+        """Sends a request and returns its reply. Only inside `turn`."""
+        if self._port is None:
+            if self._opening is None or self._opening.done():
+                self._opening = asyncio.create_task(self._reopen())
+            raise DeviceError(self._down)
+        try:
+            reply = await self._send_and_receive(self._port, request)
+        except PortError as error:
+            self.close()
+            self._down = str(error)
+            raise DeviceError(self._down) from error
+        if reply[1] & EXCEPTION_FLAG:
+            raise DeviceError(f"it refused the request (Modbus exception {reply[2]})")
+        return reply
+
+    async def _send_and_receive(self, port: Port, request: Request) -> bytes:
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + exchange_s(len(request.frame) + request.reply_bytes, self.baud) + self._reply_s
+        port.read()  # whatever is waiting answers an earlier request
+        port.write(request.frame)
+        earlier_quiet_at, self._quiet_at = self._quiet_at, deadline + self._reply_s / 2
+        received = b""
+        while True:
+            await port.wait(deadline - loop.time())
+            received += port.read()
+            _, echo, after_echo = received.partition(request.frame)
+            if not request.looks_like_its_reply:
+                self._echoes |= bool(echo)
+            answer = after_echo if echo and self._echoes else received
+            if reply := request.find_reply(answer):
+                if not request.looks_like_its_reply:
+                    self._echoes = bool(echo)
+                self._free_at = loop.time() + frame_gap_s(self.baud)
+                self._quiet_at = earlier_quiet_at
+                return reply
+            if loop.time() >= deadline:
+                if answer:
+                    raise DeviceError("its answer is garbled: check the baud, the wiring and the addresses")
+                raise DeviceError("it does not answer" + (" (only the adapter's echo came)" if echo else ""))

@@ -1,0 +1,122 @@
+"""A serial port or a TCP gateway, as bytes in and bytes out that never block the loop."""
+
+import asyncio
+import errno
+import os
+import socket
+import termios
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Protocol
+from urllib.parse import urlsplit
+
+import serial
+
+CONNECT_S = 2.0
+# A lease stuck in a stalled connection must die there, not reach the feeder when the network returns.
+UNDELIVERED_MS = 500
+
+
+class PortError(Exception):
+    """The port is missing or went away."""
+
+
+class PortInUseError(PortError):
+    """Another program holds the port."""
+
+
+class Port(Protocol):
+    def write(self, data: bytes) -> None: ...
+
+    def read(self) -> bytes:
+        """What has arrived, without waiting."""
+
+    async def wait(self, timeout_s: float) -> None:
+        """Returns when there is something to read, or the time is up."""
+
+    def close(self) -> None: ...
+
+
+PortOpener = Callable[[str, int], Awaitable[Port]]
+
+
+class _FilePort:
+    def __init__(self, file: serial.Serial | socket.socket) -> None:
+        self._file = file
+        self._fd = file.fileno()
+        self._loop = asyncio.get_running_loop()
+        self._received = b""
+        self._lost: str | None = None
+        self._waiter: asyncio.Future[None] | None = None
+        self._loop.add_reader(self._fd, self._on_readable)
+
+    def _on_readable(self) -> None:
+        try:
+            data = os.read(self._fd, 4096)
+            if not data:
+                raise OSError(errno.EIO, "it was closed at the other end")
+            self._received = (self._received + data)[-4096:]
+        except BlockingIOError:
+            return
+        except OSError as error:
+            self._lost = error.strerror
+            self._loop.remove_reader(self._fd)
+        self._wake()
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    def write(self, data: bytes) -> None:
+        try:
+            os.write(self._fd, data)
+        except OSError as error:
+            raise PortError(f"the port was lost ({error.strerror})") from error
+
+    def read(self) -> bytes:
+        if self._lost:
+            raise PortError(f"the port was lost ({self._lost})")
+        data, self._received = self._received, b""
+        return data
+
+    async def wait(self, timeout_s: float) -> None:
+        if self._received or self._lost:
+            return
+        self._waiter = self._loop.create_future()
+        timer = self._loop.call_later(timeout_s, self._wake)
+        try:
+            await self._waiter
+        finally:
+            timer.cancel()
+
+    def close(self) -> None:
+        self._loop.remove_reader(self._fd)
+        if isinstance(self._file, serial.Serial):
+            with suppress(termios.error):  # closing a tty waits for unsent bytes
+                termios.tcflush(self._fd, termios.TCOFLUSH)
+        with suppress(OSError):
+            self._file.close()
+
+
+def _open(name: str, baud: int) -> serial.Serial | socket.socket:
+    if "://" not in name:
+        return serial.Serial(name, baud, timeout=0, exclusive=True)
+    url = urlsplit(name)
+    gateway = socket.create_connection((url.hostname, url.port or 0), CONNECT_S)
+    gateway.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    gateway.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, UNDELIVERED_MS)
+    gateway.setblocking(False)
+    return gateway
+
+
+async def open_port(name: str, baud: int) -> Port:
+    """Opens a tty by its path, or an RS485 gateway by `tcp://host:port`."""
+    try:
+        return _FilePort(await asyncio.to_thread(_open, name, baud))
+    except termios.error as error:
+        raise PortError(f"the port cannot be opened ({error.args[-1]})") from error
+    except OSError as error:
+        if error.errno in (errno.EAGAIN, errno.EBUSY):
+            raise PortInUseError("the port is in use by another program") from error
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise PortError(f"the port cannot be opened ({cause})") from error
