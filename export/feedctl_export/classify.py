@@ -1,0 +1,90 @@
+"""What every classifier shares: its loss, its scores and its part of the report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn import metrics
+from torch import Tensor
+from torch.nn import functional
+
+from feedctl.inference.card import Scores
+from feedctl_export.examples import Array, Examples
+from feedctl_export.task import Batch, Config, Table, Task
+
+TEACHER_SHARE = 0.5
+TEACHER_TEMPERATURE = 2.0
+ALLOWED_LOSS = 0.01
+
+
+class Classifier(Task[Config]):
+    """Its network gives one logit a label. Scores are shares from 0 to 1, and means over the labels."""
+
+    metric = "accuracy"
+    label_smoothing = 0.0
+
+    def loss(self, network: Any, batch: Batch) -> Tensor:
+        return self.label_loss(network(*batch.inputs.values()), batch)
+
+    def label_loss(self, logits: Tensor, batch: Batch) -> Tensor:
+        loss = functional.cross_entropy(
+            logits, batch.targets, batch.class_weights, label_smoothing=self.label_smoothing
+        )
+        if batch.teacher is None:
+            return loss
+        pupil, teacher = ((each / TEACHER_TEMPERATURE).log_softmax(-1) for each in (logits, batch.teacher))
+        gap = functional.kl_div(pupil, teacher, reduction="batchmean", log_target=True)
+        return (1 - TEACHER_SHARE) * loss + TEACHER_SHARE * TEACHER_TEMPERATURE**2 * gap
+
+    def scores(self, outputs: Array, examples: Examples) -> Scores:
+        truth, ranked = examples.targets, np.argsort(-outputs, axis=1, kind="stable")
+        precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+            truth, ranked[:, 0], average="macro", zero_division=0
+        )
+        scores = {"accuracy": np.mean(ranked[:, 0] == truth), "precision": precision, "recall": recall, "f1": f1}
+        if len(examples.labels) > 5:
+            scores["top5"] = np.mean((ranked[:, :5] == truth[:, None]).any(axis=1))
+        return {name: float(value) for name, value in scores.items()}
+
+    def conversion_is_sound(self, before: float, after: float, examples: int) -> bool:
+        # On a small held-out set, one borderline example is more than a point.
+        return before - after <= max(ALLOWED_LOSS, 1 / examples) + 1e-9
+
+    def tables(self, train: Examples, test: Examples, outputs: Array) -> Sequence[Table]:
+        said, every = outputs.argmax(axis=1), range(len(test.labels))
+        each = metrics.precision_recall_fscore_support(test.targets, said, labels=every, zero_division=0)
+        confusion = metrics.confusion_matrix(test.targets, said, labels=every).tolist()
+        return [
+            Table(
+                "By label",
+                ["Label", "Precision", "Recall", "F1", "Examples"],
+                list(zip(test.labels, *(column.tolist() for column in each), strict=True)),
+            ),
+            Table(
+                "Confusion: a row is the truth, a column the answer",
+                ["", *test.labels],
+                [[label, *row] for label, row in zip(test.labels, confusion, strict=True)],
+            ),
+        ]
+
+    def plot(self, test: Examples, outputs: Array, path: Path) -> None:
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(15, 5), layout="constrained")
+        confusion, roc, precision = figure.subplots(1, 3)
+        names = [label.replace("$", r"\$") for label in test.labels]
+        metrics.ConfusionMatrixDisplay(
+            metrics.confusion_matrix(test.targets, outputs.argmax(axis=1), labels=range(len(names))),
+            display_labels=names,
+        ).plot(ax=confusion, cmap="Blues", colorbar=False, xticks_rotation="vertical")
+        for index, chances in enumerate(softmax(outputs, axis=1).T):
+            if 0 < (truth := test.targets == index).sum() < len(truth):
+                roc.plot(*metrics.roc_curve(truth, chances)[:2], label=names[index])
+                precision.plot(*metrics.precision_recall_curve(truth, chances)[1::-1])
+        roc.set(xlabel="False positive rate", ylabel="True positive rate")
+        precision.set(xlabel="Recall", ylabel="Precision")
+        if roc.lines:
+            roc.legend(fontsize="small")
+        figure.savefig(path)

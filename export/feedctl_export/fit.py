@@ -1,0 +1,206 @@
+"""The training loop: one process or several, on a GPU when there is one."""
+
+import json
+import math
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Generic
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from safetensors.torch import save
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from feedctl.errors import FeedctlError
+from feedctl_export.examples import Array, Examples
+from feedctl_export.splits import Split
+from feedctl_export.task import Batch, Config, Inputs, Recipe, Task
+from feedctl_export.weights import read_tensors, write_whole
+
+WARM_UP_SHARE = 0.05
+GRADIENT_LIMIT = 1.0
+PREDICT_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Job(Generic[Config]):
+    task: Task[Config]
+    config: Config
+    recipe: Recipe
+    examples: Examples
+    split: Split
+    seed: int
+    checkpoint: Path  # training goes on from it if it exists
+    title: str
+    teacher: Array | None = None  # a teacher's output for each example
+
+
+@dataclass
+class History:
+    """The losses after each epoch, and the best validation loss, which may be the starting weights'."""
+
+    best: float
+    stale: int = 0
+    train: list[float] = field(default_factory=list)
+    validation: list[float] = field(default_factory=list)
+
+
+class _Loss(nn.Module):
+    """Processes share gradients only through `forward`, so the whole loss is put inside one."""
+
+    def __init__(self, task: Task[Any], network: nn.Module) -> None:
+        super().__init__()
+        self.task, self.network = task, network
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.task.loss(self.network, batch)
+
+
+def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
+    """Trains `network`, and leaves it on the CPU with the weights that did best on the validation part."""
+    recipe, rows = job.recipe, job.split.train
+    loss = _Loss(job.task, network.to(accelerator.device))
+    groups = [
+        {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": recipe.weight_decay},
+        {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    optimizer = torch.optim.AdamW(groups, recipe.learning_rate)
+    weights = _class_weights(job, accelerator.device)
+    if job.checkpoint.exists():
+        history, best = _restore(job.checkpoint, network, optimizer)
+    else:
+        history, best = History(_validate(loss, job, weights, accelerator)), _copy(network)
+    shared_loss = accelerator.prepare_model(loss)
+    steps = max(1, len(rows) // max(recipe.batch, accelerator.num_processes))
+    with tqdm(
+        desc=job.title,
+        total=recipe.epochs * steps,
+        initial=len(history.train) * steps,
+        disable=None if accelerator.is_main_process else True,  # None: only on a terminal
+    ) as bar:
+        while (epoch := len(history.train)) < recipe.epochs and history.stale < recipe.patience:
+            # Seeded by epoch, so that a resumed run ends as an unbroken one would.
+            torch.manual_seed(hash((job.seed, epoch, accelerator.process_index)))
+            order = np.random.default_rng([job.seed, epoch]).permutation(rows)
+            shared_loss.train()
+            total = 0.0
+            for step, chosen in enumerate(np.array_split(order, steps), start=epoch * steps):
+                for group in optimizer.param_groups:
+                    group["lr"] = _learning_rate(recipe, (step + 0.5) / (recipe.epochs * steps))
+                own = chosen[accelerator.process_index :: accelerator.num_processes]
+                value = shared_loss(_batch(job, own, weights, accelerator.device, training=True))
+                optimizer.zero_grad()
+                value.backward()
+                nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_LIMIT)
+                optimizer.step()
+                total += value.item()
+                bar.update()
+            checked = _validate(loss, job, weights, accelerator)
+            if not math.isfinite(checked):
+                raise FeedctlError("Training diverged. Lower --learning-rate, and look for wild values in the data.")
+            history.train.append(total / steps)
+            history.validation.append(checked)
+            history.stale += 1
+            if checked < history.best:
+                history.best, history.stale, best = checked, 0, _copy(network)
+            bar.set_postfix(epoch=epoch + 1, validation=f"{checked:.4f}")
+            if accelerator.is_main_process:
+                if bar.disable:
+                    print(f"{job.title}: epoch {epoch + 1}, validation loss {checked:.4f}", file=sys.stderr)
+                _store(job.checkpoint, network, optimizer, history, best)
+    network.load_state_dict(best)
+    network.cpu().eval()
+    return history
+
+
+def prepared(task: Task[Config], config: Config, examples: Examples) -> Iterator[Inputs]:
+    """The examples in order, a batch at a time, as the network takes them."""
+    for start in range(0, len(examples), PREDICT_BATCH):
+        stored = {name: torch.tensor(each[start : start + PREDICT_BATCH]) for name, each in examples.inputs.items()}
+        yield task.prepare(stored, config, training=False)
+
+
+@torch.no_grad()
+def predict(
+    task: Task[Config], network: nn.Module, config: Config, examples: Examples, device: Any = "cpu"
+) -> Array:
+    network.to(device).eval()
+    batches = prepared(task, config, examples)
+    outputs = torch.cat([network(*(each.to(device) for each in batch.values())).cpu() for batch in batches])
+    network.cpu()
+    return outputs.numpy()
+
+
+def _batch(job: Job[Any], rows: Array, weights: Tensor | None, device: torch.device, training: bool) -> Batch:
+    stored = {name: torch.from_numpy(values[rows]) for name, values in job.examples.inputs.items()}
+    inputs = job.task.prepare(stored, job.config, training)
+    targets = torch.from_numpy(job.examples.targets[rows])
+    return Batch(
+        {name: values.to(device) for name, values in inputs.items()},
+        (targets.long() if job.examples.labels else targets.float()).to(device),
+        weights,
+        torch.from_numpy(job.teacher[rows]).to(device) if training and job.teacher is not None else None,
+    )
+
+
+@torch.no_grad()
+def _validate(loss: _Loss, job: Job[Any], weights: Tensor | None, accelerator: Accelerator) -> float:
+    loss.eval()
+    own = job.split.validation[accelerator.process_index :: accelerator.num_processes]
+    size = max(job.recipe.batch, PREDICT_BATCH)
+    total = torch.zeros((), device=accelerator.device)
+    for rows in (own[start : start + size] for start in range(0, len(own), size)):
+        total += loss(_batch(job, rows, weights, accelerator.device, training=False)) * len(rows)
+    return float(accelerator.reduce(total, "sum")) / len(job.split.validation)
+
+
+def _class_weights(job: Job[Any], device: torch.device) -> Tensor | None:
+    """Gives every label the same total weight, however rare it is."""
+    if not job.examples.labels:
+        return None
+    counts = np.bincount(job.examples.targets[job.split.train], minlength=len(job.examples.labels))
+    return torch.tensor(counts.mean() / np.maximum(counts, 1), dtype=torch.float32, device=device)
+
+
+def _learning_rate(recipe: Recipe, progress: float) -> float:
+    if not recipe.cosine:
+        return recipe.learning_rate
+    return recipe.learning_rate * min(progress / WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)
+
+
+def _copy(network: nn.Module) -> dict[str, Tensor]:
+    return {name: each.detach().cpu().clone().contiguous() for name, each in network.state_dict().items()}
+
+
+def _store(
+    path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, history: History, best: dict[str, Tensor]
+) -> None:
+    moments = {
+        f"{index}.{name}": each.cpu().contiguous()
+        for index, state in optimizer.state_dict()["state"].items()
+        for name, each in state.items()
+    }
+    sections = {"last": _copy(network), "best": best, "optimizer": moments}
+    tensors = {f"{title}/{name}": each for title, section in sections.items() for name, each in section.items()}
+    write_whole(path, save(tensors, {"history": json.dumps(asdict(history))}))
+
+
+def _restore(
+    path: Path, network: nn.Module, optimizer: torch.optim.Optimizer
+) -> tuple[History, dict[str, Tensor]]:
+    tensors, metadata = read_tensors(path)
+    last, best, moments = (
+        {name.removeprefix(title): each for name, each in tensors.items() if name.startswith(title)}
+        for title in ("last/", "best/", "optimizer/")
+    )
+    network.load_state_dict(last)
+    state: dict[int, dict[str, Tensor]] = {}
+    for key, each in moments.items():
+        index, name = key.split(".")
+        state.setdefault(int(index), {})[name] = each
+    optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+    return History(**json.loads(metadata["history"])), best

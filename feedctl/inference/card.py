@@ -1,0 +1,29 @@
+"""What a model file says about itself. The card travels in the ONNX metadata."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+MODEL_NAMES = ("vibration", "hunger", "audiovisual", "ration")
+CARD_KEY = "feedctl.card"
+
+Scores = dict[str, float]
+
+
+class Card(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    model: str
+    labels: tuple[str, ...] = ()
+    inputs: dict[str, tuple[int, ...]]  # the shape of one example
+    scaling: str
+    network: dict[str, Any]  # the settings that the network was built from
+    parameters: int
+    trained_on: str
+    simulated: bool
+    command: str
+    seed: int
+    split: str
+    metric: str  # the score that matters most
+    scores: dict[str, Scores]  # on held-out data: "float" and "int8"
+    baselines: dict[str, Scores]

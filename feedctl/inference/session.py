@@ -1,0 +1,79 @@
+"""Opens a model file and runs it on one thread."""
+
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from feedctl.errors import FeedctlError
+from feedctl.inference.card import CARD_KEY, Card
+
+Floats = NDArray[np.float32]
+
+MAX_MODEL_MB = 500  # the largest paper-size network is about 110 MB before quantization
+
+
+@dataclass(frozen=True)
+class Model:
+    card: Card
+    session: onnxruntime.InferenceSession
+
+    def run(self, **inputs: NDArray[Any]) -> Floats:
+        """The output for one example. Neither it nor the inputs have a batch axis."""
+        return run_one(self.session, inputs)
+
+
+def run_one(session: onnxruntime.InferenceSession, inputs: dict[str, NDArray[Any]]) -> Floats:
+    output: Floats = session.run(None, {name: value[None] for name, value in inputs.items()})[0][0]
+    return output
+
+
+def shipped(name: str, suffix: str = ".onnx") -> Path:
+    return Path(str(resources.files("feedctl") / "models" / f"{name}{suffix}"))
+
+
+def open_session(graph: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 4  # failures arrive as exceptions
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def load_model(name: str, path: Path | None = None) -> Model:
+    """The `name` model from `path`, or the shipped one."""
+    path = path or shipped(name)
+    remedy = f"Make one with `feedctl train {name}`."
+    try:
+        if path.stat().st_size > MAX_MODEL_MB * 1e6:
+            raise FeedctlError(f"{path} is over {MAX_MODEL_MB} MB, too large to be a {name} model.")
+        graph = path.read_bytes()
+    except OSError as error:
+        raise FeedctlError(f"Cannot read the {name} model {path}: {error.strerror}.") from error
+    try:
+        session = open_session(graph)
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        raise FeedctlError(f"{path} is damaged or is not an ONNX model. {remedy}") from error
+    try:
+        card = Card.model_validate_json(session.get_modelmeta().custom_metadata_map.get(CARD_KEY, ""))
+    except ValidationError as error:
+        raise FeedctlError(f"{path} has no feedctl model card. {remedy}") from error
+    if card.model != name:
+        raise FeedctlError(f"{path} is a {card.model} model, not a {name} model.")
+    if {each.name: tuple(each.shape[1:]) for each in session.get_inputs()} != card.inputs:
+        raise FeedctlError(f"{path} does not take the inputs that its card lists. {remedy}")
+    return Model(card, session)
+
+
+def require_inputs(model: Model, inputs: dict[str, tuple[int, ...]]) -> None:
+    """Refuses a model that was made for other preprocessing than this version's."""
+    if model.card.inputs != inputs:
+        raise FeedctlError(
+            f"This {model.card.model} model takes {model.card.inputs}, but feedctl gives {inputs}. "
+            f"Train it again with `feedctl train {model.card.model}`."
+        )
