@@ -1,0 +1,194 @@
+"""One meal: a policy, the forecast and the guard, without devices or a clock."""
+
+import math
+from collections.abc import Iterable, Sequence
+from numbers import Real
+
+from feedctl.control.adaptive import Adaptive
+from feedctl.control.doser import Doser
+from feedctl.control.forecast import FORECAST_TRUST, Forecaster, ScoredForecast
+from feedctl.control.guard import MEAL_LIMIT_S
+from feedctl.control.plan import CAP_OVER_RATION, TICK_S, MealPlan
+from feedctl.control.policy import Beat, Decision, Policy, Step, ending
+from feedctl.control.reasons import Reason
+from feedctl.control.signal import BEAT_TICKS, Signal
+from feedctl.control.steady import Timer, TwoDeclines
+from feedctl.control.trust import Trust
+from feedctl.errors import BadValueError
+
+POLICIES: dict[str, type[Policy]] = {"adaptive": Adaptive, "two-declines": TwoDeclines, "timer": Timer}
+HOLD_AFTER_S = 1.5  # without a sample for this long, the screw waits...
+BLIND_AFTER_S = 10.0  # ...and after this long the rest of the meal is blind
+BLIND_RATION_S = (
+    240.0  # a blind meal runs as if a whole ration took this long, and at half the top rate at most
+)
+
+Samples = Sequence[Sequence[float | None] | None]  # one tick: (x, y, z) in µm, or None, for each sensor
+
+
+class Meal:
+    """Call `tick` or `step` ten times a second, and run the screw at the rate that it returns."""
+
+    def __init__(
+        self,
+        plan: MealPlan,
+        forecaster: Forecaster | None = None,
+        trust: Trust | None = None,
+        before: Iterable[Samples] = (),
+    ) -> None:
+        """`before` holds the ticks that led up to the meal, oldest first, which spares it the first listen."""
+        if not isinstance(plan.policy, str) or plan.policy not in POLICIES:
+            raise BadValueError(f"policy {plan.policy!r} is not one of {', '.join(POLICIES)}.")
+        self.plan = plan
+        self.reason: Reason | None = None
+        self.grams = 0.0  # as the feeder reports it, or else as commanded
+        self.blind = False
+        self.level_um: float | None = None
+        self.decisions: list[Decision] = []
+        self._policy = POLICIES[plan.policy](plan)
+        self._signal = Signal(plan.noise_floor_um)
+        self._doser = Doser(plan)
+        self._forecast = ScoredForecast(forecaster, trust or Trust(FORECAST_TRUST)) if forecaster else None
+        self._ticks = self._unheard_ticks = 0
+        self._rate_g_s = self._commanded_g = self._reported_g = self._heard_g = 0.0
+        self._reported = False
+        for count, samples in enumerate(before, 1):
+            self._signal.add(samples)
+            if count % BEAT_TICKS == 0 and (level_um := self._signal.end_beat()) is not None:
+                self._policy.overhear(level_um)
+
+    @property
+    def finished(self) -> bool:
+        return self.reason is not None
+
+    @property
+    def elapsed_s(self) -> float:
+        return self._ticks * TICK_S
+
+    @property
+    def keen_at_cap(self) -> bool:
+        """Whether the cap ended the meal while the fish clearly wanted more."""
+        return self.reason is Reason.CAP and self._policy.keen
+
+    @property
+    def forecast_um(self) -> float | None:
+        """The mean level of the next 5 s, whether or not the forecast is trusted."""
+        return self._forecast.latest_um if self._forecast else None
+
+    @property
+    def forecast_fault(self) -> str | None:
+        return self._forecast.fault if self._forecast else None
+
+    def step(self, x_um: float | None, y_um: float | None = None, z_um: float | None = None) -> float:
+        """`tick` for one sensor. `None` is a missing sample."""
+        return self.tick(((x_um, y_um, z_um),))
+
+    def tick(self, samples: Samples, dispensed_g: float | None = None) -> float:
+        """The rate in g/s until the next tick. `dispensed_g` is the feeder's own count for this meal."""
+        if self.reason:
+            return 0.0
+        self._ticks += 1
+        if dispensed_g is not None and 0 <= dispensed_g < math.inf:
+            self._reported, self._reported_g = True, max(self._reported_g, dispensed_g)
+        self._listen(samples)
+
+        # The larger count, so that neither a slow report nor a fast screw can pass the cap.
+        left_g = self.plan.cap_g - max(self._commanded_g, self._reported_g)
+        if self.elapsed_s >= MEAL_LIMIT_S:
+            self.end(Reason.BLIND if self.blind else Reason.TOO_LONG)
+        elif self.blind and (not self._doser.busy or self._doser.spent(left_g)):
+            self.end(Reason.BLIND)
+        elif self._doser.spent(left_g):
+            self.end(self._policy.reason_at_cap)
+        hold = not self.blind and self._unheard_ticks * TICK_S >= HOLD_AFTER_S
+        self._rate_g_s = 0.0 if self.reason else self._doser.rate_g_s(left_g, hold)
+        self._commanded_g = min(self._commanded_g + self._rate_g_s * TICK_S, max(0.0, self.plan.cap_g))
+        self.grams = self._reported_g if self._reported else self._commanded_g
+        return self._rate_g_s
+
+    def end(self, reason: Reason) -> None:
+        """End the meal now. The first reason given stands."""
+        if not self.reason:
+            self._take(ending(self.elapsed_s, reason))
+
+    def _listen(self, samples: Samples) -> None:
+        sum_um = self._signal.add(samples)
+        if self._forecast:
+            self._forecast.add(sum_um, self._rate_g_s)
+        self._unheard_ticks = self._unheard_ticks + 1 if sum_um is None and self._policy.needs_sensor else 0
+        if not self.blind and self._unheard_ticks * TICK_S >= BLIND_AFTER_S:
+            self._go_blind()
+        if (self._ticks - 1) % BEAT_TICKS:
+            return
+        self.level_um = self._signal.end_beat()
+        if self.blind or (self.level_um is None and self._policy.needs_sensor):
+            return
+        fed_g, self._heard_g = self._commanded_g - self._heard_g, self._commanded_g
+        forecast_um = self._forecast.trusted_um if self._forecast else None
+        beat = Beat(self.elapsed_s, self.level_um or 0.0, fed_g, self._heard_g, self._doser.busy, forecast_um)
+        if decision := self._policy.hear(beat):
+            self._take(decision)
+
+    def _go_blind(self) -> None:
+        self.blind = True
+        top_up_g = min(self.plan.blind_g, self.plan.cap_g) - max(self._commanded_g, self._reported_g)
+        top_up_g = top_up_g if top_up_g >= self._doser.least_g else 0.0
+        words = f"No sensor is answering. Give {top_up_g:.0f} g more, slowly."
+        pace_g_s = min(self.plan.max_rate_g_s / 2, self.plan.ration_g / BLIND_RATION_S)
+        self._take(Decision(self.elapsed_s, Step.BLIND, words, top_up_g), pace_g_s)
+
+    def _take(self, decision: Decision, pace_g_s: float = math.inf) -> None:
+        self.decisions.append(decision)
+        self.reason = decision.reason
+        self._doser.offer(decision.offer_g, pace_g_s)
+
+
+def start_meal(
+    ration_g: float,
+    max_rate_g_s: float,
+    fish_count: int,
+    fish_weight_g: float,
+    pellet_mm: float,
+    policy: str = "adaptive",
+    *,
+    lean: float = 0.0,
+    expected_g: float | None = None,
+    min_rate_g_s: float = 0.0,
+    min_run_s: float = 0.0,
+    noise_floor_um: float | None = None,
+    forecast: bool = True,
+) -> Meal:
+    """The meal that the daemon runs, with the shipped forecaster unless `forecast` is false.
+
+    It is capped at 1.3 times `ration_g`, and topped up to half of it if the sensor is lost.
+    """
+    ration_g = _checked("ration_g", ration_g)
+    if _checked("fish_count", fish_count, 1) % 1:
+        raise BadValueError(f"fish_count must be a whole number, not {fish_count!r}.")
+    plan = MealPlan(
+        ration_g=ration_g,
+        cap_g=CAP_OVER_RATION * ration_g,
+        blind_g=ration_g / 2,
+        max_rate_g_s=_checked("max_rate_g_s", max_rate_g_s),
+        fish_count=int(fish_count),
+        fish_weight_g=_checked("fish_weight_g", fish_weight_g),
+        pellet_mm=_checked("pellet_mm", pellet_mm),
+        policy=policy,
+        lean=_checked("lean", lean, -1, 1),
+        expected_g=None if expected_g is None else _checked("expected_g", expected_g),
+        min_rate_g_s=_checked("min_rate_g_s", min_rate_g_s, 0),
+        min_run_s=_checked("min_run_s", min_run_s, 0, 60),
+        noise_floor_um=None if noise_floor_um is None else _checked("noise_floor_um", noise_floor_um, 0),
+    )
+    return Meal(plan, shipped_forecaster(plan) if forecast else None)
+
+
+def shipped_forecaster(plan: MealPlan) -> Forecaster | None:
+    """A forecaster for one meal, if its policy has a use for one."""
+    return None
+
+
+def _checked(name: str, value: object, low: float = 0.001, high: float = 1e9) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
+        raise BadValueError(f"{name} must be a number from {low:g} to {high:,.0f}, not {value!r}.")
+    return float(value)
