@@ -30,7 +30,7 @@ class Bus:
         self.name = name
         self.baud = baud
         self.openings = 0  # goes up when what is on the other end may have changed
-        self._reply_s = reply_s
+        self.reply_s = reply_s
         self._open_port = open_port
         self._port: Port | None = None
         self._opening: asyncio.Task[None] | None = None
@@ -118,10 +118,10 @@ class Bus:
 
     async def _send_and_receive(self, port: Port, request: Request) -> bytes:
         loop = asyncio.get_running_loop()
-        deadline = loop.time() + exchange_s(len(request.frame) + request.reply_bytes, self.baud) + self._reply_s
+        deadline = loop.time() + exchange_s(len(request.frame) + request.reply_bytes, self.baud) + self.reply_s
         port.read()  # whatever is waiting answers an earlier request
         port.write(request.frame)
-        earlier_quiet_at, self._quiet_at = self._quiet_at, deadline + self._reply_s / 2
+        earlier_quiet_at, self._quiet_at = self._quiet_at, deadline + self.reply_s / 2
         received = b""
         while True:
             await port.wait(deadline - loop.time())

@@ -1,0 +1,117 @@
+"""The kinds of value that a config, or a command, is made of."""
+
+import re
+from datetime import time
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+
+MAX_SHOWN = 60
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_are_known(cls, data: object) -> object:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key[:MAX_SHOWN]!r}; {suggestion(key, cls.model_fields)}")
+        return data
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The end of a sentence that offers the nearest choice, or all of them."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    if near := get_close_matches(word.lower(), by_lower, 1):
+        return f"did you mean {by_lower[near[0]]}?"
+    return f"choose from {', '.join(by_lower.values())}" if by_lower else "there are none"
+
+
+def first_problem(error: ValidationError) -> str:
+    """One line that names the key and the fix."""
+    problem = error.errors()[0]
+    parts = [f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]]
+    key = "".join(parts).removesuffix(".[key]").lstrip(".")
+    if problem["type"] == "missing":
+        return f"{key} is missing: add it"
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
+    wanted = problem["msg"].replace("Input should", "should")
+    wanted = re.sub(r"a valid dictionary.*", "a table of keys", wanted)
+    return f"{key} {wanted}, not {repr(problem['input'])[:MAX_SHOWN]}".strip()
+
+
+def _not_bool(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give a number, not true or false")
+    return value
+
+
+def _keyword(value: object) -> object:
+    return re.sub(r"[ _]+", "-", value.strip().lower()) if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _name(name: str) -> str:
+    if not (re.fullmatch(r"[^\W_][\w .-]{0,39}", name) and name.isprintable()):
+        raise ValueError("a name is up to 40 letters, digits, spaces, dots and dashes; rename it")
+    return name
+
+
+def _time_of_day(value: object) -> object:
+    if isinstance(value, time) and value.tzinfo is None:
+        return value
+    match = re.fullmatch(r"(\d{1,2})[:.：](\d\d)(?::(\d\d))? ?(am|pm)?", str(value).strip().lower())  # noqa: RUF001
+    if match and isinstance(value, str):
+        hour, minute, second = (int(part or 0) for part in match.groups()[:3])
+        if match[4] and 1 <= hour <= 12:
+            hour = hour % 12 + 12 * (match[4] == "pm")
+        if hour < 24 and minute < 60 and second < 60:
+            return time(hour, minute, second)
+    raise ValueError(f'{value!r} is not a time of day; write it like "08:00" or "16:30"')
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return folder / path.expanduser()
+
+
+def _port(name: str, info: ValidationInfo) -> str:
+    if "://" not in name:
+        return str(_beside_config(Path(name), info))
+    url = urlsplit(name)
+    if url.scheme not in ("tcp", "socket") or not url.hostname or not url.port:
+        raise ValueError("write a gateway as tcp://HOST:PORT")
+    return f"tcp://{url.netloc}"
+
+
+def _topic(topic: str) -> str:
+    if not topic.isprintable() or set(topic) & set("+#"):
+        raise ValueError("give one whole topic, without + or #")
+    return topic
+
+
+NotBool = BeforeValidator(_not_bool)
+Keyword = BeforeValidator(_keyword)  # any letter case, with spaces or dashes
+OneOrMany = BeforeValidator(_listed)
+
+Number = Annotated[float, NotBool]
+Positive = Annotated[float, Field(gt=0, le=1e8), NotBool]
+Count = Annotated[int, Field(ge=0, le=10**8), NotBool]
+Name = Annotated[str, AfterValidator(_name)]
+TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
+LocalPath = Annotated[Path, AfterValidator(_beside_config)]
+PortName = Annotated[str, Field(min_length=1), AfterValidator(_port)]
+Topic = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_topic)]
+Json = dict[str, Any]

@@ -1,0 +1,17 @@
+"""From a file to a checked config."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from feedctl.config.farm import Config
+from feedctl.config.fields import first_problem
+from feedctl.errors import BadValueError
+from feedctl.places import read_toml
+
+
+def load_config(path: Path) -> Config:
+    try:
+        return Config.model_validate(read_toml(path), context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        raise BadValueError(f"{path}: {first_problem(error)}") from None

@@ -1,0 +1,141 @@
+"""The sections that describe a tank, its feed and its water loop."""
+
+from datetime import time
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from feedctl.config.devices import FeederConfig, VibrationConfig
+from feedctl.config.fields import (
+    Count, Keyword, Name, NotBool, Number, OneOrMany, Positive, Section, TimeOfDay, Topic, suggestion,
+)
+from feedctl.control.amounts import FeedingRules
+from feedctl.control.species import SPECIES
+from feedctl.control.water import WaterLimits
+
+MAX_MEALS = 48
+DAY_S = 86400
+
+PelletMm = Annotated[float, Field(gt=0, le=50), NotBool]
+Mode = Annotated[Literal["auto", "active", "shadow"], Keyword]
+
+
+class FeedConfig(Section):
+    pellet_mm: PelletMm
+    price_per_kg: Positive | None = None
+    sinks: bool = False
+
+
+class LoopConfig(Section):
+    """Tanks that share their water."""
+
+    probes: Annotated[tuple[str, ...], OneOrMany] = ()
+    max_daily_g: Positive | None = None
+    stagger_min: Annotated[float, Field(ge=0, le=30), NotBool] = 5
+    inhibit_topic: Topic | None = None
+    inhibit_when: Annotated[tuple[str, ...], OneOrMany] = ("on", "1", "true")
+
+
+class ModelModes(Section):
+    vibration: Mode = "auto"
+    hunger: Mode = "auto"
+    audiovisual: Mode = "auto"
+    ration: Mode = "auto"
+
+
+class WatchConfig(Section):
+    """How the farm feeds a tank by its own means during a trial."""
+
+    meal_g: Positive
+    rate_g_s: Positive
+
+
+class TankConfig(Section):
+    species: Annotated[str, Keyword]
+    fish_count: Count
+    fish_weight_g: Annotated[float, Field(gt=0, le=100_000), NotBool]
+    pellet_mm: PelletMm | None = None
+    feed: str | None = None
+    meals: Annotated[tuple[TimeOfDay, ...], Field(max_length=MAX_MEALS), OneOrMany]
+    shares: tuple[Positive, ...] | None = None
+    gap_min: Annotated[float, Field(ge=1, le=720), NotBool] = 30
+
+    daily_ration_g: Positive | None = None
+    feed_table: tuple[tuple[Positive, Annotated[float, Field(gt=0, le=30)]], ...] | None = None
+    max_daily_g: Positive | None = None
+    may_raise_ration: bool = False
+
+    policy: Annotated[Literal["adaptive", "two-declines", "timer"], Keyword] = "adaptive"
+    lean: Annotated[float, Field(ge=-1, le=1), NotBool] = 0
+    noise_floor_um: Annotated[float, Field(ge=0), NotBool] | None = None
+    models: ModelModes = Field(default_factory=ModelModes)
+    watch_only: WatchConfig | None = None
+
+    loop: str | None = None
+    probes: Annotated[tuple[str, ...], OneOrMany] = ()
+    water_temp_c: Annotated[float, Field(ge=0, le=45), NotBool] | None = None
+    min_do_mg_l: Number | None = None
+    min_temp_c: Number | None = None
+    max_temp_c: Number | None = None
+    hopper_g: Positive | None = None
+
+    vibration: Annotated[tuple[VibrationConfig, ...], OneOrMany] = ()
+    feeder: FeederConfig | None = None
+
+    @field_validator("species")
+    @classmethod
+    def _known_species(cls, species: str) -> str:
+        if species not in SPECIES:
+            raise ValueError(f"no table for {species!r}; {suggestion(species, SPECIES)}")
+        return species
+
+    @model_validator(mode="after")
+    def _hangs_together(self) -> Self:
+        if (self.pellet_mm is None) == (self.feed is None):
+            raise ValueError("give one of pellet_mm and feed (the name of a [feeds] section)")
+        if self.daily_ration_g and self.feed_table:
+            raise ValueError("give daily_ration_g or feed_table, not both")
+        if self.daily_ration_g and self.max_daily_g and self.max_daily_g < self.daily_ration_g:
+            raise ValueError("max_daily_g is under daily_ration_g; raise it, or lower the ration")
+        if self.shares is not None and len(self.shares) != len(self.meals):
+            raise ValueError(f"shares needs one number for each of the {len(self.meals)} meals")
+        if self.watch_only and not self.vibration:
+            raise ValueError("watch_only needs a vibration sensor; add its section")
+        if not (self.feeder or self.watch_only):
+            raise ValueError("feeder is missing: add its section, with the port")
+        if self.water_limits.min_temp_c >= self.water_limits.max_temp_c:
+            raise ValueError("min_temp_c must be under max_temp_c")
+        self._check_gaps()
+        return self
+
+    def _check_gaps(self) -> None:
+        meals = sorted(self.meals)
+        seconds = [3600 * meal.hour + 60 * meal.minute + meal.second for meal in meals]
+        for index in range(len(meals) if len(meals) > 1 else 0):
+            if (seconds[index] - seconds[index - 1]) % DAY_S < 60 * self.gap_min:
+                raise ValueError(
+                    f"meals at {meals[index - 1]:%H:%M} and {meals[index]:%H:%M} are under "
+                    f"{self.gap_min:g} minutes apart; move one, or lower gap_min"
+                )
+
+    @property
+    def meal_shares(self) -> dict[time, float]:
+        """Each meal's part of the day's ration, in the order of the day."""
+        weights = self.shares or [1.0] * len(self.meals)
+        return {meal: weight / sum(weights) for meal, weight in sorted(zip(self.meals, weights, strict=True))}
+
+    @property
+    def rules(self) -> FeedingRules:
+        table = sorted(dict(self.feed_table).items()) if self.feed_table else None
+        return FeedingRules(
+            SPECIES[self.species], self.daily_ration_g, table, self.max_daily_g, self.may_raise_ration
+        )
+
+    @property
+    def water_limits(self) -> WaterLimits:
+        species = SPECIES[self.species]
+        return WaterLimits(
+            species.min_do_mg_l if self.min_do_mg_l is None else self.min_do_mg_l,
+            species.min_temp_c if self.min_temp_c is None else self.min_temp_c,
+            species.max_temp_c if self.max_temp_c is None else self.max_temp_c,
+        )

@@ -1,0 +1,71 @@
+"""Grams dispensed, from what the feeder was told and how long it says that it ran."""
+
+STALL_S = 1.0
+
+
+class Meter:
+    """Counts on from one meal to the next. Where it cannot know, it errs toward "was fed"."""
+
+    def __init__(self) -> None:
+        self._settled_g = 0.0
+        self._rate_g_s = self._last_rate_g_s = 0.0
+        self._counted_to_s = self._until_s = 0.0
+        self._acknowledged = True
+        # Since the run-time counter was last read:
+        self._ordered_g = self._ordered_s = self._acknowledged_s = 0.0
+        self._not_turned_s = 0.0
+
+    def grams(self, now_s: float) -> float:
+        return self._settled_g + self._ordered_g + self._rate_g_s * self._uncounted_s(now_s)
+
+    def running(self, now_s: float) -> bool:
+        return now_s < self._until_s
+
+    def rate_g_s(self, now_s: float) -> float:
+        return self._rate_g_s if self.running(now_s) else 0.0
+
+    def sent(self, now_s: float, rate_g_s: float, until_s: float) -> None:
+        """A run command is on its way. Until it is acknowledged, either it or the one before may hold."""
+        self._order(now_s, max(rate_g_s, self.rate_g_s(now_s)), max(until_s, self._until_s), False)
+
+    def acknowledged(self, now_s: float, rate_g_s: float, until_s: float) -> None:
+        self._order(now_s, rate_g_s, until_s, True)
+
+    def stopped(self, now_s: float) -> None:
+        self._order(now_s, 0.0, now_s, True)
+
+    def settle(self, now_s: float, ran_s: float | None) -> None:
+        """Replace orders by the run time that the feeder counted; None where its counter was lost."""
+        self._count(now_s)
+        if ran_s is None:
+            self._settled_g += self._ordered_g
+        else:
+            mean_g_s = self._ordered_g / self._ordered_s if self._ordered_s else self._last_rate_g_s
+            self._settled_g += ran_s * mean_g_s
+            if ran_s < self._acknowledged_s / 2:
+                self._not_turned_s += self._acknowledged_s
+            elif ran_s:
+                self._not_turned_s = 0.0
+        self._ordered_g = self._ordered_s = self._acknowledged_s = 0.0
+
+    def take_stall(self) -> bool:
+        """Whether the feeder has been accepting leases without its motor running. Reported once."""
+        stalled = self._not_turned_s >= STALL_S
+        if stalled:
+            self._not_turned_s = 0.0
+        return stalled
+
+    def _uncounted_s(self, now_s: float) -> float:
+        return max(0.0, min(now_s, self._until_s) - self._counted_to_s)
+
+    def _count(self, now_s: float) -> None:
+        seconds = self._uncounted_s(now_s)
+        self._ordered_g += self._rate_g_s * seconds
+        self._ordered_s += seconds
+        self._acknowledged_s += seconds * self._acknowledged
+        self._counted_to_s = now_s
+
+    def _order(self, now_s: float, rate_g_s: float, until_s: float, acknowledged: bool) -> None:
+        self._count(now_s)
+        self._rate_g_s, self._until_s, self._acknowledged = rate_g_s, until_s, acknowledged
+        self._last_rate_g_s = rate_g_s or self._last_rate_g_s

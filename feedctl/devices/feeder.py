@@ -1,0 +1,67 @@
+"""What the daemon needs of any feeder."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from feedctl.control.curve import FeederCurve
+from feedctl.control.meter import Meter
+from feedctl.devices.bus import Bus, DeviceError, Priority
+from feedctl.devices.modbus import Request
+
+STOP_TRIES = 3
+
+# Grams that may still be given, and 0 once the meal is over. Asked at the last moment before a command.
+Allowance = Callable[[], float]
+
+
+@dataclass(frozen=True)
+class FeederStatus:
+    running: bool
+    jammed: bool = False
+    hopper_low: bool = False
+    emergency_stop: bool = False
+    serial: int | None = None  # None on a feeder that cannot have one
+
+
+class Feeder(ABC):
+    """Every way to run it ends by itself, so it stops when the daemon does."""
+
+    def __init__(self, bus: Bus, address: int) -> None:
+        self.bus, self.address = bus, address
+        self.meter = Meter()
+        self._now_s = asyncio.get_running_loop().time
+
+    @abstractmethod
+    async def status(self, priority: Priority = Priority.POLL) -> FeederStatus: ...
+
+    @abstractmethod
+    async def drive(self, rate_g_s: float, curve: FeederCurve, max_rate_g_s: float, left_g: Allowance) -> None:
+        """Called every tick of a meal, with the rate that it wants."""
+
+    @abstractmethod
+    def reach_g(self, curve: FeederCurve, max_rate_g_s: float) -> float:
+        """How much to keep reserved ahead of the meter."""
+
+    @property
+    @abstractmethod
+    def _stop_request(self) -> Request: ...
+
+    async def stop(self) -> FeederStatus:
+        """Stops ahead of all other traffic, and is not satisfied until the feeder's status says so."""
+        failure = DeviceError("it kept running after a stop")
+        for _ in range(STOP_TRIES):
+            with suppress(DeviceError):
+                await self.bus.ask(self._stop_request, Priority.STOP)
+                self.meter.stopped(self._now_s())
+            try:
+                status = await self.status(Priority.LEASE)
+            except DeviceError as error:
+                failure = error
+                continue
+            if not status.running:
+                self.meter.stopped(self._now_s())
+                return status
+        raise failure

@@ -1,0 +1,70 @@
+"""The WitMotion WTVB01-485 vibration sensor."""
+
+import struct
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from feedctl.devices.bus import Bus, DeviceError, Priority
+from feedctl.devices.modbus import data_of, read_registers, write_register
+
+# Never read 0x2C, which starts a 4 s raw capture, nor write 0x62, which streams until the power is cycled.
+SAVE, BAUD, ADDRESS, UNLOCK = 0x00, 0x04, 0x1A, 0x69
+CLOCK, MILLISECONDS, ACCELERATION, TEMPERATURE, DISPLACEMENT = 0x30, 0x33, 0x34, 0x40, 0x41
+END = DISPLACEMENT + 3
+UNLOCK_KEY = 0xB588
+BAUDS = (4800, 9600, 19200, 38400, 57600, 115200, 230400)  # written as 1 to 7
+G_PER_COUNT = 16 / 32768
+REPEATS_WHEN_STOPPED = 5
+
+Sample = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Reading:
+    displacement_um: Sample  # amplitudes, exactly 0 at rest
+    acceleration_g: tuple[float, ...]
+    chip_temp_c: float
+    milliseconds: int
+    clock: datetime | None  # only when the whole clock was read, and has been set
+
+
+def decode(start: int, data: bytes) -> Reading:
+    """Registers from `start` (CLOCK or MILLISECONDS) through the displacement."""
+
+    def at(register: int, layout: str) -> tuple[int, ...]:
+        return struct.unpack_from(layout, data, 2 * (register - start))
+
+    (milliseconds,) = at(MILLISECONDS, ">H")
+    clock = None
+    if start == CLOCK:
+        month, year, hour, day, second, minute = at(CLOCK, "6B")
+        with suppress(ValueError):
+            clock = datetime(2000 + year, month, day, hour, minute, second, 1000 * milliseconds)
+    x_um, y_um, z_um = at(DISPLACEMENT, ">3H")
+    acceleration_g = tuple(count * G_PER_COUNT for count in at(ACCELERATION, ">3h"))
+    return Reading((x_um, y_um, z_um), acceleration_g, at(TEMPERATURE, ">h")[0] / 100, milliseconds, clock)
+
+
+class VibrationSensor:
+    def __init__(self, bus: Bus, address: int) -> None:
+        self.bus, self.address = bus, address
+        self._milliseconds = -1
+        self._repeats = 0
+
+    async def read(self, start: int = MILLISECONDS) -> Reading:
+        return decode(start, data_of(await self.bus.ask(read_registers(self.address, start, END - start))))
+
+    async def sample(self) -> Sample:
+        """Zeros are a valid sample, so only the sensor's clock shows that it is alive."""
+        reading = await self.read()
+        self._repeats = self._repeats + 1 if reading.milliseconds == self._milliseconds else 0
+        self._milliseconds = reading.milliseconds
+        if self._repeats >= REPEATS_WHEN_STOPPED:
+            raise DeviceError("its clock has stopped")
+        return reading.displacement_um
+
+    async def write(self, register: int, value: int) -> None:
+        """Unlocks the settings and writes one."""
+        for request in (UNLOCK, UNLOCK_KEY), (register, value):
+            await self.bus.ask(write_register(self.address, *request), Priority.BACKGROUND)
