@@ -1,0 +1,152 @@
+"""A logged vibration trace, as the ten samples a second that the controller would have polled."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from feedctl.analysis.table import Column, Decimal, Floats, Table, Unit, key, listing, read_table
+from feedctl.analysis.table.times import DAY_S, DateOrder, holds_numbers, read_stamps
+from feedctl.control.plan import TICK_S
+from feedctl.errors import BadValueError
+
+MAX_HOURS = 48
+MAX_PERIOD_S = 2.0
+MAX_DISPLACEMENT_UM = 65535  # the sensor's register has 16 bits
+
+LENGTHS = {"um": Unit(), "mm": Unit(1000)}
+AXES = [
+    re.compile(
+        rf"(?:[sd]?{axis}|{axis}(?:axis)?(?:vibration)?disp(?:lacement)?|(?:vibration)?disp(?:lacement)?{axis}"
+        rf"|{axis}轴?(?:振动)?位移|(?:振动)?位移{axis})(um|mm)?"
+    )
+    for axis in "xyz"
+]
+# Best first: a count of seconds is finer than a written time.
+TIMES = [
+    re.compile(r"(?:time|t|ts|timestamp|elapsed)(s|sec|seconds|ms)|(seconds|millis)"),
+    re.compile(r"time|timestamp|datetime|ts|时间"),
+]
+RATE = re.compile(r"(?:feed)?rategs")
+DEVICE = re.compile(r"devicename|设备名称")
+
+
+@dataclass(frozen=True)
+class Trace:
+    xyz_um: Floats  # (ticks, 3); a missing sample is a row of NaN
+    rate_g_s: Floats | None  # the feed rate at each tick, where the log has it
+    source_hz: float
+    notes: tuple[str, ...]
+
+    def samples(self) -> Iterator[tuple[float, float, float] | tuple[None, None, None]]:
+        for x, y, z in self.xyz_um.tolist():
+            yield (None, None, None) if math.isnan(x) else (x, y, z)
+
+
+def read_trace(path: Path, *, sheet: str | None = None, decimal: Decimal | None = None) -> Trace:
+    patterns = [*AXES, *TIMES, RATE, DEVICE]
+    table = read_table(
+        path, lambda name: any(p.fullmatch(key(name)) for p in patterns), sheet=sheet, decimal=decimal
+    )
+    if (device := _find(table, DEVICE)) and len(names := sorted(set(device.text()) - {""})) > 1:
+        raise BadValueError(f"{path} mixes several sensors ({listing(names)}). Keep the rows of one.")
+    xyz_um, faults = _displacement_um(table)
+    time_s, rows = _time_s(table)
+
+    period_s = float(np.median(np.diff(np.unique(time_s))))
+    if period_s > MAX_PERIOD_S:
+        raise BadValueError(
+            f"{path} has a row every {period_s:g} s, and a trace needs one every {MAX_PERIOD_S:g} s or less. "
+            "If its times are milliseconds, name the column time_ms."
+        )
+    if time_s[-1] > MAX_HOURS * 3600:
+        raise BadValueError(f"{path} spans more than the limit of {MAX_HOURS} hours. Keep one meal a file.")
+
+    # Each tick takes the nearest row, as a poll would, unless it falls in a break in the log.
+    ticks_s = np.arange(round(time_s[-1] / TICK_S) + 1) * TICK_S
+    after = np.searchsorted(time_s, ticks_s).clip(1, len(time_s) - 1)
+    nearest = after - (ticks_s - time_s[after - 1] <= time_s[after] - ticks_s)
+    in_break = time_s[after] - time_s[after - 1] > 1.8 * max(period_s, TICK_S)
+    samples = xyz_um[rows[nearest]]
+    samples[in_break & (np.abs(time_s[nearest] - ticks_s) > TICK_S / 2)] = np.nan
+
+    rate_g_s = None
+    if (rate := _find(table, RATE)) and rate.sample(1):
+        rate_g_s = np.nan_to_num(rate.numbers(units={"gs": Unit()}))[rows[nearest]]
+    missing = int(np.isnan(samples[:, 0]).sum())
+    notes = {
+        f"Logged at {1 / period_s:.3g} Hz and resampled to 10 Hz.": abs(period_s / TICK_S - 1) > 0.1,
+        f"{faults} rows hold a displacement that is not a reading.": faults,
+        f"{len(table) - len(rows)} rows have no readable time.": len(table) - len(rows),
+        f"{missing * TICK_S:.1f} s of {len(samples) * TICK_S:.1f} s are missing.": missing,
+    }
+    return Trace(samples, rate_g_s, 1 / period_s, tuple(note for note, applies in notes.items() if applies))
+
+
+def _find(table: Table, pattern: re.Pattern[str]) -> Column | None:
+    return next((column for column in table.columns if pattern.fullmatch(key(column.name))), None)
+
+
+def _displacement_um(table: Table) -> tuple[Floats, int]:
+    """The three axes of each row, and the number of rows that held a fault."""
+    columns = [column for pattern in AXES if (column := _find(table, pattern))]
+    if len(columns) < len(AXES):
+        raise BadValueError(
+            f"{table.source} needs a displacement column for each axis, such as x_um, y_um and z_um. "
+            f"Its columns are: {listing(table.header)}."
+        )
+    if blank := [column.name for column in columns if not column.sample(1)]:
+        raise BadValueError(
+            f"{table.source}: displacement ({listing(blank)}) is blank in all {len(table)} rows, and nothing "
+            "else can stand in for it. Log again with the sensor's registers 0x41-0x43 included."
+        )
+    units = [LENGTHS["mm" if key(c.name + c.unit).endswith("mm") else "um"] for c in columns]
+    xyz_um = np.column_stack([c.readings(unit, LENGTHS) for c, unit in zip(columns, units, strict=True)])
+    faulty = (np.abs(xyz_um) > MAX_DISPLACEMENT_UM).any(axis=1)
+    xyz_um[faulty | np.isnan(xyz_um).any(axis=1)] = np.nan
+    if np.isnan(xyz_um).all():
+        raise BadValueError(f"{table.source}: no row has a number for all of the three axes of displacement.")
+    return xyz_um, int(faulty.sum())
+
+
+def _time_s(table: Table) -> tuple[Floats, np.ndarray]:
+    """Seconds since the start, rising, and the row that each belongs to."""
+    column = _find(table, TIMES[0]) or _find(table, TIMES[1])
+    if column is None:
+        raise BadValueError(
+            f"{table.source} needs a time column, such as time_s. Its columns are: {listing(table.header)}."
+        )
+    time_s = _seconds(column)
+    rows = np.flatnonzero(np.isfinite(time_s))
+    if len(np.unique(time_s[rows])) < 2:
+        raise BadValueError(f"{table.source}: {column.name} needs at least two different, readable times.")
+    if (np.diff(time_s[rows]) <= 0).all():
+        rows = rows[::-1]
+    if (back := np.diff(time_s[rows]) < -MAX_PERIOD_S).any():
+        row = int(rows[back.argmax() + 1])
+        raise BadValueError(
+            f"{table.where(row)}: the time goes back to {column.cell(row)!r}. Keep one recording a file."
+        )
+    rows = rows[np.argsort(time_s[rows], kind="stable")]
+    time_s = time_s[rows] - time_s[rows[0]]
+    seconds, first, which, count = np.unique(
+        time_s, return_index=True, return_inverse=True, return_counts=True
+    )
+    if (seconds % 1 == 0).all():  # stamped to the second: spread each second's rows over it
+        time_s += (np.arange(len(rows)) - first[which]) / count[which]
+    return time_s, rows
+
+
+def _seconds(column: Column) -> Floats:
+    if holds_numbers(column):
+        in_ms = key(column.name).endswith(("ms", "millis")) or key(column.unit) == "ms"
+        values = column.readings(Unit(1e-3 if in_ms else 1), {"s": Unit(), "ms": Unit(1e-3)})
+        return np.where(np.abs(values) > 1e11, values / 1000, values)  # Unix time in milliseconds
+    # The vendor's program writes no date, so go by the clock alone and count the midnights.
+    clock_s = read_stamps(column, DateOrder.DAY_FIRST).clock_s
+    timed = np.isfinite(clock_s)
+    clock_s[timed] = np.unwrap(clock_s[timed], period=DAY_S)
+    return clock_s
