@@ -43,7 +43,12 @@ class Classifier(Task[Config]):
         precision, recall, f1, _ = metrics.precision_recall_fscore_support(
             truth, ranked[:, 0], average="macro", zero_division=0
         )
-        scores = {"accuracy": np.mean(ranked[:, 0] == truth), "precision": precision, "recall": recall, "f1": f1}
+        scores = {
+            "accuracy": np.mean(ranked[:, 0] == truth),
+            "precision": precision,
+            "recall": recall,
+            "f1": f1,
+        }
         if len(examples.labels) > 5:
             scores["top5"] = np.mean((ranked[:, :5] == truth[:, None]).any(axis=1))
         return {name: float(value) for name, value in scores.items()}

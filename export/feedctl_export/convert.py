@@ -27,7 +27,13 @@ OPSET = 20  # the first with GridSample's "linear" mode and with Gelu
 HELD_OUT_FILE = "held-out.npz"
 SMALLEST_PACKED = 1024  # a smaller weight saves too little to be worth rounding
 # For each operator, the inputs that are weights and the axis along which their output channels run.
-WEIGHTS = {"Conv": ((1,), 0), "Gemm": ((1,), 0), "MatMul": ((1,), -1), "GRU": ((1, 2), 1), "LSTM": ((1, 2), 1)}
+WEIGHTS = {
+    "Conv": ((1,), 0),
+    "Gemm": ((1,), 0),
+    "MatMul": ((1,), -1),
+    "GRU": ((1, 2), 1),
+    "LSTM": ((1, 2), 1),
+}
 
 
 def export_run(run: Path, name: str, to: Path | None = None) -> Card:
@@ -106,6 +112,12 @@ def to_onnx(network: nn.Module, example: Inputs) -> onnx.ModelProto:
             file.getvalue(), options, ["CPUExecutionProvider"], disabled_optimizers=["MatMulAddFusion"]
         )
         graph = onnx.load(options.optimized_model_filepath)
+    # Tracing drops an input that a network does not read, but callers give the same inputs to every variant.
+    used = {each.name for each in graph.graph.input}
+    for name, values in example.items():
+        if name not in used:
+            kind = helper.np_dtype_to_tensor_dtype(values.numpy().dtype)
+            graph.graph.input.append(helper.make_tensor_value_info(name, kind, values.shape))
     standard = [each for each in graph.opset_import if not each.domain]
     del graph.opset_import[:]
     graph.opset_import.extend(standard)
@@ -147,7 +159,9 @@ def _pack_float_weights(graph: onnx.GraphProto) -> None:
         tensor.CopyFrom(numpy_helper.from_array(np.round(values / scale).astype(np.int8), f"{name}.int8"))
         graph.initializer.append(numpy_helper.from_array(scale.astype(np.float32), f"{name}.scale"))
         graph.node.insert(0, helper.make_node("Mul", [f"{name}.float", f"{name}.scale"], [name]))
-        graph.node.insert(0, helper.make_node("Cast", [tensor.name], [f"{name}.float"], to=onnx.TensorProto.FLOAT))
+        graph.node.insert(
+            0, helper.make_node("Cast", [tensor.name], [f"{name}.float"], to=onnx.TensorProto.FLOAT)
+        )
 
 
 def _shorten_names(graph: onnx.GraphProto) -> None:

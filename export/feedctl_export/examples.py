@@ -32,6 +32,7 @@ class Examples:
     labels: tuple[str, ...] = ()
     extras: Mapping[str, Array] = field(default_factory=dict)  # for scores and baselines only
     parts: Array | None = None  # "train", "validation" or "test", where the data brings its own split
+    weights: Array | None = None  # how much each example counts in the loss
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -44,6 +45,7 @@ class Examples:
             groups=self.groups[rows],
             extras={name: values[rows] for name, values in self.extras.items()},
             parts=None if self.parts is None else self.parts[rows],
+            weights=None if self.weights is None else self.weights[rows],
         )
 
 

@@ -101,7 +101,9 @@ def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
                 bar.update()
             checked = _validate(loss, job, weights, accelerator)
             if not math.isfinite(checked):
-                raise FeedctlError("Training diverged. Lower --learning-rate, and look for wild values in the data.")
+                raise FeedctlError(
+                    "Training diverged. Lower --learning-rate, and look for wild values in the data."
+                )
             history.train.append(total / steps)
             history.validation.append(checked)
             history.stale += 1
@@ -120,7 +122,9 @@ def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
 def prepared(task: Task[Config], config: Config, examples: Examples) -> Iterator[Inputs]:
     """The examples in order, a batch at a time, as the network takes them."""
     for start in range(0, len(examples), PREDICT_BATCH):
-        stored = {name: torch.tensor(each[start : start + PREDICT_BATCH]) for name, each in examples.inputs.items()}
+        stored = {
+            name: torch.tensor(each[start : start + PREDICT_BATCH]) for name, each in examples.inputs.items()
+        }
         yield task.prepare(stored, config, training=False)
 
 
@@ -139,11 +143,16 @@ def _batch(job: Job[Any], rows: Array, weights: Tensor | None, device: torch.dev
     stored = {name: torch.from_numpy(values[rows]) for name, values in job.examples.inputs.items()}
     inputs = job.task.prepare(stored, job.config, training)
     targets = torch.from_numpy(job.examples.targets[rows])
+    teacher, own_weights = (
+        None if each is None else torch.from_numpy(each[rows]).float().to(device)
+        for each in (job.teacher if training else None, job.examples.weights)
+    )
     return Batch(
         {name: values.to(device) for name, values in inputs.items()},
         (targets.long() if job.examples.labels else targets.float()).to(device),
         weights,
-        torch.from_numpy(job.teacher[rows]).to(device) if training and job.teacher is not None else None,
+        teacher,
+        own_weights,
     )
 
 
@@ -177,7 +186,11 @@ def _copy(network: nn.Module) -> dict[str, Tensor]:
 
 
 def _store(
-    path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, history: History, best: dict[str, Tensor]
+    path: Path,
+    network: nn.Module,
+    optimizer: torch.optim.Optimizer,
+    history: History,
+    best: dict[str, Tensor],
 ) -> None:
     moments = {
         f"{index}.{name}": each.cpu().contiguous()
@@ -185,7 +198,9 @@ def _store(
         for name, each in state.items()
     }
     sections = {"last": _copy(network), "best": best, "optimizer": moments}
-    tensors = {f"{title}/{name}": each for title, section in sections.items() for name, each in section.items()}
+    tensors = {
+        f"{title}/{name}": each for title, section in sections.items() for name, each in section.items()
+    }
     write_whole(path, save(tensors, {"history": json.dumps(asdict(history))}))
 
 

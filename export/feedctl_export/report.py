@@ -36,7 +36,11 @@ def score_table(title: str, scores: Mapping[str, Scores]) -> Table:
 
 
 def cell_text(cell: str | float) -> str:
-    return f"{cell:.4g}" if isinstance(cell, float) and abs(cell) < 1e4 else str(cell if isinstance(cell, str) else round(cell))
+    return (
+        f"{cell:.4g}"
+        if isinstance(cell, float) and abs(cell) < 1e4
+        else str(cell if isinstance(cell, str) else round(cell))
+    )
 
 
 def write_report(report: Report, folder: Path) -> None:

@@ -36,6 +36,7 @@ class Batch:
     targets: Tensor
     class_weights: Tensor | None = None
     teacher: Tensor | None = None  # a teacher's outputs for the same examples
+    weights: Tensor | None = None
 
 
 @dataclass(frozen=True)

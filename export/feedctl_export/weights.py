@@ -90,7 +90,9 @@ def changed(config: Config, changes: Mapping[str, Any]) -> Config:
         if name not in names:
             raise BadValueError(f"There is no setting {name!r}. This model has: {', '.join(names)}.")
         listed = isinstance(value, str) and isinstance(values[name], tuple)
-        values[name] = [each for each in value.strip("[]()").replace(" ", "").split(",") if each] if listed else value
+        values[name] = (
+            [each for each in value.strip("[]()").replace(" ", "").split(",") if each] if listed else value
+        )
     try:
         return TypeAdapter(type(config)).validate_python(values)
     except ValidationError as error:

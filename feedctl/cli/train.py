@@ -35,11 +35,16 @@ def training_extra() -> Iterator[None]:
 
 def train(
     model: Annotated[str, typer.Argument(help="vibration, hunger, audiovisual or ration.")],
-    data: Annotated[Path | None, typer.Argument(help="A folder or a CSV manifest. Default: simulate.")] = None,
+    data: Annotated[
+        Path | None, typer.Argument(help="A folder or a CSV manifest. Default: simulate.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="Where to write. Default: runs/MODEL.")] = None,
-    recipe: Annotated[RecipeName, typer.Option(help="The board's size, or all as published.")] = RecipeName.EDGE,
+    recipe: Annotated[
+        RecipeName, typer.Option(help="The board's size, or all as published.")
+    ] = RecipeName.EDGE,
     set_: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one of the network's settings.")
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change one of the network's settings."),
     ] = None,
     count: Annotated[int | None, typer.Option(min=1, help="How much data to simulate.")] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="The most passes over the data.")] = None,
@@ -77,7 +82,11 @@ def train(
         learning_rate=learning_rate,
         folds=folds,
         seed=seed,
-        start=None if start is None else shipped(model, ".safetensors") if start == "shipped" else Path(start),
+        start=None
+        if start is None
+        else shipped(model, ".safetensors")
+        if start == "shipped"
+        else Path(start),
         teacher=teacher,
         compare=compare,
         resume=resume,

@@ -27,7 +27,9 @@ class DayAmounts:
     source: str  # where the ration came from, in a farmer's words
 
 
-def day_amounts(rules: FeedingRules, fish_count: int, fish_weight_g: float, temp_c: float | None) -> DayAmounts:
+def day_amounts(
+    rules: FeedingRules, fish_count: int, fish_weight_g: float, temp_c: float | None
+) -> DayAmounts:
     if rules.daily_ration_g is not None:
         ration_g, over, source = rules.daily_ration_g, DAY_CAP_OVER_FARMERS, "your figure"
     elif rules.feed_table:

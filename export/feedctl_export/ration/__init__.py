@@ -1,0 +1,1 @@
+"""FO-DEMST, which forecasts what a tank will eat today."""

@@ -1,0 +1,128 @@
+"""Meals to learn from, simulated or recorded, cut into windows."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from feedctl.control.plan import TICK_S
+from feedctl.errors import BadValueError, FeedctlError
+from feedctl.inference.vibration import WINDOW, MealSignal
+from feedctl.sim.fish import log_uniform
+from feedctl.sim.tank import Conditions, FishModel, Stock, Tank
+from feedctl_export.examples import Array, Examples, stack
+from feedctl_export.vibration.network import USUAL_STOCK, Config
+
+COVARIATES = ("fish_weight_g", "fish_count", "pellet_mm", "rate_g_s")
+SIMULATED_STRIDE = 45  # simulated meals cost little, so their windows barely overlap
+RECORDED_STRIDE = 10
+
+
+@dataclass(frozen=True)
+class Trace:
+    xyz_um: Array  # (samples, 3); NaN where one is missing
+    rate_g_s: Array
+    stock: tuple[float, ...]  # as in USUAL_STOCK
+    group: str
+    kind: str = ""  # words by which the report breaks down its scores
+    part: str | None = None
+
+
+def simulate(seed: int, unseen_fish: FishModel | None) -> Trace:
+    """One meal in a tank of its own, fed steadily or in pulses, for too short a time or too long."""
+    rng = Random(f"vibration {seed}")
+    count, weight_g = round(log_uniform(rng, 15, 200)), log_uniform(rng, 40, 500)
+    ration_g = count * weight_g * rng.uniform(0.01, 0.03)
+    appetite = rng.uniform(0.5, 1.25) if rng.random() < 0.85 else rng.uniform(0, 0.4)
+    stock = Stock(count, weight_g, rng.choice([3, 5, 7]), ration_g * appetite)
+    conditions = Conditions(
+        knocks=rng.random() < 0.15,
+        aerator=rng.random() < 0.1,
+        rain=rng.random() < 0.05,
+        faint=rng.random() < 0.2,
+        zero_when_quiet=rng.random() < 0.25,
+    )
+    fish, pulsed = rng.choice(list(FishModel)), rng.random() < 0.6
+    tank = Tank(stock, rng.getrandbits(48), fish, conditions)
+    rates = list(_rates(rng, ration_g * rng.uniform(0.7, 1.3), ration_g / log_uniform(rng, 25, 150), pulsed))
+    xyz_um = np.array([tank.step(rate * TICK_S) for rate in rates], float)
+    if rng.random() < 0.3:  # as a controller gives it, with the quiet level taken off
+        xyz_um = np.maximum(0, xyz_um - xyz_um[:30].mean(axis=0))
+    part = None if unseen_fish is None else "test" if fish is unseen_fish else "train"
+    kind = f"{'pulsed' if pulsed else 'steady'} meals,{fish} fish"
+    return Trace(xyz_um, np.array(rates), (weight_g, count, stock.pellet_mm), str(seed), kind, part)
+
+
+def _rates(rng: Random, total_g: float, top_g_s: float, pulsed: bool) -> Iterator[float]:
+    def hold(rate_g_s: float, seconds: float) -> list[float]:
+        return [rate_g_s] * round(seconds / TICK_S)
+
+    yield from hold(0, rng.uniform(3, 12))
+    if not pulsed:
+        yield from hold(top_g_s, total_g / top_g_s)
+    run_s, rest_s, jitter = log_uniform(rng, 1.5, 12), log_uniform(rng, 3, 15), rng.uniform(0, 0.4)
+    shrink, slow = rng.uniform(0.85, 1), rng.choice([1, rng.uniform(0.8, 1)])
+    elapsed_s = 0.0
+    while pulsed and total_g > 0 and elapsed_s < 180:
+        on_s, off_s = (each * rng.lognormvariate(0, jitter) for each in (run_s, rest_s))
+        yield from hold(top_g_s, on_s) + hold(0, off_s)
+        total_g, elapsed_s = total_g - top_g_s * on_s, elapsed_s + on_s + off_s
+        run_s, top_g_s = max(0.5, run_s * shrink), top_g_s * slow
+    yield from hold(0, rng.uniform(5, 20))
+
+
+def recorded(path: Path) -> Iterator[Trace]:
+    """The traces in a folder or a manifest. One that cannot be read is named and skipped."""
+    from feedctl.analysis.trace import read_trace
+    from feedctl_export.manifest import list_files
+
+    for row in list_files(path, COVARIATES):
+        try:
+            trace = read_trace(row.files["file"])
+        except (FeedctlError, OSError) as error:
+            print(f"Skipped: {error}", file=sys.stderr)
+            continue
+        steady = np.full(len(trace.xyz_um), row.covariates.get("rate_g_s", 0.0))
+        stock = tuple(row.covariates.get(*each) for each in zip(COVARIATES, USUAL_STOCK, strict=False))
+        rate_g_s = steady if trace.rate_g_s is None else trace.rate_g_s
+        yield Trace(trace.xyz_um, rate_g_s, stock, row.group, row.label, row.part)
+
+
+def windows(traces: Iterable[Trace], config: Config, simulated: bool) -> Examples:
+    """Plays each trace through the daemon's own buffer, and pairs what it holds with what came next."""
+    stride = SIMULATED_STRIDE if simulated else RECORDED_STRIDE
+    inputs, facts, meals = [], [], 0
+    for trace in traces:
+        meals += 1
+        size_um = np.abs(trace.xyz_um)
+        sums_um = np.where(size_um < config.threshold_um, 0, size_um).sum(axis=1)
+        heard = np.isfinite(sums_um)
+        level_um = max(1.0, sums_um[heard].sum() / max(1, heard.sum()))
+        weight_g, count, pellet_mm = trace.stock
+        signal = MealSignal(round(count), weight_g, pellet_mm)
+        for tick, sample in enumerate(
+            zip(sums_um[:-WINDOW].tolist(), trace.rate_g_s.tolist(), strict=False), 1
+        ):
+            signal.add(*sample)
+            if (tick - WINDOW) % stride or (window := signal.inputs()) is None:
+                continue
+            ahead_um = sums_um[tick : tick + WINDOW][heard[tick : tick + WINDOW]]
+            if 2 * len(ahead_um) > WINDOW:
+                inputs.append(window)
+                facts.append((ahead_um.mean(), 1 / level_um, trace.group, trace.kind, trace.part))
+    if not inputs:
+        raise BadValueError("No trace has 10 s of readings, the least that can be learnt from.")
+    targets, weights, groups, kinds, parts = map(np.array, zip(*facts, strict=True))
+    return Examples(
+        stack(inputs),
+        targets,
+        groups,
+        f"{meals} {'simulated meals, each in a tank of its own' if simulated else 'recorded meals'}",
+        simulated,
+        extras={"kind": kinds},
+        parts=None if parts[0] is None else parts,
+        weights=weights,  # so that a loud tank counts no more than a quiet one
+    )

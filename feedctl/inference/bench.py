@@ -1,0 +1,76 @@
+"""Times the models on this machine, on one thread and with their preprocessing."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from feedctl.inference.card import MODEL_NAMES
+from feedctl.inference.session import load_model, open_session, run_one
+from feedctl.inference.yardstick import INPUT_SHAPE, mobilenet_v2
+
+BUDGET_MS = 50.0
+TURN_S = 0.03  # cases take turns, so that a busy or warming machine slows them all alike
+LEAST_TURNS = 5
+
+
+@dataclass(frozen=True)
+class Timing:
+    median_ms: float
+    p99_ms: float
+    runs: int
+
+
+@dataclass(frozen=True)
+class Bench:
+    models: Mapping[str, Timing]
+    yardstick: Timing
+
+    @property
+    def total(self) -> Timing:
+        """All the models one after another. The sum of their p99s errs on the slow side."""
+        each = self.models.values()
+        return Timing(sum(t.median_ms for t in each), sum(t.p99_ms for t in each), min(t.runs for t in each))
+
+    @property
+    def meets_budget(self) -> bool:
+        return self.total.p99_ms <= BUDGET_MS
+
+    def of_yardstick(self, timing: Timing) -> float:
+        return timing.median_ms / self.yardstick.median_ms
+
+
+def run_bench(seconds: float = 3.0, files: Mapping[str, Path | None] | None = None) -> Bench:
+    """Times `files`, by model name, where None is the shipped file. By default, all the shipped models."""
+    cases = {
+        name: import_module(f"feedctl.inference.{name}").bench_case(load_model(name, path))
+        for name, path in (files or dict.fromkeys(MODEL_NAMES)).items()
+    }
+    session = open_session(mobilenet_v2())
+    image = np.random.default_rng(0).standard_normal(INPUT_SHAPE, np.float32)
+    timings = time_in_turns({**cases, "yardstick": lambda: run_one(session, {"image": image})}, seconds)
+    yardstick = timings.pop("yardstick")
+    return Bench(timings, yardstick)
+
+
+def time_in_turns(cases: Mapping[str, Callable[[], object]], seconds: float) -> dict[str, Timing]:
+    for case in cases.values():
+        case()  # the first call allocates
+    times_ms: dict[str, list[float]] = {name: [] for name in cases}
+    end_s, turns = time.perf_counter() + seconds, 0
+    while turns < LEAST_TURNS or time.perf_counter() < end_s:
+        turns += 1
+        for name, case in cases.items():
+            now_s = time.perf_counter()
+            turn_end_s = now_s + TURN_S
+            while now_s < turn_end_s:
+                case()
+                before_s, now_s = now_s, time.perf_counter()
+                times_ms[name].append(1000 * (now_s - before_s))
+    return {
+        name: Timing(float(np.median(each)), float(np.percentile(each, 99)), len(each))
+        for name, each in times_ms.items()
+    }
