@@ -125,7 +125,7 @@ class Table:
 def listing(names: list[str], most: int = 12) -> str:
     """Names from a file, short and printable enough for a message."""
     shown = [re.sub(r"[\x00-\x1f\x7f]", " ", name)[:40] for name in names if name]
-    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
 def named(*names: str) -> Callable[[str], bool]:

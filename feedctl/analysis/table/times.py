@@ -69,7 +69,7 @@ def read_stamps(column: Column, order: DateOrder | None = None) -> Stamps:
         clock_s[block], offset_s[block] = zip(*[clocks[tail] for tail in tails], strict=True)
 
     texts = [unicodedata.normalize("NFKC", text).lower().strip().rstrip("t_,@ ") for text in dates]
-    day = np.array(_days(texts, order or _order(texts, column, codes)))[codes]
+    day = np.array(_days(texts, order or _order(texts, column, codes)), np.float64)[codes]
     for code, text in enumerate(texts):  # times of day without a colon: 8 am, 08.30, 8h30
         if _CLOCK.fullmatch(text):
             clock_s[codes == code] = _clock(text, zones)[0]

@@ -1,0 +1,239 @@
+"""Reads a log: one tank's rows, with faults dropped and repeats merged."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedctl.analysis.logs.columns import Source, find_sources, flags_of, is_known, read_values, with_role
+from feedctl.analysis.logs.options import LogOptions, Repeats, Role
+from feedctl.analysis.logs.timing import Timing, farm_dates, read_timing
+from feedctl.analysis.table import Floats, Table, key, listing, read_table
+from feedctl.control.quantities import Quantity
+from feedctl.errors import BadValueError
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Series:
+    time_s: NDArray[np.int64]  # Unix time, rising; a row with only a date is at the farm's midnight
+    values: Floats  # rows of one moment are summed if the quantity adds up, else averaged
+    mean: float  # over the file's rows
+    faults: int
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Log:
+    series: Mapping[Quantity, Series]
+    timezone: ZoneInfo
+    dates_only: bool
+    day_numbers: bool  # the file counted days, and `start` made dates of them
+    rows: int  # that gave a reading
+    skipped: int  # the tank's other rows: repeats, and those with no time or no good value
+    repeats: int
+    notes: tuple[str, ...]
+
+    def daily(self, quantity: Quantity) -> tuple[NDArray[np.datetime64], Floats]:
+        series = self.series[quantity]
+        dates, which = np.unique(farm_dates(series.time_s, self.timezone), return_inverse=True)
+        return dates, _combine(quantity, which, series.values)
+
+    def summary(self) -> dict[str, object]:
+        """What `feedctl import --json` prints."""
+        read = self.series
+        return {
+            "rows": self.rows,
+            "skipped": self.skipped,
+            "first": self._written(min(series.time_s[0] for series in read.values())),
+            "last": self._written(max(series.time_s[-1] for series in read.values())),
+            "means": {quantity.value: float(f"{series.mean:.9g}") for quantity, series in read.items()},
+            "faults": {quantity.value: series.faults for quantity, series in read.items() if series.faults},
+            "repeats": self.repeats,
+            "columns": {name: q.value for q, series in read.items() for name in series.columns},
+            "notes": list(self.notes),
+        }
+
+    def _written(self, time_s: int) -> str:
+        moment = datetime.fromtimestamp(int(time_s), self.timezone)
+        return (moment.date() if self.dates_only else moment).isoformat()
+
+
+def read_log(path: Path, options: LogOptions) -> Log:
+    table = read_table(path, lambda n: is_known(n, options), sheet=options.sheet, decimal=options.decimal)
+    sources = find_sources(table, options)
+    ours, tank_notes = _rows_of_tank(table, options)
+    timing = read_timing(table, options)
+    timed = ours & np.isfinite(timing.time_s)
+    if not timed.any():
+        row = int(ours.argmax())
+        raise BadValueError(
+            f"{table.where(row)}: {timing.column.cell(row)[:40]!r} is not a date from 1990 on, and no other "
+            "row has one. Write dates like 2024-05-31, or give their order with --dates."
+        )
+    repeated = _repeats(table, timing, timed, any(q.adds_up for q in sources), options)
+    rows = np.flatnonzero(timed & ~repeated)
+    rows = rows[np.argsort(timing.time_s[rows], kind="stable")]
+    time_s = timing.time_s[rows].astype(np.int64)
+
+    series, notes = {}, list(tank_notes)
+    used, undated = np.zeros(len(rows), bool), np.zeros(len(table), bool)
+    for quantity, columns in sources.items():
+        values, faulty = _values(columns)
+        undated |= ours & ~timed & np.isfinite(values)
+        if faults := int(faulty[:, rows].sum()):
+            notes.append(_fault_note(columns, faulty & timed, faults))
+        values = values[rows]
+        if (good := np.isfinite(values)).any():
+            used |= good
+            names = tuple(source.column.name for source in columns)
+            series[quantity] = _series(quantity, time_s, values, good, faults, names)
+    if not series:
+        raise BadValueError(f"{path} has no good reading. {' '.join(notes[:2])}".strip())
+    notes += _time_notes(timing, undated, options)
+    if unused := _unused(table, sources, timing, options):
+        notes.append(f"Columns not read: {listing(unused)}.")
+    return Log(
+        series,
+        options.timezone,
+        timing.dates_only,
+        timing.day_numbers,
+        rows=int(used.sum()),
+        skipped=int(ours.sum() - used.sum()),
+        repeats=int(repeated.sum()),
+        notes=tuple(notes),
+    )
+
+
+def _tank_key(name: str) -> str:
+    """`Tank 05`, `tank-5` and `5` are one tank."""
+    return re.sub(r"^(?:tank|pond|cage|pen)?0*(?=.)", "", key(re.sub(r"(?<=\d)\W+(?=\d)", "x", name)))
+
+
+def _rows_of_tank(table: Table, options: LogOptions) -> tuple[Mask, list[str]]:
+    columns = with_role(table, Role.TANK, options)
+    if not columns:
+        if options.source_tank:
+            raise BadValueError(f"{table.source} has no column of tanks. Name it with --column 'NAME=tank'.")
+        return np.ones(len(table), bool), []
+    spellings: dict[str, int] = {"": 0}
+    codes = np.concatenate(
+        [[spellings.setdefault(c.strip(), len(spellings)) for c in cells] for cells in columns[0].cells()]
+    )
+    # A merged cell names the tank on its first row only.
+    codes = codes[np.maximum.accumulate(np.where(codes, np.arange(len(codes)), (codes > 0).argmax()))]
+    keys = [_tank_key(name) for name in spellings]
+    tanks = {
+        k: name for k, name in zip(keys, spellings, strict=True) if k not in ("", "total", "totals", "sum")
+    }
+    wanted = _tank_key(options.source_tank or options.tank or "")
+    notes = []
+    if wanted not in tanks:
+        if options.source_tank or len(tanks) != 1:
+            raise BadValueError(
+                f"{table.source} holds the tanks {listing(list(tanks.values()))}. "
+                "Choose one of them with --source-tank."
+            )
+        (wanted,) = tanks
+        notes = [f"The file calls this tank {listing([tanks[wanted]])}."] if options.tank else []
+    return np.array([k == wanted for k in keys])[codes], notes
+
+
+def _repeats(table: Table, timing: Timing, timed: Mask, adds_up: bool, options: LogOptions) -> Mask:
+    """The rows that say again what an earlier row said."""
+    hashes = np.frombuffer(table.row_hashes, np.int64) ^ np.nan_to_num(timing.time_s).astype(np.int64)
+    rows = np.flatnonzero(timed)
+    repeated = timed.copy()
+    repeated[rows[np.unique(hashes[rows], return_index=True)[1]]] = False
+    if options.repeats is Repeats.ADD:
+        return np.zeros_like(timed)
+    if options.repeats is Repeats.MERGE or not timing.dates_only or not repeated.any():
+        return repeated
+    # With no time of day, two like rows may be two fish, or two meals, in a log that has several rows a day.
+    dates = len(np.unique(timing.time_s[rows]))
+    one_a_day = dates == (timed & ~repeated).sum()
+    if not adds_up:
+        return repeated if one_a_day else np.zeros_like(timed)
+    if one_a_day and 2 * len(np.unique(timing.time_s[repeated])) <= dates:
+        return repeated
+    raise BadValueError(
+        f"{table.where(int(repeated.argmax()))} is the same as an earlier line, and has no time of day. "
+        "Give --repeats add if such lines are separate meals, or --repeats merge if they are copies."
+    )
+
+
+def _values(columns: list[Source]) -> tuple[Floats, Mask]:
+    """The value of each row, and the faulty cells of each column."""
+    cells = np.array([read_values(source) for source in columns])
+    faulty = np.isinf(cells)
+    cells[faulty] = np.nan
+    if len(columns) == 1:
+        return cells[0], faulty
+    return np.where(np.isnan(cells).all(axis=0), np.nan, np.nansum(cells, axis=0)), faulty
+
+
+def _combine(quantity: Quantity, group: NDArray[np.intp], values: Floats) -> Floats:
+    if quantity is Quantity.COUNT:  # the last count stands
+        return values[np.flatnonzero(np.diff(group, append=-1))]
+    sums = np.bincount(group, values).astype(np.float64, copy=False)
+    if quantity is Quantity.WIND_DIRECTION:  # the mean of 350° and 10° is north
+        east, north = (np.bincount(group, part(np.radians(values))) for part in (np.sin, np.cos))
+        return np.where(np.bincount(group) == 1, sums, np.degrees(np.arctan2(east, north)).round(6) % 360)
+    return sums if quantity.adds_up else sums / np.bincount(group)
+
+
+def _series(
+    quantity: Quantity,
+    time_s: NDArray[np.int64],
+    values: Floats,
+    good: Mask,
+    faults: int,
+    columns: tuple[str, ...],
+) -> Series:
+    if not good.all():  # else the quantities share one array of times
+        time_s, values = time_s[good], values[good]
+    mean = float(values.mean())
+    if not (new := np.diff(time_s, prepend=0) > 0).all():
+        time_s, values = time_s[new], _combine(quantity, new.cumsum() - 1, values)
+    return Series(time_s, values, mean, faults, columns)
+
+
+def _fault_note(columns: list[Source], faulty: Mask, count: int) -> str:
+    index, row = np.argwhere(faulty)[0]
+    column = columns[index].column
+    flag = f" flagged {flags.cell(row)[:20]!r}" if (flags := flags_of(column)) else ""
+    return (
+        f"{column.name}: dropped {count} as faults, the first {column.cell(row)[:20]!r}{flag} on line "
+        f"{column.table.lines[row]}."
+    )
+
+
+def _time_notes(timing: Timing, undated: Mask, options: LogOptions) -> list[str]:
+    notes = []
+    if undated.any():
+        row, column = int(undated.argmax()), timing.column
+        notes.append(
+            f"{column.name}: skipped {undated.sum()} with no readable date, the first "
+            f"{column.cell(row)[:40]!r} on line {column.table.lines[row]}."
+        )
+    if timing.foreign_zones:
+        notes.append(
+            f"Times marked {listing(sorted(timing.foreign_zones))} were read as the farm's clock "
+            f"({options.timezone.key}). If they are not, give --timezone."
+        )
+    return notes
+
+
+def _unused(
+    table: Table, sources: Mapping[Quantity, list[Source]], timing: Timing, options: LogOptions
+) -> list[str]:
+    read = {source.column.name for columns in sources.values() for source in columns}
+    keys = {key(prefix + name) for name in read for prefix in ("", "f")} | set(map(key, timing.names))
+    keys |= {key(column.name) for column in with_role(table, Role.TANK, options)[:1]}
+    return [name for name in table.header if name and key(name) not in keys]
