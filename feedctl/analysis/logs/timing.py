@@ -57,13 +57,18 @@ def read_timing(table: Table, options: LogOptions) -> Timing:
     )
 
 
+def _typical(values: Floats) -> float:
+    finite = values[np.isfinite(values)]
+    return float(np.median(finite)) if len(finite) else math.nan
+
+
 def _is_clock(column: Column) -> bool:
     return all(re.fullmatch(r"[0-2]?\d\.[0-5]\d", cell) for cell in column.sample())
 
 
 def _holds_dates(column: Column) -> bool:
     if holds_numbers(column):
-        return bool(np.nanmedian(column.readings()) > SPREADSHEET_EPOCH_DAYS)
+        return _typical(column.readings()) > SPREADSHEET_EPOCH_DAYS
     # A year, a month and a day are three numbers, or two and a word; a time of day alone is not.
     dates = [re.sub(r"\d\d?:\d\d.*", "", cell) for cell in column.sample()]
     return any(len(re.findall(r"\d+|[^\W\d]{3,}", text)) >= 3 or re.match(r"\d{8}", text) for text in dates)
@@ -71,7 +76,7 @@ def _holds_dates(column: Column) -> bool:
 
 def _dated(column: Column, clock: Column | None, options: LogOptions) -> Timing:
     numbers = column.readings() if holds_numbers(column) else None
-    typical = math.nan if numbers is None else float(np.nanmedian(numbers))
+    typical = math.nan if numbers is None else _typical(numbers)
     if numbers is not None and typical > 1e8:  # Unix time, in seconds or milliseconds
         return Timing(_believable(numbers / (1000 if typical > 1e11 else 1)), column, (column.name,), False)
     if numbers is not None and typical < 1e6:
@@ -145,7 +150,7 @@ def _unix_time(wall_s: Floats, zone: ZoneInfo) -> Floats:
     later_s = _by_half_hour(wall_s, lambda s: zone.utcoffset((epoch + timedelta(seconds=s)).replace(fold=1)))
     # The autumn hour comes twice. The second pass starts where the log's times turn back.
     twice = np.flatnonzero(later_s < offset_s)
-    if np.nanmedian(np.diff(wall_s[np.isfinite(wall_s)], prepend=0)) < 0:  # newest first
+    if len(twice) and _typical(np.diff(wall_s)) < 0:  # newest first
         twice = twice[::-1]
     for day in np.unique(wall_s[twice] // DAY_S):
         rows = twice[wall_s[twice] // DAY_S == day]

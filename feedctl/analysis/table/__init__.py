@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -55,17 +56,17 @@ class Column:
         """The values, with NaN for a blank and infinity for other text, which loggers write for a fault."""
         decimal = self._decimal()
 
-        def read(cells: list[str]) -> Floats:
-            if decimal is Decimal.POINT:
-                try:
-                    return np.array([cell or "nan" for cell in cells], np.float64) * bare.scale + bare.offset
-                except ValueError:
-                    pass
+        def read(block: str) -> Floats:
+            if decimal is Decimal.POINT or "." not in block:
+                plain = (block if decimal is Decimal.POINT else block.replace(",", ".")).split("\0")
+                with suppress(ValueError):  # most blocks hold nothing but plain numbers
+                    return np.array([cell or "nan" for cell in plain], np.float64) * bare.scale + bare.offset
+            cells = block.split("\0")
             values = {cell: read_cell(cell, decimal, bare, units or {}) for cell in set(cells)}
             return np.array([values[cell] for cell in cells], np.float64)
 
         with np.errstate(over="ignore", invalid="ignore"):
-            return np.concatenate([read(cells) for cells in self.cells()])
+            return np.concatenate([read(block) for block in self.blocks])
 
     def _decimal(self) -> Decimal:
         """How to read 1,234 or 1.234 here: as the rest of the column does, or else the rest of the table."""
@@ -77,7 +78,8 @@ class Column:
             return Decimal.POINT
         doubt = None
         for start, cells in enumerate(self.cells()):
-            numerals = {cell: n for cell in dict.fromkeys(cells) if (n := Numeral.of(cell))}
+            marked = dict.fromkeys(cell for cell in cells if "," in cell or "." in cell)
+            numerals = {cell: n for cell in marked if (n := Numeral.of(cell))}
             proofs = [n.decimal for n in numerals.values() if n.decimal]
             if proofs:
                 return max(Decimal, key=proofs.count)

@@ -17,6 +17,7 @@ from feedctl.errors import BadValueError
 DAY_S = 86400
 EPOCH = date(1970, 1, 1)
 
+_SPANS = {"", "s", "ms", "d", "day", "days"}
 _DATE = re.compile(r"(?:[a-z]{3,9}\.?,? )?(\d{1,4})\s*([-/. _年])\s*(\d\d?)\s*[-/. _月]\s*(\d{1,4})[.日]?")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 _CLOCK = re.compile(
@@ -45,7 +46,7 @@ class Stamps:
 def holds_numbers(column: Column) -> bool:
     sample = column.sample()
     numerals = [numeral for cell in sample if (numeral := Numeral.of(cell))]
-    plain = [n for n in numerals if n.unit not in ("am", "pm") and (n.decimal or n.digits.count(".") < 2)]
+    plain = [n for n in numerals if n.unit in _SPANS and (n.decimal or n.digits.count(".") < 2)]
     return 2 * len(plain) > len(sample)
 
 
