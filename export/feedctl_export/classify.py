@@ -10,6 +10,7 @@ from sklearn import metrics
 from torch import Tensor
 from torch.nn import functional
 
+from feedctl.analysis.charts import chart
 from feedctl.inference.card import Scores
 from feedctl_export.examples import Array, Examples
 from feedctl_export.task import Batch, Config, Table, Task
@@ -75,21 +76,16 @@ class Classifier(Task[Config]):
         ]
 
     def plot(self, test: Examples, outputs: Array, path: Path) -> None:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(15, 5), layout="constrained")
-        confusion, roc, precision = figure.subplots(1, 3)
-        names = [label.replace("$", r"\$") for label in test.labels]
-        metrics.ConfusionMatrixDisplay(
-            metrics.confusion_matrix(test.targets, outputs.argmax(axis=1), labels=range(len(names))),
-            display_labels=names,
-        ).plot(ax=confusion, cmap="Blues", colorbar=False, xticks_rotation="vertical")
-        for index, chances in enumerate(softmax(outputs, axis=1).T):
-            if 0 < (truth := test.targets == index).sum() < len(truth):
-                roc.plot(*metrics.roc_curve(truth, chances)[:2], label=names[index])
-                precision.plot(*metrics.precision_recall_curve(truth, chances)[1::-1])
-        roc.set(xlabel="False positive rate", ylabel="True positive rate")
-        precision.set(xlabel="Recall", ylabel="Precision")
-        if roc.lines:
-            roc.legend(fontsize="small")
-        figure.savefig(path)
+        names = test.labels
+        counts = metrics.confusion_matrix(test.targets, outputs.argmax(axis=1), labels=range(len(names)))
+        with chart(path, columns=3, size_in=(15, 5)) as (confusion, roc, precision):
+            display = metrics.ConfusionMatrixDisplay(counts, display_labels=names)
+            display.plot(ax=confusion, cmap="Blues", colorbar=False, xticks_rotation="vertical")
+            for index, chances in enumerate(softmax(outputs, axis=1).T):
+                if 0 < (truth := test.targets == index).sum() < len(truth):
+                    roc.plot(*metrics.roc_curve(truth, chances)[:2], label=names[index])
+                    precision.plot(*metrics.precision_recall_curve(truth, chances)[1::-1])
+            roc.set(xlabel="False positive rate", ylabel="True positive rate")
+            precision.set(xlabel="Recall", ylabel="Precision")
+            if roc.lines:
+                roc.legend(fontsize="small")

@@ -143,7 +143,7 @@ def quantize(graph: onnx.ModelProto, ops: tuple[str, ...]) -> onnx.ModelProto:
 
 
 def _pack_float_weights(graph: onnx.GraphProto) -> None:
-    """Stores in int8 the weights of operators that run faster in float. They are unpacked once, on loading."""
+    """Stores in int8 the weights of operators that run faster in float. Loading unpacks them."""
     axes = {
         node.input[position]: WEIGHTS[node.op_type][1]
         for node in graph.node

@@ -1,7 +1,9 @@
 """The training loop: one process or several, on a GPU when there is one."""
 
+import ctypes
 import json
 import math
+import platform
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -75,6 +77,8 @@ def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
     else:
         history, best = History(_validate(loss, job, weights, accelerator)), _copy(network)
     shared_loss = accelerator.prepare_model(loss)
+    mixed = recipe.bfloat16 and _has_bfloat16(accelerator.device)
+    _keep_freed_memory()
     steps = max(1, len(rows) // max(recipe.batch, accelerator.num_processes))
     with tqdm(
         desc=job.title,
@@ -92,7 +96,9 @@ def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
                 for group in optimizer.param_groups:
                     group["lr"] = _learning_rate(recipe, (step + 0.5) / (recipe.epochs * steps))
                 own = chosen[accelerator.process_index :: accelerator.num_processes]
-                value = shared_loss(_batch(job, own, weights, accelerator.device, training=True))
+                batch = _batch(job, own, weights, accelerator.device, training=True)
+                with torch.autocast(accelerator.device.type, torch.bfloat16, enabled=mixed):
+                    value = shared_loss(batch)
                 optimizer.zero_grad()
                 value.backward()
                 nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_LIMIT)
@@ -179,6 +185,21 @@ def _learning_rate(recipe: Recipe, progress: float) -> float:
     if not recipe.cosine:
         return recipe.learning_rate
     return recipe.learning_rate * min(progress / WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether it is done in hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives large tensors back to the kernel after every step, and faulting them in again is slow."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
 
 
 def _copy(network: nn.Module) -> dict[str, Tensor]:

@@ -1,4 +1,4 @@
-"""The CSV manifest that every trainer takes: a row an example, with its files, label, group and covariates."""
+"""The CSV manifest that every trainer takes. A row has files, a label, a group and covariates."""
 
 import math
 from collections.abc import Mapping, Sequence

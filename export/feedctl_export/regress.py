@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from feedctl.analysis.charts import chart
 from feedctl.inference.card import Scores
 from feedctl_export.examples import Array, Examples
 from feedctl_export.task import Batch, Config, Task
@@ -19,7 +20,7 @@ class Regressor(Task[Config]):
     unit: str
 
     def loss(self, network: Any, batch: Batch) -> Tensor:
-        """The papers' squared error where the network has a fixed `spread`, else the weighted absolute error."""
+        """The papers' squared error if the network has a fixed `spread`, else weighted absolute error."""
         targets = batch.targets
         if batch.teacher is not None:
             targets = targets.lerp(batch.teacher[:, 0], TEACHER_SHARE)
@@ -38,15 +39,11 @@ class Regressor(Task[Config]):
         }
 
     def plot(self, test: Examples, outputs: Array, path: Path) -> None:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(12, 4), layout="constrained")
-        series, scatter = figure.subplots(1, 2, width_ratios=(2, 1))
-        series.plot(test.targets[:300], label="what happened")
-        series.plot(outputs[:300, 0], label="forecast")
-        series.set(xlabel="Held-out example", ylabel=self.unit)
-        series.legend()
-        scatter.plot(test.targets, outputs[:, 0], ".", alpha=0.2)
-        scatter.axline((0, 0), slope=1, color="black", linewidth=0.5)
-        scatter.set(xlabel="What happened", ylabel="Forecast")
-        figure.savefig(path)
+        with chart(path, columns=2, size_in=(12, 4.5)) as (series, scatter):
+            series.plot(test.targets[:150], label="what happened")
+            series.plot(outputs[:150, 0], label="forecast")
+            series.set(xlabel="Held-out example", ylabel=self.unit)
+            series.legend()
+            scatter.plot(test.targets, outputs[:, 0], ".", alpha=0.2)
+            scatter.axline((0, 0), slope=1, color="black", linewidth=0.5)
+            scatter.set(xlabel="What happened", ylabel="Forecast")

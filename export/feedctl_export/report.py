@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from feedctl.analysis.charts import chart
 from feedctl.inference.card import Card, Scores
 from feedctl_export.fit import History
 from feedctl_export.task import Table
@@ -44,21 +45,17 @@ def cell_text(cell: str | float) -> str:
 
 
 def write_report(report: Report, folder: Path) -> None:
-    from matplotlib.figure import Figure
-
     card = report.card
     lines = [f"# {card.model}", "", f"Trained on {card.trained_on}, by `{card.command}`.", ""]
     for table in report.tables():
         lines += [f"## {table.title}", "", _row(table.header), "|---" * len(table.header) + "|"]
         lines += [*map(_row, table.rows), ""]
 
-    figure = Figure(layout="constrained")
-    axes = figure.subplots()
-    for name, losses in (("training", report.history.train), ("validation", report.history.validation)):
-        axes.plot(range(1, len(losses) + 1), losses, marker=".", label=name)
-    axes.set(xlabel="Epoch", ylabel="Loss")
-    axes.legend()
-    figure.savefig(folder / "loss.png")
+    with chart(folder / "loss.png") as (panel,):
+        for name, losses in (("training", report.history.train), ("validation", report.history.validation)):
+            panel.plot(range(1, len(losses) + 1), losses, marker=".", label=name)
+        panel.set(xlabel="Epoch", ylabel="Loss")
+        panel.legend()
 
     lines += [f"![{name}]({name})" for name in ("loss.png", "report.png") if (folder / name).exists()]
     (folder / "report.md").write_text("\n".join(lines) + "\n", encoding="utf-8")

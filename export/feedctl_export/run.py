@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from feedctl_export.fit import History, Job, fit, predict, prepared
 from feedctl_export.report import Report, write_report
 from feedctl_export.request import Request
 from feedctl_export.splits import Split
-from feedctl_export.task import Task, find_task
+from feedctl_export.task import Table, Task, find_task
 
 __all__ = ["Request", "train"]
 
@@ -32,6 +33,7 @@ class _Trained:
     history: History
     outputs: Array  # for the held-out examples
     scores: Scores
+    tables: Sequence[Table]
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,9 @@ class _Trainer:
         task, request, examples = self.task, self.request, self.examples
         torch.manual_seed(request.seed)
         network = task.build(config, examples.labels)
+        tables: Sequence[Table] = []
         if start is None:
-            task.initialise(network, examples.take(split.train))
+            tables = task.initialise(network, examples.take(split.train))
         else:
             weights.start_from(network, start)
         recipe = request.adjust(task.recipe(request.paper))
@@ -60,7 +63,7 @@ class _Trainer:
         weights.round_to_half(network)
         test = examples.take(split.test)
         outputs = predict(task, network, config, test, self.accelerator.device)
-        return _Trained(network, history, outputs, task.scores(outputs, test))
+        return _Trained(network, history, outputs, task.scores(outputs, test), tables)
 
 
 def train(request: Request) -> Report | None:
@@ -145,7 +148,8 @@ def _finish(
         card = convert(task, main.network, config, card, test, model_file)
     finally:  # a refused conversion still leaves its report
         scores = {**card.scores, **rivals, **baselines}
-        report = Report(card, scores, others, main.history, task.tables(learnt, test, main.outputs))
+        details = [*main.tables, *task.tables(learnt, test, main.outputs)]
+        report = Report(card, scores, others, main.history, details)
         task.plot(test, main.outputs, out / "report.png")
         write_report(report, out)
     return report
@@ -194,8 +198,7 @@ def _teacher_outputs(
 def _checkpoint_folder(request: Request, examples: Examples, accelerator: Accelerator) -> Path:
     """A folder that is named after the options and the data, so that no other run resumes from it."""
     identity = hashlib.sha256(request.command.encode() + examples.targets.tobytes())
-    parent = request.out / "checkpoints"
-    folder = parent / identity.hexdigest()[:12]
+    folder = request.out / f"unfinished-{identity.hexdigest()[:12]}"
     if request.resume and not folder.exists():
         raise FeedctlError(
             f"{request.out} has no unfinished run with these options and this data. "

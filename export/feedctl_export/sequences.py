@@ -25,8 +25,8 @@ class AttentionBlock(nn.Module):
         query, key, value = qkv.permute(2, 0, 3, 1, 4)  # each (batch, heads, length, width / heads)
         mixed = nn.functional.scaled_dot_product_attention(query, key, value, mask)
         x = x + self.dropout(self.merge(mixed.transpose(1, 2).reshape(batch, length, width)))
-        x = x + self.dropout(self.mlp(self.before_mlp(x)))
-        return x
+        change: Tensor = self.dropout(self.mlp(self.before_mlp(x)))
+        return x + change
 
 
 def positions(length: int, width: int) -> Tensor:

@@ -28,6 +28,7 @@ class Recipe:
     patience: int = 10  # epochs without a better validation loss before training stops
     cosine: bool = True  # warm up, then decay; otherwise the rate is constant
     held_out: float = 0.2
+    bfloat16: bool = False  # train in mixed precision, where the processor has instructions for it
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,9 @@ class Task(ABC, Generic[Config]):
         """From a batch as stored to a batch as the network takes it, augmented when training."""
         return inputs
 
-    def initialise(self, network: Any, train: Examples) -> None:
-        """Sets what a new network takes from its training data, such as means and deviations."""
-        return
+    def initialise(self, network: Any, train: Examples) -> Sequence[Table]:
+        """Sets what a new network takes from its training data. Returns any tables that explain it."""
+        return []
 
     def foreign_weights(self, tensors: dict[str, Tensor], config: Config) -> dict[str, Tensor]:
         """Renames the tensors of a file that feedctl did not write, so that they can start a network."""

@@ -17,7 +17,7 @@ _STAGES = (
 
 
 def mobilenet_v2() -> bytes:
-    """The float ONNX graph, with batch normalisation folded into the convolutions as an exporter leaves it."""
+    """The float ONNX graph, with batch normalisation folded into the convolutions."""
     rng = np.random.default_rng(0)
     nodes: list[NodeProto] = []
     tensors: list[TensorProto] = []

@@ -17,7 +17,7 @@ from feedctl_export.examples import Array, Examples, stack
 from feedctl_export.vibration.network import USUAL_STOCK, Config
 
 COVARIATES = ("fish_weight_g", "fish_count", "pellet_mm", "rate_g_s")
-SIMULATED_STRIDE = 45  # simulated meals cost little, so their windows barely overlap
+SIMULATED_WINDOWS = 30  # a meal; more tanks teach more than more windows of one
 RECORDED_STRIDE = 10
 
 
@@ -63,10 +63,10 @@ def _rates(rng: Random, total_g: float, top_g_s: float, pulsed: bool) -> Iterato
     yield from hold(0, rng.uniform(3, 12))
     if not pulsed:
         yield from hold(top_g_s, total_g / top_g_s)
-    run_s, rest_s, jitter = log_uniform(rng, 1.5, 12), log_uniform(rng, 3, 15), rng.uniform(0, 0.4)
+    run_s, rest_s, jitter = log_uniform(rng, 1, 12), log_uniform(rng, 3, 15), rng.uniform(0, 0.4)
     shrink, slow = rng.uniform(0.85, 1), rng.choice([1, rng.uniform(0.8, 1)])
     elapsed_s = 0.0
-    while pulsed and total_g > 0 and elapsed_s < 180:
+    while pulsed and total_g > 0 and elapsed_s < 360:
         on_s, off_s = (each * rng.lognormvariate(0, jitter) for each in (run_s, rest_s))
         yield from hold(top_g_s, on_s) + hold(0, off_s)
         total_g, elapsed_s = total_g - top_g_s * on_s, elapsed_s + on_s + off_s
@@ -93,10 +93,10 @@ def recorded(path: Path) -> Iterator[Trace]:
 
 def windows(traces: Iterable[Trace], config: Config, simulated: bool) -> Examples:
     """Plays each trace through the daemon's own buffer, and pairs what it holds with what came next."""
-    stride = SIMULATED_STRIDE if simulated else RECORDED_STRIDE
     inputs, facts, meals = [], [], 0
     for trace in traces:
         meals += 1
+        stride = max(WINDOW // 2, len(trace.xyz_um) // SIMULATED_WINDOWS) if simulated else RECORDED_STRIDE
         size_um = np.abs(trace.xyz_um)
         sums_um = np.where(size_um < config.threshold_um, 0, size_um).sum(axis=1)
         heard = np.isfinite(sums_um)

@@ -66,7 +66,7 @@ class TankScaled(nn.Module):
 
 
 class ZScored(nn.Module):
-    """As published: five seconds of signal and the trial's settings, scaled by the training set's z-scores."""
+    """As published: five seconds of signal and the trial's settings, as z-scores of the training set."""
 
     means: Tensor
     deviations: Tensor

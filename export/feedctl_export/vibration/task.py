@@ -44,9 +44,10 @@ class Vibration(Regressor[Config]):
     def build(self, config: Config, labels: tuple[str, ...]) -> nn.Module:
         return TankScaled(config) if config.scaling == "tank" else ZScored(config)
 
-    def initialise(self, network: Any, train: Examples) -> None:
+    def initialise(self, network: Any, train: Examples) -> Sequence[Table]:
         if isinstance(network, ZScored):
             network.measure(torch.from_numpy(train.inputs["recent"]), torch.from_numpy(train.inputs["meal"]))
+        return []
 
     def baselines(self, train: Examples, test: Examples) -> Mapping[str, Array]:
         best_s = min(

@@ -1,0 +1,90 @@
+"""A tank's days as the ledger tells them, and what they teach about its appetite."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+
+from feedctl.control.quantities import Quantity
+from feedctl.control.reasons import Reason
+
+HISTORY_DAYS = 60  # nothing older is read
+NEWEST_WEIGHT = 0.5  # of the exponential average
+FORGET_AFTER_DAYS = 14  # an average with nothing newer than this is no guide
+LEAST_TAUGHT_SHARE = 0.45  # of a day; one meal of two is enough, and one of three is not
+
+_ENDED_BY_CAP = (Reason.CAP, Reason.DAY_CAP)
+_ENDED_BY_APPETITE = (Reason.FULL, Reason.DECLINED)
+
+
+@dataclass(frozen=True)
+class Served:
+    """One meal, whether or not any feed was given."""
+
+    grams: float
+    share: float  # of the day's ration; 0 for an extra meal beside a schedule
+    reason: Reason
+    keen_at_cap: bool = False
+    ordinary: bool = True  # not medicated, blind for a while, or under a cap that was lowered for it
+
+    @property
+    def teaches(self) -> bool:
+        """Whether the grams are the fish's choice, or at least what they would have chosen."""
+        return self.ordinary and self.grams > 0 and self.reason in _ENDED_BY_APPETITE + _ENDED_BY_CAP
+
+
+@dataclass(frozen=True)
+class Day:
+    date: date
+    fish_count: int
+    fish_weight_g: float
+    meals: Sequence[Served] = ()
+    readings: Mapping[Quantity, float] = field(default_factory=dict)  # the day's means; today's so far
+    handled: bool = False  # weighed, graded or moved
+    logged_g: float | None = None  # from an imported log; read only where there are no meals
+
+    @cached_property
+    def intake_g(self) -> float | None:
+        """What the fish ate, scaled up for meals that teach nothing. None if too few of them teach."""
+        if self.fish_count <= 0:
+            return None
+        if not self.meals:
+            return self.logged_g or None  # a logged 0 is a day without feed, not one without appetite
+        taught = [meal for meal in self.meals if meal.teaches]
+        share = min(1.0, sum(meal.share for meal in taught))
+        return sum(meal.grams for meal in taught) / share if share >= LEAST_TAUGHT_SHARE else None
+
+    @property
+    def keen_at_cap(self) -> bool:
+        """Whether a cap left the fish wanting more."""
+        return any(meal.teaches and meal.keen_at_cap for meal in self.meals)
+
+
+def recent(history: Sequence[Day], today: Day) -> list[Day]:
+    """The days that speak of today's fish, oldest first: none from before a restocking."""
+    days: list[Day] = []
+    for day in reversed(history):
+        age = (today.date - day.date).days
+        if age <= 0:  # written under a clock that was ahead
+            continue
+        later_g = (days[-1] if days else today).fish_weight_g
+        if (
+            age > HISTORY_DAYS
+            or day.fish_count <= 0
+            or not day.fish_weight_g / 2 <= later_g <= day.fish_weight_g * 3
+        ):
+            break
+        days.append(day)
+    return days[::-1]
+
+
+def average_g(days: Sequence[Day], today: Day, newest_weight: float = NEWEST_WEIGHT) -> float | None:
+    """The exponential average of what one fish ate, times today's fish, so that a harvest counts at once."""
+    each_g, newest = 0.0, None
+    for day in days:
+        if (intake_g := day.intake_g) is not None:
+            each_g += (intake_g / day.fish_count - each_g) * (newest_weight if newest else 1)
+            newest = day.date
+    if newest is None or (today.date - newest).days > FORGET_AFTER_DAYS or today.fish_count <= 0:
+        return None
+    return each_g * today.fish_count

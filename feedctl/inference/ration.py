@@ -1,0 +1,112 @@
+"""Forecasts what a tank will eat today from its last weeks of feed, weight, water and weather."""
+
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from datetime import date, timedelta
+
+import numpy as np
+
+from feedctl.control.intake import Day, Served, average_g
+from feedctl.control.quantities import Quantity
+from feedctl.control.reasons import Reason
+from feedctl.control.species import SPECIES, Species, look_up
+from feedctl.inference.session import Floats, Model, load_model, require_inputs
+
+DAYS = 32  # today is the last
+LEAST_DAYS = 3
+CONDITIONS = (
+    Quantity.WATER_TEMP,
+    Quantity.OXYGEN,
+    Quantity.PH,
+    Quantity.SALINITY,
+    Quantity.TURBIDITY,
+    Quantity.AMMONIA,
+    Quantity.AIR_TEMP,
+    Quantity.HUMIDITY,
+    Quantity.PRESSURE,
+    Quantity.WIND_SPEED,
+    Quantity.WIND_DIRECTION,
+    Quantity.RAIN,
+)
+# The columns of `feed`. Intake is for each fish, as the log of its ratio to the average. Weight, and the
+# species table's allowance for the water's temperature, are logs of their ratio to today's.
+INTAKE, WEIGHT, WARMTH, TAUGHT, HANDLED, CAPPED = range(6)
+INPUTS = {
+    "feed": (DAYS, 6),
+    "conditions": (DAYS, len(CONDITIONS)),  # in their own units, with gaps filled
+    "measured": (len(CONDITIONS),),  # 1 for each that the tank has at all
+    "average_g": (1,),
+}
+_LARGEST_LOG = 3.0
+_NO_DAY = (math.nan,) * 3 + (0.0,) * 3 + (math.nan,) * len(CONDITIONS)
+
+
+def ration_inputs(days: Sequence[Day], today: Day, species: Species | None) -> dict[str, Floats] | None:
+    """`days` as `intake.recent` gives them. None while there are too few to go on."""
+    usual_g = average_g(days, today)
+    if usual_g is None:
+        return None
+    rows: list[Sequence[float]] = [_NO_DAY] * DAYS
+    for day in (*days[-DAYS:], today):
+        if (age := (today.date - day.date).days) >= DAYS:
+            continue
+        intake_g, readings = day.intake_g if age else None, day.readings
+        temp_c = readings.get(Quantity.WATER_TEMP)
+        rows[-1 - age] = (
+            math.nan if intake_g is None else intake_g / day.fish_count * today.fish_count / usual_g,
+            day.fish_weight_g,
+            math.nan if species is None or temp_c is None else look_up(species.factor_by_temp_c, temp_c),
+            intake_g is not None,
+            day.handled,
+            age > 0 and day.keen_at_cap,
+            *[readings.get(quantity, math.nan) for quantity in CONDITIONS],
+        )
+    table = np.array(rows, np.float32)
+    feed, conditions = table[:, :6], table[:, 6:]
+    if feed[:, TAUGHT].sum() < LEAST_DAYS:
+        return None
+    known = np.isfinite(table)
+    counts = known.sum(axis=0)
+    for column in np.flatnonzero((counts > 0) & (counts < DAYS)):
+        places = known[:, column].nonzero()[0]
+        table[:, column] = np.interp(np.arange(DAYS), places, table[places, column])
+    table[:, counts == 0] = 1
+    logs = np.log(np.maximum(feed[:, :TAUGHT], 1e-6))
+    logs[:, WEIGHT:] -= logs[-1, WEIGHT:]
+    feed[:, :TAUGHT] = np.clip(logs, -_LARGEST_LOG, _LARGEST_LOG)
+    return {
+        "feed": feed.copy(),
+        "conditions": conditions.copy(),
+        "measured": (counts[6:] > 0).astype(np.float32),
+        "average_g": np.array([usual_g], np.float32),
+    }
+
+
+class RationModel:
+    """The `IntakeModel` for one tank. `model` defaults to the shipped one."""
+
+    def __init__(self, species: Species | None, model: Model | None = None) -> None:
+        self._species, self._model = species, model or load_model("ration")
+        require_inputs(self._model, INPUTS)
+        self.identity = hashlib.sha256(self._model.card.model_dump_json().encode()).hexdigest()[:12]
+
+    def forecast_g(self, days: Sequence[Day], today: Day) -> float | None:
+        inputs = ration_inputs(days, today, self._species)
+        return None if inputs is None else float(self._model.run(**inputs)[0])
+
+
+def bench_case(model: Model) -> Callable[[], object]:
+    rng = np.random.default_rng(0)
+    *days, today = (
+        Day(
+            date(2025, 5, 1) + timedelta(day),
+            40,
+            150 + day,
+            [Served(rng.uniform(50, 80), 0.5, Reason.FULL)] * 2,
+            {each: rng.uniform(each.low, each.high) for each in CONDITIONS if rng.random() < 0.99},
+        )
+        for day in range(DAYS)
+    )
+    forecaster = RationModel(SPECIES["largemouth-bass"], model)
+    return lambda: forecaster.forecast_g(days, today)
