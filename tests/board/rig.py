@@ -1,0 +1,141 @@
+"""The real firmware binary in simavr: stepped in its own time, or live on a pseudo-terminal."""
+
+import ctypes
+import os
+import select
+import subprocess
+import threading
+import time
+import tty
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from feedctl.devices.screw import Flag
+
+ROOT = Path(__file__).parents[2]
+HERTZ = 16_000_000
+USB, RS485 = 0, 1
+SWITCHES = {Flag.JAM: 1, Flag.HOPPER_LOW: 2, Flag.EMERGENCY_STOP: 4}  # D22-D24 are PA0-PA2
+BOOT_S = 0.05
+
+
+@dataclass(frozen=True)
+class Build:
+    library: ctypes.CDLL
+    image: bytes
+    millis_address: int
+
+
+def build(folder):
+    def run(*command):
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    run("make", "-C", ROOT / "deploy/firmware", f"BUILD={folder}")
+    run("avr-objcopy", "-I", "ihex", "-O", "binary", folder / "screw.hex", folder / "screw.bin")
+    run(
+        "gcc",
+        "-O2",
+        "-shared",
+        "-fPIC",
+        Path(__file__).with_name("rig.c"),
+        "-lsimavr",
+        "-o",
+        folder / "rig.so",
+    )
+    symbols = {line.split()[-1]: line.split()[0] for line in run("avr-nm", folder / "screw.elf").splitlines()}
+    library = ctypes.CDLL(str(folder / "rig.so"))
+    library.rig_open.restype = ctypes.POINTER(_Pins)
+    return Build(library, (folder / "screw.bin").read_bytes(), int(symbols["timer0_millis"], 16) & 0xFFFF)
+
+
+class _Pins(ctypes.Structure):
+    _fields_ = (
+        ("cycle", ctypes.c_uint64),
+        ("motor_256ths", ctypes.c_uint64),
+        ("motor_last_cycle", ctypes.c_uint64),
+        ("closed", ctypes.c_uint8),
+    )
+
+
+class Rig:
+    def __init__(self, built, uart=USB, boot_address=0):
+        self.uart = uart
+        self._built, self._c = built, built.library
+        self._rig = self._c.rig_open(built.image, len(built.image), boot_address)
+        self._pins = self._rig.contents
+
+    def close(self):
+        self._c.rig_close(self._rig)
+
+    @property
+    def now_s(self):
+        return self._pins.cycle / HERTZ
+
+    @property
+    def high_s(self):
+        """How long the motor pin has been high in all."""
+        return self._pins.motor_256ths / 256 / HERTZ
+
+    @property
+    def last_high_s(self):
+        return self._pins.motor_last_cycle / HERTZ
+
+    @property
+    def running(self):
+        return self.high_s > 0 and self.now_s == self.last_high_s
+
+    def wait(self, seconds):
+        assert self._c.rig_run(self._rig, ctypes.c_uint64(round(seconds * HERTZ))), "the chip crashed"
+
+    def send(self, data):
+        self._c.rig_send(self._rig, self.uart, data, len(data))
+
+    def received(self):
+        return bytes(iter(lambda: self._c.rig_take(self._rig, self.uart), -1))
+
+    def ask(self, frame):
+        self.send(frame)
+        self.wait(0.02)
+        return self.received()
+
+    def set_input(self, flag, on):
+        self._pins.closed = self._pins.closed | SWITCHES[flag] if on else self._pins.closed & ~SWITCHES[flag]
+
+    def reset(self):
+        self._c.rig_reset(self._rig)
+        self.wait(BOOT_S)
+
+    def hang(self):
+        self._c.rig_hang(self._rig)
+
+    def set_millis(self, millis):
+        self._c.rig_poke(self._rig, self._built.millis_address, millis.to_bytes(4, "little"), 4)
+
+    @contextmanager
+    def live(self, path):
+        """Runs the chip in step with the wall clock, with its serial port at `path`."""
+        near, far = os.openpty()
+        tty.setraw(far)
+        path.symlink_to(os.ttyname(far))
+        done, started_s = threading.Event(), time.monotonic() - self.now_s
+
+        def pump():
+            while not done.is_set():
+                ready = select.select([near], [], [], 0.002)[0]
+                self.wait(max(time.monotonic() - started_s - self.now_s, 1e-5))
+                if ready:
+                    self.send(os.read(near, 4096))
+                if reply := self.received():
+                    os.write(near, reply)
+
+        thread = threading.Thread(target=pump)
+        thread.start()
+        try:
+            yield path
+        finally:
+            done.set()
+            thread.join()
+            path.unlink()
+            os.close(near)
+            os.close(far)
