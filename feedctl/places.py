@@ -32,7 +32,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
     except FileNotFoundError:
-        raise BadValueError(f"no config at {path}; pass --config FILE, or write one with `feedctl init`") from None
+        raise BadValueError(
+            f"no config at {path}; pass --config FILE, or write one with `feedctl init`"
+        ) from None
     except tomllib.TOMLDecodeError as error:
         raise BadValueError(
             f'{path} is not valid TOML: {error}.\nWrite key = "text" in straight quotes, and numbers like 1.5'
@@ -42,7 +44,9 @@ def read_toml(path: Path) -> dict[str, Any]:
 def state_dir_of(config: Path) -> Path:
     """Reads that one key, so that `stop` still works while the rest of the file is being edited."""
     folder = read_toml(config).get("state_dir")
-    return default_state_dir() if folder is None else config.absolute().parent / Path(str(folder)).expanduser()
+    return (
+        default_state_dir() if folder is None else config.absolute().parent / Path(str(folder)).expanduser()
+    )
 
 
 @contextmanager

@@ -9,8 +9,11 @@ from feedctl.errors import FeedctlError
 
 # Help panel -> file -> commands. Each file has a function (or a Typer, for a group) of the command's name.
 PANELS = {
-    "Run": {"demo": ["demo"], "run": ["run"], "check": ["check"]},
-    "Operate": {"operate": ["status", "feed", "stop", "pause", "resume"], "history": ["history"]},
+    "Run": {"demo": ["demo"], "run": ["run", "halt"], "check": ["check"]},
+    "Operate": {
+        "operate": ["status", "feed", "stop", "pause", "resume", "acknowledge"],
+        "history": ["history"],
+    },
     "Study": {"replay": ["replay"], "evaluate": ["evaluate"], "growth": ["growth"]},
     "Models": {"bench": ["bench"], "train": ["train", "export"], "classify": ["classify", "explain"]},
 }

@@ -9,8 +9,19 @@ import typer
 
 DEFAULT_CONFIG = Path("/etc/feedctl/feedctl.toml")
 
-ConfigOption = Annotated[Path, typer.Option("--config", "-c", envvar="FEEDCTL_CONFIG", help="The config file.")]
+ConfigOption = Annotated[
+    Path, typer.Option("--config", "-c", envvar="FEEDCTL_CONFIG", help="The config file.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Tank = Annotated[str, typer.Argument(help="The tank's name in the config.")]
+AnyTank = Annotated[str | None, typer.Argument(help="One tank; all of them if none is named.")]
+
+
+def answer(data: object, as_json: bool, words: str) -> None:
+    if as_json:
+        print_json(data)
+    else:
+        print(words)
 
 
 def print_json(data: object) -> None:

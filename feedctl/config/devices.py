@@ -4,7 +4,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from feedctl.config.fields import Json, Keyword, NotBool, Number, PortName, Positive, Section, Topic, suggestion
+from feedctl.config.fields import (
+    Json,
+    Keyword,
+    NotBool,
+    Number,
+    PortName,
+    Positive,
+    Section,
+    Topic,
+    suggestion,
+)
 from feedctl.control.quantities import Quantity
 
 Address = Annotated[int, Field(ge=1, le=247), NotBool]
@@ -80,7 +90,10 @@ PRESETS: dict[str, Json] = {
     },
     "dfrobot-sen0708": {
         "baud": 4800,
-        "registers": {"ph": {"at": 0, "scale": 0.01}, "water_temp_c": {"at": 1, "format": "int16", "scale": 0.1}},
+        "registers": {
+            "ph": {"at": 0, "scale": 0.01},
+            "water_temp_c": {"at": 1, "format": "int16", "scale": 0.1},
+        },
     },
 }
 MAX_PROBE_REGISTERS = 32
@@ -122,5 +135,7 @@ class Subscription(Section):
 
 MqttProbeConfig = dict[
     Quantity,
-    Annotated[Subscription, BeforeValidator(lambda value: {"topic": value} if isinstance(value, str) else value)],
+    Annotated[
+        Subscription, BeforeValidator(lambda value: {"topic": value} if isinstance(value, str) else value)
+    ],
 ]

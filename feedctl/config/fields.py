@@ -1,14 +1,23 @@
 """The kinds of value that a config, or a command, is made of."""
 
 import re
+from collections.abc import Iterable
 from datetime import time
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
-from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 MAX_SHOWN = 60
 

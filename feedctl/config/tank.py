@@ -7,9 +7,19 @@ from pydantic import Field, field_validator, model_validator
 
 from feedctl.config.devices import FeederConfig, VibrationConfig
 from feedctl.config.fields import (
-    Count, Keyword, Name, NotBool, Number, OneOrMany, Positive, Section, TimeOfDay, Topic, suggestion,
+    Count,
+    Keyword,
+    NotBool,
+    Number,
+    OneOrMany,
+    Positive,
+    Section,
+    TimeOfDay,
+    Topic,
+    suggestion,
 )
 from feedctl.control.amounts import FeedingRules
+from feedctl.control.schedule import seconds_of
 from feedctl.control.species import SPECIES
 from feedctl.control.water import WaterLimits
 
@@ -110,7 +120,7 @@ class TankConfig(Section):
 
     def _check_gaps(self) -> None:
         meals = sorted(self.meals)
-        seconds = [3600 * meal.hour + 60 * meal.minute + meal.second for meal in meals]
+        seconds = [seconds_of(meal) for meal in meals]
         for index in range(len(meals) if len(meals) > 1 else 0):
             if (seconds[index] - seconds[index - 1]) % DAY_S < 60 * self.gap_min:
                 raise ValueError(

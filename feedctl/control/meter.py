@@ -21,6 +21,11 @@ class Meter:
     def running(self, now_s: float) -> bool:
         return now_s < self._until_s
 
+    @property
+    def stopped_s(self) -> float:
+        """When the feeder stopped, or will."""
+        return self._until_s
+
     def rate_g_s(self, now_s: float) -> float:
         return self._rate_g_s if self.running(now_s) else 0.0
 
@@ -32,7 +37,7 @@ class Meter:
         self._order(now_s, rate_g_s, until_s, True)
 
     def stopped(self, now_s: float) -> None:
-        self._order(now_s, 0.0, now_s, True)
+        self._order(now_s, 0.0, min(now_s, self._until_s), True)
 
     def settle(self, now_s: float, ran_s: float | None) -> None:
         """Replace orders by the run time that the feeder counted; None where its counter was lost."""
@@ -43,10 +48,13 @@ class Meter:
             mean_g_s = self._ordered_g / self._ordered_s if self._ordered_s else self._last_rate_g_s
             self._settled_g += ran_s * mean_g_s
             if ran_s < self._acknowledged_s / 2:
-                self._not_turned_s += self._acknowledged_s
+                self.did_not_turn(self._acknowledged_s)
             elif ran_s:
                 self._not_turned_s = 0.0
         self._ordered_g = self._ordered_s = self._acknowledged_s = 0.0
+
+    def did_not_turn(self, seconds: float) -> None:
+        self._not_turned_s += seconds
 
     def take_stall(self) -> bool:
         """Whether the feeder has been accepting leases without its motor running. Reported once."""

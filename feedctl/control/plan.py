@@ -1,9 +1,13 @@
 """What a meal is told before it starts."""
 
+import math
 from dataclasses import dataclass
 
 TICK_S = 0.1
 CAP_OVER_RATION = 1.3
+RESERVE_S = 4.0  # feed is written down this far ahead of the feeder
+RELAY_MIN_RUN_S = 1.0  # and the least rest: shorter would chatter the relay and the motor
+RELAY_MAX_RUN_S = 3.0
 
 
 @dataclass(frozen=True)
@@ -20,4 +24,5 @@ class MealPlan:
     expected_g: float | None = None  # what the tank usually eats; it paces the meal and sizes a timed one
     min_rate_g_s: float = 0.0  # the feeder cannot run slower; equal to the top rate on an on/off feeder
     min_run_s: float = 0.0  # nor run, or rest, for less than this
+    max_run_s: float = math.inf  # nor run for longer than this without a rest
     noise_floor_um: float | None = None  # a fixed threshold, in place of the measured quiet level

@@ -22,6 +22,10 @@ class Reason(StrEnum):
     TOO_SOON = "too soon"
     PAUSED = "paused"
     MISSED = "missed"
+    FASTING = "planned fast"
+    WATCHED = "watched"
+    SCATTERED = "fish scattered"
+    NOT_GATHERING = "not gathering"
 
     @property
     def words(self) -> str:
@@ -48,4 +52,8 @@ _WORDS = {
     Reason.TOO_SOON: "The last meal was too recent.",
     Reason.PAUSED: "Feeding was paused.",
     Reason.MISSED: "feedctl was not running at meal time.",
+    Reason.FASTING: "The tank is on a planned fast.",
+    Reason.WATCHED: "The farm gave this meal, and feedctl only watched.",
+    Reason.SCATTERED: "The fish left the feeding spot.",
+    Reason.NOT_GATHERING: "The fish are not gathering for feed.",
 }

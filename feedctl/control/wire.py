@@ -15,7 +15,7 @@ def exchange_s(total_bytes: int, baud: int) -> float:
 
 
 # Each kind of device during a meal, as (exchanges a second, bytes there and back).
-TRAFFIC = {
+TRAFFIC: dict[str, list[tuple[float, int]]] = {
     "vibration": [(10, 47)],
     "screw": [(5, 21), (2, 27)],  # leases, status
     "relay": [(1, 16), (2, 14)],  # pulses, coils

@@ -33,7 +33,8 @@ class Bus:
         self.reply_s = reply_s
         self._open_port = open_port
         self._port: Port | None = None
-        self._opening: asyncio.Task[None] | None = None
+        self._opening: asyncio.Task[PortError | None] | None = None
+        self._reopen_at = 0.0
         self._down = "the port is not open yet"
         self._echoes = True  # assumed until a read shows otherwise, so an echo never passes for an answer
         self._free_at = 0.0  # when the last frame's gap ends
@@ -42,15 +43,32 @@ class Bus:
         self._queue: list[tuple[Priority, int, asyncio.Future[None]]] = []
         self._tickets = itertools.count()
 
-    async def open(self) -> None:
-        """Raises PortError. Afterwards, whether it worked or not, the bus reopens its port by itself."""
+    def place(self, address: int) -> str:
+        return f"{self.name}, address {address}"
+
+    def start_opening(self) -> asyncio.Task[PortError | None]:
+        """Whether this works or not, the bus opens its port again by itself whenever it is missing."""
+        self._opening = asyncio.create_task(self._open())
+        return self._opening
+
+    async def _open(self) -> PortError | None:
         try:
             self._port = await self._open_port(self.name, self.baud)
         except PortError as error:
-            self._down = str(error)
-            raise
+            self._down, self._reopen_at = str(error), asyncio.get_running_loop().time() + REOPEN_S
+            return error
         self._echoes = True
         self.openings += 1
+        return None
+
+    def set_baud(self, baud: int) -> None:
+        """Only inside `turn`."""
+        if self._port and baud != self.baud:
+            try:
+                self._port.set_baud(baud)
+            except PortError as error:
+                raise DeviceError(str(error)) from error
+        self.baud = baud
 
     def close(self) -> None:
         if self._opening:
@@ -58,12 +76,6 @@ class Bus:
         if self._port:
             self._port.close()
             self._port = None
-
-    async def _reopen(self) -> None:
-        try:
-            await self.open()
-        except PortError:
-            await asyncio.sleep(REOPEN_S)
 
     async def ask(self, request: Request, priority: Priority = Priority.POLL) -> bytes:
         async with self.turn(priority):
@@ -103,8 +115,12 @@ class Bus:
     async def exchange(self, request: Request) -> bytes:
         """Sends a request and returns its reply. Only inside `turn`."""
         if self._port is None:
-            if self._opening is None or self._opening.done():
-                self._opening = asyncio.create_task(self._reopen())
+            if (
+                self._opening
+                and self._opening.done()
+                and asyncio.get_running_loop().time() >= self._reopen_at
+            ):
+                self.start_opening()
             raise DeviceError(self._down)
         try:
             reply = await self._send_and_receive(self._port, request)
@@ -118,7 +134,9 @@ class Bus:
 
     async def _send_and_receive(self, port: Port, request: Request) -> bytes:
         loop = asyncio.get_running_loop()
-        deadline = loop.time() + exchange_s(len(request.frame) + request.reply_bytes, self.baud) + self.reply_s
+        deadline = (
+            loop.time() + exchange_s(len(request.frame) + request.reply_bytes, self.baud) + self.reply_s
+        )
         port.read()  # whatever is waiting answers an earlier request
         port.write(request.frame)
         earlier_quiet_at, self._quiet_at = self._quiet_at, deadline + self.reply_s / 2

@@ -38,12 +38,10 @@ class Feeder(ABC):
     async def status(self, priority: Priority = Priority.POLL) -> FeederStatus: ...
 
     @abstractmethod
-    async def drive(self, rate_g_s: float, curve: FeederCurve, max_rate_g_s: float, left_g: Allowance) -> None:
+    async def drive(
+        self, rate_g_s: float, curve: FeederCurve, max_rate_g_s: float, left_g: Allowance
+    ) -> None:
         """Called every tick of a meal, with the rate that it wants."""
-
-    @abstractmethod
-    def reach_g(self, curve: FeederCurve, max_rate_g_s: float) -> float:
-        """How much to keep reserved ahead of the meter."""
 
     @property
     @abstractmethod

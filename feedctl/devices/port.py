@@ -34,6 +34,8 @@ class Port(Protocol):
     async def wait(self, timeout_s: float) -> None:
         """Returns when there is something to read, or the time is up."""
 
+    def set_baud(self, baud: int) -> None: ...
+
     def close(self) -> None: ...
 
 
@@ -88,6 +90,14 @@ class _FilePort:
             await self._waiter
         finally:
             timer.cancel()
+
+    def set_baud(self, baud: int) -> None:
+        if not isinstance(self._file, serial.Serial):
+            raise PortError("a gateway's baud is set on the gateway")
+        try:
+            self._file.baudrate = baud
+        except (OSError, termios.error) as error:
+            raise PortError(f"the port was lost ({error.args[-1]})") from error
 
     def close(self) -> None:
         self._loop.remove_reader(self._fd)

@@ -14,7 +14,6 @@ SPEED, LEASE, IDENTITY, SERIAL, ADDRESS = 0x00, 0x01, 0x10, 0x16, 0x17
 SCREW_IDENTITY, PROTOCOL = 0xFEED, 1
 LEASE_MS = 600
 RENEW_S = 0.15  # every second tick, so that one lost renewal does not stop the screw
-RESERVE_S = 3.0
 
 
 class Flag(IntFlag):
@@ -44,20 +43,23 @@ class Screw(Feeder):
     def _stop_request(self) -> Request:
         return write_register(self.address, SPEED, 0)
 
-    def reach_g(self, curve: FeederCurve, max_rate_g_s: float) -> float:
-        return RESERVE_S * min(max_rate_g_s, curve.fastest_g_s)
-
     async def status(self, priority: Priority = Priority.POLL) -> FeederStatus:
         reply = await self.bus.ask(read_registers(self.address, IDENTITY, 7), priority)
         identity, protocol, bits, run_ms, uptime_s, serial = struct.unpack(">3HI2H", data_of(reply))
         if (identity, protocol) != (SCREW_IDENTITY, PROTOCOL):
             self._identified_on = -1
-            raise DeviceError(f"the device there is not a screw feeder (identity {identity:#06x}, v{protocol})")
+            raise DeviceError(
+                f"the device there is not a screw feeder (identity {identity:#06x}, v{protocol})"
+            )
         self._identified_on = self.bus.openings
         self._settle(_Counters(self._now_s(), run_ms, uptime_s))
         flags = Flag(bits)
         return FeederStatus(
-            Flag.RUNNING in flags, Flag.JAM in flags, Flag.HOPPER_LOW in flags, Flag.EMERGENCY_STOP in flags, serial
+            Flag.RUNNING in flags,
+            Flag.JAM in flags,
+            Flag.HOPPER_LOW in flags,
+            Flag.EMERGENCY_STOP in flags,
+            serial,
         )
 
     def _settle(self, now: _Counters) -> None:
@@ -75,7 +77,9 @@ class Screw(Feeder):
     async def set_register(self, register: int, value: int) -> None:
         await self.bus.ask(write_register(self.address, register, value))
 
-    async def drive(self, rate_g_s: float, curve: FeederCurve, max_rate_g_s: float, left_g: Allowance) -> None:
+    async def drive(
+        self, rate_g_s: float, curve: FeederCurve, max_rate_g_s: float, left_g: Allowance
+    ) -> None:
         running = self.meter.running(self._now_s())
         if rate_g_s <= 0:
             if running:

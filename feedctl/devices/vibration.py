@@ -64,7 +64,34 @@ class VibrationSensor:
             raise DeviceError("its clock has stopped")
         return reading.displacement_um
 
-    async def write(self, register: int, value: int) -> None:
-        """Unlocks the settings and writes one."""
-        for request in (UNLOCK, UNLOCK_KEY), (register, value):
-            await self.bus.ask(write_register(self.address, *request), Priority.BACKGROUND)
+    async def reconfigure(self, address: int, baud: int) -> None:
+        """A new address or baud may apply at once, or only after a power cycle, so the save goes to both."""
+        old_baud = self.bus.baud
+        async with self.bus.turn(Priority.BACKGROUND):
+            try:
+                await self.bus.exchange(read_registers(self.address, MILLISECONDS, 1))
+                places = [(self.address, old_baud)]
+                if address != self.address:
+                    await self._write(places, ADDRESS, address)
+                    places.append((address, old_baud))
+                if baud != old_baud:
+                    await self._write(places, BAUD, BAUDS.index(baud) + 1)
+                    places += [(address, baud) for address, _ in places]
+                await self._write(places, SAVE, 0)
+            finally:
+                self.bus.set_baud(old_baud)
+
+    async def _write(self, places: list[tuple[int, int]], register: int, value: int) -> None:
+        """At whichever (address, baud) takes the unlock, trying the newest first."""
+        for address, baud in reversed(places):
+            self.bus.set_baud(baud)
+            try:
+                await self.bus.exchange(write_register(address, UNLOCK, UNLOCK_KEY))
+            except DeviceError:
+                continue
+            with suppress(
+                DeviceError
+            ):  # its answer may already come from the new address, or at the new baud
+                await self.bus.exchange(write_register(address, register, value))
+            return
+        raise DeviceError("it does not answer")

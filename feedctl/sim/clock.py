@@ -45,6 +45,10 @@ class HurriedLoop(asyncio.SelectorEventLoop):
     def time(self) -> float:
         return self._hurried.now_s
 
+    def skip(self, seconds: float) -> None:
+        """Lets time pass with nothing running, as if the process had been frozen."""
+        self._hurried.now_s += seconds
+
     def run_in_executor(
         self, executor: Executor | None, func: Callable[[*Args], T], *args: *Args
     ) -> asyncio.Future[T]:

@@ -11,6 +11,7 @@ from feedctl.devices.probe import LAYOUTS
 
 BAD_FUNCTION, BAD_REGISTER, BAD_VALUE = 1, 2, 3
 MAX_LEASE_MS = 1000
+HOLDING = screw.Flag.JAM | screw.Flag.EMERGENCY_STOP
 
 
 class RefusedError(Exception):
@@ -32,13 +33,17 @@ class VirtualDevice:
     def write(self, function: int, start: int, values: Sequence[int]) -> None:
         raise RefusedError(BAD_REGISTER)
 
+    def was_read(self, registers: range) -> None:
+        pass
+
     def answer(self, frame: bytes) -> bytes:
         """The reply to a whole, undamaged frame that is addressed to this device."""
         function = frame[1]
         try:
             if function not in self.functions or len(frame) < 8:
                 raise RefusedError(BAD_FUNCTION)
-            return modbus.seal(frame[:2] + self._serve(function, *struct.unpack(">HH", frame[2:6]), frame[6:-2]))
+            start, number = struct.unpack(">HH", frame[2:6])
+            return modbus.seal(frame[:2] + self._serve(function, start, number, frame[6:-2]))
         except RefusedError as refusal:
             return modbus.seal(bytes([frame[0], function | modbus.EXCEPTION_FLAG, refusal.args[0]]))
 
@@ -50,8 +55,11 @@ class VirtualDevice:
             if any(at not in registers for at in range(start, start + number)):
                 raise RefusedError(BAD_REGISTER)
             values = [registers[at] & 0xFFFF for at in range(start, start + number)]
+            self.was_read(range(start, start + number))
             if function == modbus.READ_COILS:
-                data = sum(bit << place for place, bit in enumerate(values)).to_bytes((number + 7) // 8, "little")
+                data = sum(bit << place for place, bit in enumerate(values)).to_bytes(
+                    (number + 7) // 8, "little"
+                )
             else:
                 data = struct.pack(f">{number}H", *values)
             return bytes([len(data)]) + data
@@ -68,7 +76,9 @@ class VirtualDevice:
 class VirtualSensor(VirtualDevice):
     functions = (modbus.READ_REGISTERS, modbus.WRITE_REGISTER)
 
-    def __init__(self, sample: Callable[[], Sequence[float]] = lambda: (0, 0, 0), address: int = 0x50) -> None:
+    def __init__(
+        self, sample: Callable[[], Sequence[float]] = lambda: (0, 0, 0), address: int = 0x50
+    ) -> None:
         super().__init__(address)
         self.sample = sample
         self.clock_stopped = False
@@ -144,7 +154,9 @@ class VirtualMotor(VirtualDevice):
 class VirtualScrew(VirtualMotor):
     functions = (modbus.READ_REGISTERS, modbus.WRITE_REGISTER, modbus.WRITE_REGISTERS)
 
-    def __init__(self, curve: Callable[[int], float] = lambda speed: 5 * speed / 255, address: int = 1) -> None:
+    def __init__(
+        self, curve: Callable[[int], float] = lambda speed: 5 * speed / 255, address: int = 1
+    ) -> None:
         super().__init__(address)
         self.curve = curve
         self.serial = 0
@@ -152,19 +164,26 @@ class VirtualScrew(VirtualMotor):
 
     def reset(self) -> None:
         self.turn(0, 0)
-        self._inputs = screw.Flag(0)
+        self._inputs = self._unreported = self._latched = screw.Flag(0)
         self._speed = self._lease_ms = 0
         self._leased = False
         self._reset_s, self._run_before_reset_s = self.now_s(), self.run_s
 
     def set_input(self, flag: screw.Flag, on: bool) -> None:
+        """As in the firmware, a jam or an emergency stop holds until it has been read, and a jam until a stop."""
         self._inputs = self._inputs | flag if on else self._inputs & ~flag
-        if self._held:
+        if on and flag in HOLDING:
+            self._unreported |= flag
+            self._latched |= flag & screw.Flag.JAM
             self._stop()
 
     @property
-    def _held(self) -> bool:
-        return bool(self._inputs & (screw.Flag.JAM | screw.Flag.EMERGENCY_STOP))
+    def _shown(self) -> screw.Flag:
+        return self._inputs | self._unreported | self._latched
+
+    def was_read(self, registers: range) -> None:
+        if screw.IDENTITY + 2 in registers:
+            self._unreported = screw.Flag(0)
 
     def _stop(self) -> None:
         self._leased &= not self.running
@@ -172,7 +191,9 @@ class VirtualScrew(VirtualMotor):
 
     def registers(self) -> Mapping[int, int]:
         run_ms = int(1000 * (self.run_s - self._run_before_reset_s))
-        flags = self._inputs | (screw.Flag.RUNNING if self.running else screw.Flag.LEASE_RAN_OUT * self._leased)
+        flags = self._shown | (
+            screw.Flag.RUNNING if self.running else screw.Flag.LEASE_RAN_OUT * self._leased
+        )
         uptime_s = int(self.now_s() - self._reset_s)
         status = [screw.SCREW_IDENTITY, screw.PROTOCOL, flags, run_ms >> 16, run_ms, uptime_s]
         return {
@@ -195,12 +216,12 @@ class VirtualScrew(VirtualMotor):
             raise RefusedError(BAD_VALUE)
         self.serial = written.get(screw.SERIAL, self.serial)
         self.address = written.get(screw.ADDRESS, self.address)
-        self._lease_ms = written.get(screw.LEASE, self._lease_ms)
         leasing = written.keys() == {screw.SPEED, screw.LEASE}
-        if written.get(screw.SPEED) == 0 or (leasing and not self._lease_ms):
+        if written.get(screw.SPEED) == 0 or (leasing and not written[screw.LEASE]):
             self._stop()
-        elif leasing and not self._held:
-            self._speed, self._leased = written[screw.SPEED], True
+            self._latched &= self._inputs | self._unreported
+        elif leasing and not self._shown & HOLDING:
+            self._speed, self._lease_ms, self._leased = written[screw.SPEED], written[screw.LEASE], True
             self.turn(self.curve(self._speed), self._lease_ms / 1000)
 
 

@@ -1,0 +1,110 @@
+"""Commands that operate the running daemon."""
+
+from typing import Annotated, Any
+
+import typer
+
+from feedctl.cli.client import ask
+from feedctl.cli.common import DEFAULT_CONFIG, AnyTank, ConfigOption, JsonOption, Tank, answer, print_table
+
+WATER_UNITS = {"do_mg_l": "mg/L O₂", "water_temp_c": "°C", "ph": "pH"}
+
+
+def feed(
+    tank: Tank,
+    grams: Annotated[float | None, typer.Option(help="Lower the meal's cap to this.")] = None,
+    fixed: Annotated[
+        bool, typer.Option("--fixed", help="Give exactly --grams, as for medicated feed.")
+    ] = False,
+    again: Annotated[bool, typer.Option("--again", help="Waive the gap since the last meal.")] = False,
+    config: ConfigOption = DEFAULT_CONFIG,
+    json: JsonOption = False,
+) -> None:
+    """Start a meal. Appetite ends it."""
+    meal = ask(config, "feed", tank=tank, grams=grams, fixed=fixed, again=again)
+    answer(meal, json, f"Feeding {tank}, up to {meal['cap_g']:g} g.")
+
+
+def stop(tank: AnyTank = None, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+    """End the running meal. Later meals are still served."""
+    reply = ask(config, "stop", tank=tank)
+    answer(
+        reply, json, f"Stopped {', '.join(reply['stopped'])}." if reply["stopped"] else "No meal was running."
+    )
+
+
+def pause(tank: AnyTank = None, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+    """End the running meal, and serve none until `resume`."""
+    reply = ask(config, "pause", "ledger", tank=tank)
+    answer(reply, json, f"Paused {', '.join(reply['paused'])}.")
+
+
+def resume(
+    tank: AnyTank = None,
+    new_feeder: Annotated[bool, typer.Option("--new-feeder", help="The tank's feeder was replaced.")] = False,
+    config: ConfigOption = DEFAULT_CONFIG,
+    json: JsonOption = False,
+) -> None:
+    """End a pause, and clear a jam."""
+    reply = ask(config, "resume", "devices", tank=tank, new_feeder=new_feeder)
+    faults = [f"{name} still cannot be fed: {fault}" for name, fault in reply["faults"].items()]
+    answer(reply, json, "\n".join([f"Resumed {', '.join(reply['resumed'])}.", *faults]))
+
+
+def acknowledge(
+    tank: AnyTank = None, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False
+) -> None:
+    """Mark alarms as seen. Each clears when its cause has gone."""
+    reply = ask(config, "acknowledge", tank=tank)
+    answer(reply, json, f"Alarms acknowledged: {len(reply['acknowledged'])}.")
+
+
+def status(tank: AnyTank = None, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+    """Show each tank, where today's figures came from, and the alarms."""
+    reply = ask(config, "status", tank=tank)
+    if json:
+        answer(reply, json, "")
+        return
+    tanks = reply["tanks"]
+    print_table(
+        ["Tank", "State", "Fed", "Ration", "Cap", "Next meal", "Water"],
+        (
+            [
+                name,
+                one["state"],
+                *(f"{one[f'{key}_today_g']:.0f} g" for key in ("fed", "ration", "cap")),
+                (one["next_meal"] or "")[5:16].replace("T", " "),
+                _water(one),
+            ]
+            for name, one in tanks.items()
+        ),
+    )
+    for name, one in tanks.items():
+        print(f"{name}:", *_details(one), sep="\n  ")
+    for alarm in reply["alarms"] + [alarm for one in tanks.values() for alarm in one["alarms"]]:
+        print(f"ALARM {alarm['tank'].lstrip('_')}{' (seen)' * alarm['acknowledged']}: {alarm['message']}")
+
+
+def _water(tank: dict[str, Any]) -> str:
+    return ", ".join(f"{tank[key]:.1f} {unit}" for key, unit in WATER_UNITS.items() if key in tank)
+
+
+def _details(tank: dict[str, Any]) -> list[str]:
+    expected = "" if tank["expected_today_g"] is None else f"{tank['expected_today_g']:.0f} g, from "
+    lines = [
+        f"{tank['fish_count']} fish of {tank['fish_weight_g']:g} g, on {tank['feed']} feed",
+        f"Ration from {tank['ration_source']}; cap is {tank['cap_source']}",
+        f"Expected intake: {expected}{tank['expected_source']}",
+        "Models: " + ", ".join(f"{name} {model['mode']}" for name, model in tank["models"].items()),
+    ]
+    if treatment := tank["treatment"]:
+        lines.append(f"{treatment['percent']:g}% of the ration through {treatment['until']}")
+    if meal := tank["meal"]:
+        lines.append(f"Now: {tank['meal_g']:g} g of up to {meal['cap_g']:g} g. {meal['doing']}")
+    elif last := tank["last_meal"]:
+        lines.append(
+            f"Last meal: {last['started'][5:16].replace('T', ' ')}, {last['grams']:.0f} g. {last['why']}"
+        )
+    if tank["waiting_for"]:
+        lines.append(f"A meal is waiting: {tank['waiting_for']}")
+    return lines

@@ -1,0 +1,88 @@
+"""What can go wrong, and what a person should do about it. The names are stored, so they never change."""
+
+import shlex
+from dataclasses import dataclass
+from enum import StrEnum
+
+BOARD = "_board"  # stands for the tank in an alarm about the whole board
+
+
+class AlarmKind(StrEnum):
+    SENSOR = "sensor"
+    FEEDER = "feeder"
+    WRONG_FEEDER = "wrong_feeder"
+    JAM = "jam"
+    EMERGENCY_STOP = "emergency_stop"
+    HOPPER_LOW = "hopper_low"
+    CALIBRATION = "calibration"
+    MEAL_MISSED = "meal_missed"
+    MEAL_CUT = "meal_cut"
+    MEAL_BLIND = "meal_blind"
+    NO_RESPONSE = "no_response"
+    POOR_APPETITE = "poor_appetite"
+    STILL_HUNGRY = "still_hungry"
+    NOT_FED = "not_fed"
+    WATER = "water"
+    WATER_UNKNOWN = "water_unknown"
+    PROBE = "probe"
+    CAMERA = "camera"
+    MICROPHONE = "microphone"
+    MODEL = "model"
+    CONTROL = "control"
+    LEDGER = "ledger"
+    LEDGER_LOST = "ledger_lost"
+    CLOCK = "clock"
+    BROKER = "broker"
+    WEBHOOK = "webhook"
+    CONFIG = "config"
+
+    @property
+    def advice(self) -> str:
+        return _ADVICE[self]
+
+
+_ADVICE = {
+    AlarmKind.SENSOR: "Check its cable and power. With no sensor left, meals are small and timed.",
+    AlarmKind.FEEDER: "Check its cable and power, and feed by hand until it answers.",
+    AlarmKind.WRONG_FEEDER: "Put the cables back. If the feeder was replaced, run `feedctl resume TANK --new-feeder`.",
+    AlarmKind.JAM: "Cut the motor's power, free the screw, then resume the tank.",
+    AlarmKind.EMERGENCY_STOP: "Release it when it is safe to feed.",
+    AlarmKind.HOPPER_LOW: "Refill the hopper, and record the refill.",
+    AlarmKind.CALIBRATION: "Run `feedctl calibrate feeder TANK`.",
+    AlarmKind.MEAL_MISSED: "Mend the cause. Missed feed is not carried over, so feed now if the fish need it.",
+    AlarmKind.MEAL_CUT: "Look at the tank, and feed again after the gap if the fish are still hungry.",
+    AlarmKind.MEAL_BLIND: "Mend the sensor, and top the fish up by hand if they are still hungry.",
+    AlarmKind.NO_RESPONSE: "Look for fish off their feed, an empty hopper or a stranded float.",
+    AlarmKind.POOR_APPETITE: "Look for disease, bad water or a hopper that is running empty.",
+    AlarmKind.STILL_HUNGRY: "Weigh the fish, and raise the ration or the day's cap if they need it.",
+    AlarmKind.NOT_FED: "Feed the fish, and see `feedctl status` for what is in the way.",
+    AlarmKind.WATER: "Check the aeration, the pumps and the probe. Meals wait until the water is fit.",
+    AlarmKind.WATER_UNKNOWN: "Check the probe. Meals wait their hour, then get half if the last reading was good.",
+    AlarmKind.PROBE: "Check its cable and power, and clean its tip.",
+    AlarmKind.CAMERA: "Check its cable, its lens and the light. Meals go on without it.",
+    AlarmKind.MICROPHONE: "Check its cable. Meals go on without it.",
+    AlarmKind.MODEL: "Meals go on without it. See `feedctl status`.",
+    AlarmKind.CONTROL: "It restarts by itself. Report this with the log.",
+    AlarmKind.LEDGER: "No feed is given until it can be written down. Free some space, or replace the card.",
+    AlarmKind.LEDGER_LOST: "Today counts as fed: feed by hand if it was not. Check pauses, fasts and stock.",
+    AlarmKind.CLOCK: 'Connect the board to a time server, or fit a battery clock and set clock = "battery".',
+    AlarmKind.BROKER: "Feeding goes on, and meals and alarms are kept until it is back. Check the broker.",
+    AlarmKind.WEBHOOK: "Alarms are kept until it is back. Try it with `feedctl test-alarm`.",
+    AlarmKind.CONFIG: "The old config is still in use. Mend the file and reload.",
+}
+
+
+@dataclass(frozen=True)
+class Alarm:
+    id: str
+    tank: str
+    kind: AlarmKind
+    source: str  # which of several devices, where that matters
+    detail: str
+    raised_s: float
+    cleared_s: float | None = None
+    acknowledged: bool = False
+
+    @property
+    def message(self) -> str:
+        return f"{self.detail} {self.kind.advice.replace('TANK', shlex.quote(self.tank))}"

@@ -1,0 +1,59 @@
+"""A meal as the ledger keeps it, and the two clocks that date it."""
+
+from dataclasses import dataclass
+from datetime import date, time
+from enum import StrEnum
+
+from feedctl.control.reasons import Reason
+
+HOUR_S = 3600.0
+CAP_WINDOW_S = 20 * HOUR_S
+
+
+@dataclass(frozen=True)
+class Moment:
+    wall_s: float  # Unix time, which may jump
+    run_s: float  # stored running time, which never jumps and never runs ahead of real time
+    day: date  # the farm's
+
+
+class Kind(StrEnum):
+    SCHEDULED = "scheduled"
+    COMMAND = "command"
+    ON_DEMAND = "on demand"
+    DOSE = "dose"
+    HAND = "by hand"
+    WATCHED = "watched"
+    CALIBRATION = "calibration"  # caught in a cup, so not eaten
+
+
+@dataclass(frozen=True)
+class MealRecord:
+    id: str
+    tank: str
+    kind: Kind
+    day: date
+    started_s: float
+    run_s: float  # when it ended, or last reserved feed
+    grams: float = 0.0  # while it runs, what is reserved: never less than was dispensed
+    lasted_s: float = 0.0
+    ended_s: float | None = None
+    reason: Reason | None = None
+    served: bool = True  # false for a meal that was missed or refused
+    slot_day: date | None = None
+    slot: time | None = None
+    timetable: str = ""  # the day's meal times when it was served
+    ration_g: float = 0.0
+    cap_g: float = 0.0
+    share: float = 0.0  # of the day's ration; 0 for a meal beside the schedule
+    ordinary: bool = False  # not blind, medicated, or under a cap that was lowered for it
+    keen_at_cap: bool = False
+    feed: str = ""
+    price_per_kg: float | None = None
+    saved_g: float | None = None  # what feedctl would have saved on a watched meal
+    note: str = ""
+
+    def stands(self, now: Moment) -> bool:
+        """Whether it belongs to the date that it carries. It does not if the clock has since been set back."""
+        set_back_s = (now.run_s - self.run_s) - (now.wall_s - (self.ended_s or self.started_s))
+        return set_back_s < HOUR_S or (self.served and now.run_s - self.run_s < CAP_WINDOW_S)

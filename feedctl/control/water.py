@@ -1,0 +1,79 @@
+"""Whether the water is fit for feeding."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from feedctl.control.quantities import Quantity
+
+STALE_S = 600.0
+GUARDED = {Quantity.OXYGEN: "oxygen", Quantity.WATER_TEMP: "water temperature"}
+
+
+@dataclass(frozen=True)
+class WaterLimits:
+    min_do_mg_l: float
+    min_temp_c: float
+    max_temp_c: float
+
+    def with_margin(self) -> "WaterLimits":
+        """What must be met before an alarm clears, so that a reading on the limit raises it only once."""
+        return replace(
+            self,
+            min_do_mg_l=self.min_do_mg_l + 0.2,
+            min_temp_c=self.min_temp_c + 0.2,
+            max_temp_c=self.max_temp_c - 0.2,
+        )
+
+    def breach(self, quantity: Quantity, value: float) -> str | None:
+        if quantity is Quantity.OXYGEN and not value >= self.min_do_mg_l:
+            return f"Oxygen is {value:.1f} mg/L, under {self.min_do_mg_l:g}."
+        if quantity is Quantity.WATER_TEMP and not self.min_temp_c <= value <= self.max_temp_c:
+            return f"The water is {value:.1f} °C, outside {self.min_temp_c:g} to {self.max_temp_c:g}."
+        return None
+
+
+@dataclass(frozen=True)
+class WaterReading:
+    value: float
+    run_s: float | None  # None where its age cannot be known: it was retained, or is from before a restart
+
+    def fresh(self, run_s: float) -> bool:
+        return self.run_s is not None and run_s - self.run_s < STALE_S
+
+
+class Water(StrEnum):
+    FIT = "fit"
+    STALE = "stale"  # the last reading was good, but is old
+    UNFIT = "unfit"  # or not known to have been fit
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: Water
+    detail: str = ""
+    live: bool = True  # false when it rests on an old reading, or on none
+
+
+def judge(readings: Mapping[Quantity, Sequence[WaterReading]], limits: WaterLimits, run_s: float) -> Verdict:
+    """`readings` has the last of each probe, under each quantity that the tank has a probe for."""
+    verdicts = [
+        _judge_one(quantity, readings[quantity], limits, run_s)
+        for quantity in GUARDED
+        if quantity in readings
+    ]
+    order = list(Water)
+    return max(verdicts, key=lambda one: (order.index(one.state), one.live), default=Verdict(Water.FIT))
+
+
+def _judge_one(
+    quantity: Quantity, readings: Sequence[WaterReading], limits: WaterLimits, run_s: float
+) -> Verdict:
+    if not readings:
+        return Verdict(Water.UNFIT, f"There is no {GUARDED[quantity]} reading yet.", live=False)
+    fresh = [reading for reading in readings if reading.fresh(run_s)]
+    stale = "" if fresh else f"The {GUARDED[quantity]} reading is stale."
+    for reading in fresh or readings:
+        if breach := limits.breach(quantity, reading.value):
+            return Verdict(Water.UNFIT, f"{breach} {stale}".strip(), live=bool(fresh))
+    return Verdict(Water.FIT) if fresh else Verdict(Water.STALE, stale, live=False)

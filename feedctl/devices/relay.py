@@ -1,0 +1,75 @@
+"""The `relay` feeder: an on/off feeder behind a Waveshare Modbus relay, run in pulses that end by themselves."""
+
+from collections import deque
+
+from feedctl.control.curve import FeederCurve
+from feedctl.control.doser import MEAN_OVER_S
+from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S
+from feedctl.devices.bus import Bus, DeviceError, Priority
+from feedctl.devices.feeder import Allowance, Feeder, FeederStatus
+from feedctl.devices.modbus import Request, data_of, read_coils, write_coil
+
+PULSE = 0x200  # plus the channel. Plain "on" has no timer, and is never used
+STEP_S = 0.1
+JITTER_S = 0.05
+
+
+class Relay(Feeder):
+    """Pulses never overlap and are never retried: what a second pulse does to a running timer is unknown."""
+
+    def __init__(self, bus: Bus, address: int, channel: int) -> None:
+        super().__init__(bus, address)
+        self._coil = channel - 1
+        self._runs_s: deque[tuple[float, float]] = deque(maxlen=16)  # (from, to)
+
+    @property
+    def _stop_request(self) -> Request:
+        return write_coil(self.address, self._coil, 0)
+
+    async def status(self, priority: Priority = Priority.POLL) -> FeederStatus:
+        asked_s = self._now_s()
+        reply = await self.bus.ask(read_coils(self.address, 0, 8 * (self._coil // 8 + 1)), priority)
+        running = bool(int.from_bytes(data_of(reply), "little") >> self._coil & 1)
+        if running and self._runs_s and asked_s > self._runs_s[-1][1] + RELAY_MIN_RUN_S:
+            self._runs_s.clear()
+            raise DeviceError("its relay is on after its pulse should have ended")
+        return FeederStatus(running)
+
+    async def stop(self) -> FeederStatus:
+        status = await super().stop()
+        if self._runs_s:
+            start_s, end_s = self._runs_s.pop()
+            self._runs_s.append((start_s, min(end_s, self.meter.stopped_s)))
+        return status
+
+    async def drive(
+        self, rate_g_s: float, curve: FeederCurve, max_rate_g_s: float, left_g: Allowance
+    ) -> None:
+        if rate_g_s <= 0:
+            if self.meter.running(self._now_s()):
+                await self.stop()
+            return
+        if self._runs_s and self._now_s() < self._runs_s[-1][1] + RELAY_MIN_RUN_S - JITTER_S:
+            return
+        on_g_s = curve.fastest_g_s
+        async with self.bus.turn(Priority.LEASE):
+            sent_s = self._now_s()
+            steps = self._longest_pulse(sent_s, left_g() / on_g_s, MEAN_OVER_S * max_rate_g_s / on_g_s)
+            if not steps:
+                return
+            # Counted in full from here on, whether or not it is acknowledged.
+            self._runs_s.append((sent_s, sent_s + steps * STEP_S))
+            self.meter.acknowledged(sent_s, on_g_s, sent_s + steps * STEP_S)
+            await self.bus.exchange(write_coil(self.address, PULSE + self._coil, steps))
+        if not (await self.status(Priority.LEASE)).running and self.meter.running(self._now_s() + JITTER_S):
+            self.meter.did_not_turn(RELAY_MIN_RUN_S)
+
+    def _longest_pulse(self, now_s: float, left_s: float, in_window_s: float) -> int:
+        """In steps: within what is left, and within the rate limit even if it runs to its end. 0 for none."""
+        for steps in range(round(RELAY_MAX_RUN_S / STEP_S), round(RELAY_MIN_RUN_S / STEP_S) - 1, -1):
+            pulse_s = steps * STEP_S
+            window_from_s = now_s + pulse_s - MEAN_OVER_S
+            earlier_s = sum(max(0.0, end_s - max(start_s, window_from_s)) for start_s, end_s in self._runs_s)
+            if pulse_s <= left_s + 1e-9 and earlier_s + pulse_s <= in_window_s + 1e-9:
+                return steps
+        return 0

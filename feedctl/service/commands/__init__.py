@@ -1,0 +1,32 @@
+"""The one set of commands behind the CLI, MQTT and the page. Each is a checked request that can run itself."""
+
+from collections.abc import Mapping
+
+from pydantic import ValidationError
+
+from feedctl.config.fields import Json, first_problem, suggestion
+from feedctl.errors import BadValueError
+from feedctl.service.commands import commission, operate, records
+from feedctl.service.commands.base import Command, Reach
+from feedctl.service.farm import Farm
+
+__all__ = ["Reach", "run_command"]
+
+COMMANDS: dict[str, type[Command]] = {**operate.COMMANDS, **records.COMMANDS, **commission.COMMANDS}
+
+
+async def run_command(farm: Farm, verb: str, arguments: Mapping[str, object], reach: Reach) -> Json:
+    """Raises FeedctlError, in words for whoever asked."""
+    offered = {name: command for name, command in COMMANDS.items() if command.reach >= reach}
+    if verb not in offered:
+        raise BadValueError(f"there is no command {verb[:40]!r} here; {suggestion(verb[:40], offered)}")
+    try:
+        command = offered[verb].model_validate(arguments, context={"reach": reach})
+    except ValidationError as error:
+        raise BadValueError(first_problem(error)) from None
+    await farm.ready.wait()
+    try:
+        return await command.run(farm)
+    finally:
+        for tank in farm.tanks.values() if command.changes else ():
+            tank.publish_state()

@@ -1,0 +1,52 @@
+"""What all commands have in common."""
+
+from enum import IntEnum
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from feedctl.config.fields import Json, Section
+from feedctl.errors import FeedctlError
+from feedctl.service.farm import Farm
+from feedctl.service.feeder_watch import FeederWatch
+from feedctl.service.tank import Tank
+from feedctl.service.tasks import wait_for
+
+FIRST_ANSWER_S = 5.0
+
+Note = Annotated[str, Field(max_length=500)]
+
+
+class Reach(IntEnum):
+    """How far from the board a command may come from."""
+
+    BOARD = 0
+    PAGE = 1
+    BROKER = 2
+
+
+class RefusedError(FeedctlError):
+    pass
+
+
+class Command(Section):
+    reach: ClassVar[Reach] = Reach.PAGE
+    changes: ClassVar[bool] = True
+
+    async def run(self, farm: Farm) -> Json:
+        raise NotImplementedError
+
+
+class ForAnyTanks(Command):
+    tank: str | None = None  # all of them, if none is named
+
+    def tanks(self, farm: Farm) -> list[Tank]:
+        return list(farm.tanks.values()) if self.tank is None else [farm.tank(self.tank)]
+
+
+async def feeder_of(tank: Tank) -> FeederWatch:
+    """Waits for a feeder that is still starting up."""
+    if tank.watch is None:
+        raise RefusedError(f"{tank.name} is watch_only, so feedctl moves no feed there")
+    await wait_for(tank.watch.known, FIRST_ANSWER_S)
+    return tank.watch

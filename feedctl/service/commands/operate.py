@@ -1,0 +1,166 @@
+"""Commands that start, stop and show feeding."""
+
+import asyncio
+from typing import ClassVar, Self
+
+from pydantic import ValidationInfo, field_validator, model_validator
+
+from feedctl.config.fields import Json, Positive
+from feedctl.control.alarms import BOARD
+from feedctl.control.guard import Refusal
+from feedctl.control.reasons import Reason
+from feedctl.control.records import Kind
+from feedctl.service.commands.base import Command, ForAnyTanks, Reach, RefusedError, feeder_of
+from feedctl.service.farm import Farm
+from feedctl.service.journal import LedgerError
+from feedctl.service.planner import Admitted, Order
+from feedctl.service.serving import Serving
+from feedctl.service.status import status_of
+from feedctl.service.tank import Tank
+from feedctl.store.views import alarm_view, rounded, stamp
+
+
+class Status(ForAnyTanks):
+    changes: ClassVar[bool] = False
+
+    async def run(self, farm: Farm) -> Json:
+        now, zone = farm.station.now(), farm.config.timezone
+        return {
+            "time": stamp(now.wall_s, zone),
+            "tanks": {tank.name: status_of(tank, now) for tank in self.tanks(farm)},
+            "alarms": [alarm_view(alarm, zone) for alarm in farm.station.alarms.active(BOARD)],
+        }
+
+
+async def start(tank: Tank, admitted: Admitted | Refusal) -> Serving:
+    """Returns once the first feed has been written down."""
+    if isinstance(admitted, Refusal):
+        raise RefusedError(f"{tank.name} was not fed. {admitted.words}")
+    if tank.farm.winding_down:
+        raise RefusedError("feedctl is stopping or taking a new config; try again in a moment")
+    serving = tank.start(admitted)
+    await asyncio.shield(serving.first_reservation)
+    if serving.meal.reason is Reason.LEDGER_FAULT:
+        raise LedgerError(f"{tank.name} was not fed. {Reason.LEDGER_FAULT.words}")
+    return serving
+
+
+class Feed(Command):
+    reach: ClassVar[Reach] = Reach.BROKER
+    tank: str
+    grams: Positive | None = None
+    fixed: bool = False  # give exactly `grams`, whatever the appetite
+    again: bool = False
+
+    @field_validator("again")
+    @classmethod
+    def _only_on_the_board(cls, again: bool, info: ValidationInfo) -> bool:
+        if again and (info.context or {}).get("reach") is not Reach.BOARD:
+            raise ValueError("only a person on the board may waive the gap, with `feedctl feed --again`")
+        return again
+
+    @model_validator(mode="after")
+    def _a_dose_has_a_size(self) -> Self:
+        if self.fixed and self.grams is None:
+            raise ValueError("a fixed dose needs its grams")
+        return self
+
+    async def run(self, farm: Farm) -> Json:
+        tank = farm.tank(self.tank)
+        await feeder_of(tank)
+        if not tank.book.stock.fish_count:
+            raise RefusedError(f"{tank.name} is empty; record its fish with `feedctl stock restock`")
+        order = Order(Kind.DOSE if self.fixed else Kind.COMMAND, grams=self.grams, waive_gap=self.again)
+        record = (await start(tank, tank.admit(order, farm.station.now()))).record
+        return {"id": record.id, "tank": tank.name, "cap_g": rounded(record.cap_g)}
+
+
+class Stop(ForAnyTanks):
+    reach: ClassVar[Reach] = Reach.BROKER
+
+    async def run(self, farm: Farm) -> Json:
+        return await _stop(self.tanks(farm), Reason.STOPPED)
+
+
+async def _stop(tanks: list[Tank], reason: Reason) -> Json:
+    feeding = [tank for tank in tanks if tank.serving]
+    for tank in tanks:
+        if tank.watch and tank not in feeding:
+            tank.tasks.start_if_idle(tank.watch.stop_if_there)
+    confirmed = await asyncio.gather(*(tank.stop(reason) for tank in feeding))
+    if silent := [tank.name for tank, sure in zip(feeding, confirmed, strict=True) if not sure]:
+        raise RefusedError(
+            f"the feeder of {', '.join(silent)} did not confirm the stop. It has no lease left, "
+            "so it should be still: go and look"
+        )
+    return {"stopped": [tank.name for tank in feeding]}
+
+
+class Pause(ForAnyTanks):
+    reach: ClassVar[Reach] = Reach.BROKER
+
+    async def run(self, farm: Farm) -> Json:
+        tanks = self.tanks(farm)
+        for tank in tanks:
+            if not tank.book.memory.paused:
+                tank.book.memory.paused = True
+                tank.book.save()
+        stopped = await _stop(tanks, Reason.PAUSED)
+        try:
+            await farm.station.journal.commit()
+        except LedgerError as error:
+            raise LedgerError(f"paused, but a restart would forget it: {error}") from None
+        return stopped | {"paused": [tank.name for tank in tanks]}
+
+
+class Resume(ForAnyTanks):
+    """Ends a pause, and clears a jam."""
+
+    reach: ClassVar[Reach] = Reach.BROKER
+    new_feeder: bool = False
+
+    @field_validator("new_feeder")
+    @classmethod
+    def _by_name_on_the_board(cls, new_feeder: bool, info: ValidationInfo) -> bool:
+        if new_feeder and not (info.data.get("tank") and (info.context or {}).get("reach") is Reach.BOARD):
+            raise ValueError("name the tank, on the board: `feedctl resume TANK --new-feeder`")
+        return new_feeder
+
+    async def run(self, farm: Farm) -> Json:
+        tanks = self.tanks(farm)
+        for tank in tanks:
+            if tank.book.memory.paused:
+                tank.book.memory.paused = False
+                tank.book.save()
+            if tank.watch and not tank.serving and (tank.book.memory.jammed or self.new_feeder):
+                await (await feeder_of(tank)).clear(self.new_feeder)
+        await farm.station.journal.commit()
+        watched = [(tank.name, tank.watch) for tank in tanks if tank.watch and tank.watch.known.is_set()]
+        faults = {name: watch.fault for name, watch in watched if watch.fault}
+        return {"resumed": [tank.name for tank in tanks], "faults": faults}
+
+
+class Acknowledge(Command):
+    """Marks alarms as seen. Each still clears only when its cause has gone."""
+
+    reach: ClassVar[Reach] = Reach.BROKER
+    tank: str | None = None
+    alarm: str | None = None
+
+    async def run(self, farm: Farm) -> Json:
+        alarms = farm.station.alarms
+        name = self.tank if self.tank in (None, BOARD) else farm.tank(str(self.tank)).name
+        seen = [one for one in alarms.active(name) if self.alarm in (None, one.id) and not one.acknowledged]
+        for alarm in seen:
+            alarms.acknowledge(alarm)
+        return {"acknowledged": [alarm.id for alarm in seen]}
+
+
+COMMANDS: dict[str, type[Command]] = {
+    "status": Status,
+    "feed": Feed,
+    "stop": Stop,
+    "pause": Pause,
+    "resume": Resume,
+    "acknowledge": Acknowledge,
+}

@@ -1,0 +1,150 @@
+"""The daemon's life: start, feed the watchdog, take a new config between meals, stop."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+
+import structlog
+
+from feedctl.config import Config
+from feedctl.control.alarms import BOARD, AlarmKind
+from feedctl.errors import FeedctlError
+from feedctl.service.farm import Farm
+from feedctl.service.host import Host
+from feedctl.service.journal import LedgerError
+from feedctl.service.station import Station
+from feedctl.service.tasks import wait_for
+from feedctl.store.files import lock_state
+
+log = structlog.get_logger()
+
+Front = Callable[[Farm], AbstractAsyncContextManager[object]]  # MQTT, the page and the like
+LEDGER_RETRY_S = 10.0
+LAST_COMMIT_S = 3.0
+
+
+@asynccontextmanager
+async def open_station(config: Config, host: Host) -> AsyncIterator[tuple[Station, asyncio.Task[None]]]:
+    """The station, and its journal's task, which ends only if the ledger turns out to be damaged."""
+    with lock_state(config.state_dir):
+        station = Station(config, host)
+        writing = asyncio.create_task(station.journal.run())
+        try:
+            yield station, writing
+        finally:
+            with suppress(LedgerError):
+                await station.journal.commit(0 if writing.done() else LAST_COMMIT_S)
+            writing.cancel()
+            await asyncio.wait([writing])
+            await station.close()
+
+
+@asynccontextmanager
+async def off_duty(config: Config, host: Host, devices: bool) -> AsyncIterator[Farm]:
+    """For one command while the daemon is down: the same farm, with no schedule."""
+    async with open_station(config, host) as (station, _):
+        farm = Farm(station, on_duty=False)
+        try:
+            if await station.open():
+                await farm.load()
+                if devices:
+                    await farm.connect()
+            farm.ready.set()
+            yield farm
+        finally:
+            await farm.close()
+
+
+class Daemon:
+    def __init__(self, config: Config, host: Host, fronts: Sequence[Front] = ()) -> None:
+        self.ready = asyncio.Event()
+        self.farm: Farm | None = None
+        self._config, self._host, self._fronts = config, host, fronts
+        self._stopping = asyncio.Event()
+        self._load_next: Callable[[], Config] | None = None
+        self._beat_s = min(1.0, int(os.environ.get("WATCHDOG_USEC") or 0) / 3e6 or 1.0)
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def reload(self, load: Callable[[], Config]) -> None:
+        self._load_next = load
+
+    async def run(self) -> None:
+        async with open_station(self._config, self._host) as (station, writing):
+            writing.add_done_callback(lambda _: self.stop())
+            good, problem = None, None
+            while not self._stopping.is_set():
+                try:
+                    config = await self._run_farm(station, problem)
+                    good, station.config, problem = station.config, config, None
+                except FeedctlError as error:
+                    if good is None or station.config is good:
+                        raise
+                    station.config, problem = good, str(error)
+            if writing.done():
+                writing.result()
+
+    async def _run_farm(self, station: Station, config_problem: str | None) -> Config:
+        """Until it is stopped, or has a config to go on with, which it returns."""
+        async with AsyncExitStack() as stack:
+            station.events.hold()
+            opened = station.journal.ledger is not None or await station.open()
+            with suppress(LedgerError):  # what the last farm left must be there for this one to read
+                await station.journal.commit(LAST_COMMIT_S if opened else 0)
+            self.farm = farm = Farm(station, on_duty=True)
+            for front in self._fronts:
+                await stack.enter_async_context(front(farm))
+            stack.push_async_callback(farm.close)  # first on the way out, so that the fronts tell of it
+            station.events.release()
+            if opened:
+                await farm.load()
+                await farm.connect()
+            farm.ready.set()
+            self._config_alarm(station, config_problem)
+            log.info("ready", tanks=list(farm.tanks))
+            self._host.notify("READY=1")
+            self.ready.set()
+            config = await self._keep_watch(station, farm)
+            if self._stopping.is_set():
+                self._host.notify("STOPPING=1")
+            return config
+
+    async def _keep_watch(self, station: Station, farm: Farm) -> Config:
+        config, started_s = station.config, station.steady_s()
+        while True:
+            if farm.ticking:
+                self._host.notify("WATCHDOG=1")
+            if await wait_for(self._stopping, self._beat_s):
+                return config
+            station.housekeep()
+            if self._load_next:
+                config = await self._next_config(station, self._load_next)
+                farm.winding_down = config is not station.config
+            if station.journal.ledger is None:
+                if station.steady_s() - started_s > LEDGER_RETRY_S:
+                    started_s = station.steady_s()
+                    station.events.hold()
+                    if await station.open():
+                        return config
+                    station.events.release()
+            elif farm.winding_down and not (
+                farm.feeding or station.alarms.is_raised(BOARD, AlarmKind.LEDGER)
+            ):
+                return config
+
+    async def _next_config(self, station: Station, load: Callable[[], Config]) -> Config:
+        self._load_next = None
+        try:
+            config = await asyncio.to_thread(load)
+            if config.state_dir != station.config.state_dir:
+                raise FeedctlError("state_dir changes only with a restart")
+        except (FeedctlError, OSError) as error:
+            self._config_alarm(station, str(error))
+            return station.config
+        log.info("new config accepted; it applies between meals")
+        return config
+
+    def _config_alarm(self, station: Station, problem: str | None) -> None:
+        station.alarms.set(BOARD, AlarmKind.CONFIG, problem and f"The new config was refused: {problem}.")

@@ -1,0 +1,148 @@
+"""The buses, probes and tanks of one config."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import structlog
+
+from feedctl.config.devices import BusDevice
+from feedctl.config.fields import suggestion
+from feedctl.control.alarms import BOARD, AlarmKind
+from feedctl.control.guard import Refusal
+from feedctl.control.plan import TICK_S
+from feedctl.control.reasons import Reason
+from feedctl.control.records import HOUR_S, Kind
+from feedctl.devices.bus import Bus
+from feedctl.devices.port import PortInUseError
+from feedctl.devices.wiring import make_buses
+from feedctl.errors import BadValueError, FeedctlError
+from feedctl.service import outcomes
+from feedctl.service.book import Book
+from feedctl.service.journal import LedgerError
+from feedctl.service.shelf import Shelf
+from feedctl.service.station import Station
+from feedctl.service.tank import Tank
+from feedctl.service.tasks import Tasks
+from feedctl.service.water_watch import WaterWatch
+from feedctl.store.readings import add_readings
+
+log = structlog.get_logger()
+
+OPEN_WAIT_S = 0.5  # a port that takes longer does not hold up the others
+ON_TIME_S = 60.0
+STALLED_S = 3.0
+
+
+class Farm:
+    def __init__(self, station: Station, on_duty: bool) -> None:
+        """Off duty it only carries out commands: no meal is due, and none is missed."""
+        self.station, self.config, self.on_duty = station, station.config, on_duty
+        self.tanks: dict[str, Tank] = {}
+        self.water = WaterWatch(station)
+        self.ready = asyncio.Event()
+        self.winding_down = False  # a reload is waiting for the running meals to end
+        self._buses = make_buses(self.config, station.host.open_port)
+        self._tasks = Tasks()
+
+    async def load(self) -> None:
+        shelf = Shelf()
+        for name in self.config.tanks:
+            book = await Book.load(self.station, name)
+            for meal in book.interrupted():
+                outcomes.conclude(book, meal)
+            tank = self.tanks[name] = Tank(self, book)
+            await tank.ration.load()
+            await tank.advisers.load(shelf)
+        self._forget_what_is_gone()
+
+    def _forget_what_is_gone(self) -> None:
+        """Nothing else would ever clear the alarms of a tank or a device that has left the config."""
+        alarms = self.station.alarms
+        sources = {
+            *self.config.probes,
+            *(one.where for tank in self.tanks.values() for one in tank.floats.each),
+        }
+        for alarm in alarms.active():
+            device_gone = alarm.kind in (AlarmKind.SENSOR, AlarmKind.PROBE) and alarm.source not in sources
+            if device_gone or alarm.tank not in (BOARD, *self.tanks):
+                alarms.set(alarm.tank, alarm.kind, None, alarm.source)
+
+    async def connect(self) -> None:
+        """Opens the ports and starts the control loops. A port that is missing is only an alarm."""
+        openings = {bus.start_opening(): bus for bus in set(self._buses.values())}
+        done, _ = await asyncio.wait(openings, timeout=OPEN_WAIT_S) if openings else ((), ())
+        for opening in done:
+            if isinstance(opening.result(), PortInUseError):
+                raise FeedctlError(
+                    f"{openings[opening].name} is in use by another program, perhaps another feedctl; stop that first"
+                )
+        for index, tank in enumerate(self.tanks.values()):
+            self._tasks.start(tank.run(TICK_S * index / len(self.tanks)))
+        for name, probe in self.config.probes.items():
+            self._tasks.keep(partial(self.water.keep_polling, name, self.bus_of(probe)))
+        if self.on_duty:
+            self._tasks.keep(self._hourly)
+
+    async def close(self) -> None:
+        self.on_duty, self.winding_down = False, True
+        await asyncio.gather(*(tank.stop(Reason.SHUTDOWN) for tank in self.tanks.values() if tank.serving))
+        await self._tasks.cancel()
+        for tank in self.tanks.values():
+            await tank.close()
+        for bus in self._buses.values():
+            bus.close()
+
+    def tank(self, name: str) -> Tank:
+        if not self.tanks:
+            raise LedgerError("the ledger cannot be opened, so no tank is running; see the alarm")
+        if name not in self.tanks:
+            raise BadValueError(f"there is no tank {name[:60]!r}; {suggestion(name[:60], self.tanks)}")
+        return self.tanks[name]
+
+    def bus_of(self, device: BusDevice) -> Bus:
+        return self._buses[device.port]
+
+    def serials(self) -> dict[str, int | None]:
+        screws = [tank for tank in self.tanks.values() if tank.watch and not tank.watch.is_relay]
+        return {tank.name: tank.book.memory.feeder_serial for tank in screws}
+
+    def loop_books(self, tank: Tank) -> list[Book]:
+        return [other.book for other in self.tanks.values() if other.config.loop == tank.config.loop]
+
+    @property
+    def feeding(self) -> bool:
+        return any(tank.serving for tank in self.tanks.values())
+
+    @property
+    def ticking(self) -> bool:
+        return all(self.station.steady_s() - tank.ticked_s < STALLED_S for tank in self.tanks.values())
+
+    def delay(self, tank: Tank, late_s: float) -> Refusal | None:
+        """Late meals on one loop are staggered, or they would all draw oxygen as soon as it came back."""
+        if self.winding_down:
+            return Refusal(Reason.TOO_SOON, "A new config is waiting for the running meals to end.")
+        if tank.config.loop is None or late_s <= ON_TIME_S:
+            return None
+        since_s = self.station.now().run_s - 60 * self.config.loops[tank.config.loop].stagger_min
+        for book in self.loop_books(tank):
+            for meal in book.meals[-5:] if book is not tank.book else ():
+                if meal.served and meal.kind is Kind.SCHEDULED and meal.run_s - meal.lasted_s > since_s:
+                    return Refusal(Reason.TOO_SOON, f"Tank {book.tank}, on the same loop, has just been fed.")
+        return None
+
+    async def _hourly(self) -> None:
+        while True:
+            for tank in self.tanks.values():
+                tank.tasks.start_if_idle(tank.ration.fit_growth)
+            await asyncio.sleep(HOUR_S)
+            times = np.array([self.station.now().wall_s - HOUR_S / 2], np.int64)
+            for name, means in self.water.take_means().items():
+                series = {quantity: (times, np.array([value])) for quantity, value in means.items()}
+                with suppress(FeedctlError, OSError):  # read_logs reports a file that cannot be used
+                    await asyncio.to_thread(
+                        add_readings, self.config.state_dir, name, self.config.timezone, series
+                    )
+            for tank in self.tanks.values():
+                await tank.ration.read_logs()

@@ -1,0 +1,89 @@
+"""The daemon's side of the ledger. Nothing waits for the disk unless it asks to."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from feedctl.control.running_time import Checkpoint
+from feedctl.errors import FeedctlError
+from feedctl.service.host import Host
+from feedctl.service.tasks import wait_for
+from feedctl.store.ledger import DamagedLedgerError, Ledger, Row, is_damage
+
+T = TypeVar("T")
+
+RETRY_S = 2.0
+CHECKPOINT_S = 300.0
+SLOW_S = 10.0
+
+
+class LedgerError(FeedctlError):
+    pass
+
+
+class Journal:
+    """Keeps each change until it has been committed. What is put in one go is committed in one go."""
+
+    def __init__(
+        self, host: Host, checkpoint: Callable[[], Checkpoint], on_health: Callable[[str | None], None]
+    ) -> None:
+        self.ledger: Ledger | None = None
+        self._host, self._checkpoint, self._on_health = host, checkpoint, on_health
+        self._pending: dict[tuple[type, object], tuple[Row, bool]] = {}  # each row, and whether it is to stay
+        self._waiting: list[asyncio.Future[str | None]] = []
+        self._wake = asyncio.Event()
+
+    def put(self, row: Row, stays: bool = True) -> None:
+        self._pending[type(row), row.id] = row, stays
+        self._wake.set()
+
+    def remove(self, row: Row) -> None:
+        self.put(row, stays=False)
+
+    async def commit(self, timeout_s: float = SLOW_S) -> None:
+        """Returns once all that was put before is safe from a power cut. Raises LedgerError."""
+        outcome = asyncio.get_running_loop().create_future()
+        self._waiting.append(outcome)
+        self._wake.set()
+        await asyncio.wait([outcome], timeout=timeout_s)
+        if problem := outcome.result() if outcome.done() else "the disk is too slow":
+            raise LedgerError(f"the ledger cannot be written ({problem})")
+
+    async def read(self, query: Callable[[Ledger], T]) -> T:
+        if self.ledger is None:
+            raise LedgerError("the ledger cannot be opened; see the alarm")
+        return await self._host.on_disk(partial(query, self.ledger))
+
+    async def run(self) -> None:
+        """Raises DamagedLedgerError, since only a fresh start can set the file aside."""
+        while True:
+            await wait_for(self._wake, CHECKPOINT_S)
+            self._wake.clear()
+            batch, waiting, self._waiting = dict(self._pending), self._waiting, []
+            problem = await self._write(list(batch.values())) if self.ledger else "it is not open"
+            for key, change in () if problem else batch.items():
+                if self._pending[key] is change:
+                    del self._pending[key]
+            for outcome in waiting:
+                outcome.set_result(problem)
+            if problem:
+                await asyncio.sleep(RETRY_S)
+                self._wake.set()
+
+    async def _write(self, batch: list[tuple[Row, bool]]) -> str | None:
+        rows = [row for row, stays in batch if stays] + [self._checkpoint()]
+        gone = [row for row, stays in batch if not stays]
+        too_slow = asyncio.get_running_loop().call_later(SLOW_S, self._on_health, "the disk is too slow")
+        problem = None
+        try:
+            await self.read(lambda ledger: ledger.write(rows, gone))
+        except (sqlite3.Error, OSError) as error:
+            if isinstance(error, sqlite3.Error) and is_damage(error):
+                raise DamagedLedgerError("the ledger is damaged; start again to set it aside") from error
+            problem = str(error)
+        finally:
+            too_slow.cancel()
+        self._on_health(problem)
+        return problem

@@ -1,0 +1,163 @@
+"""From an order to a meal's plan, through the guard."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from feedctl.control import guard
+from feedctl.control.alarms import BOARD, AlarmKind
+from feedctl.control.curve import FeederCurve
+from feedctl.control.guard import DayCap, Limits, Refusal
+from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S, MealPlan
+from feedctl.control.reasons import Reason
+from feedctl.control.records import Kind, MealRecord, Moment
+from feedctl.control.schedule import Slot
+from feedctl.control.water import Water
+from feedctl.service.book import Book
+from feedctl.service.feeder_watch import FeederWatch
+from feedctl.service.ration import Ration
+from feedctl.service.water_watch import WaterWatch
+
+SENSED = (Reason.FULL, Reason.DECLINED, Reason.CAP)
+
+
+@dataclass(frozen=True)
+class Order:
+    kind: Kind
+    slot: Slot | None = None
+    grams: float | None = None  # lowers the cap; the amount of a dose
+    waive_gap: bool = False
+
+
+@dataclass(frozen=True)
+class Admitted:
+    plan: MealPlan
+    record: MealRecord
+    curve: FeederCurve
+    held_by_day_cap: bool = False  # the day's cap, and not the meal's, is the one that it would reach
+
+
+class Planner:
+    def __init__(
+        self,
+        book: Book,
+        ration: Ration,
+        water: WaterWatch,
+        watch: FeederWatch,
+        loop_books: Callable[[], Sequence[Book]],
+    ) -> None:
+        self._book, self._ration, self._water, self._watch = book, ration, water, watch
+        self._loop_books, self._config = loop_books, book.config
+
+    def admit(self, order: Order, now: Moment, sensed: bool) -> Admitted | Refusal:
+        """`sensed` is false where nothing can tell how these fish eat, so that their meals are timed."""
+        book, curve = self._book, self._watch.curve
+        if refusal := self._standing_refusal(now):
+            return refusal
+        if self._watch.fault or curve is None:
+            return Refusal(Reason.FEEDER_FAULT, self._watch.fault or self._watch.curve_problem or "")
+        if not book.fed_today_g(now):
+            self._ration.reconsider()  # by the night's water
+        policy = self._config.policy if sensed and order.kind is not Kind.DOSE else "timer"
+        treatment = book.treatment_on(now.day)
+        shares = self._config.meal_shares
+        share = shares[order.slot.at] if order.slot else 1 / max(1, len(shares))
+        part = treatment.percent / 100 if treatment else 1.0
+        amounts = self._ration.today(now).meal(share * part, self._last_sensed_g(), timed=policy == "timer")
+        if order.kind is Kind.DOSE and order.grams:
+            if order.grams > amounts.cap_g:
+                return Refusal(Reason.CAP, f"A dose may be {amounts.cap_g:.0f} g at most.")
+            amounts = replace(amounts, expected_g=order.grams)
+        asked_g = min(amounts.ration_g if treatment else amounts.cap_g, order.grams or amounts.cap_g)
+        water = self._water.verdict(book.tank)
+        gap_s = 0 if order.waive_gap else 60 * self._config.gap_min
+        cap_g = guard.admit(
+            Limits(amounts.ration_g, asked_g, self.day_caps(now), gap_s, water), book.meals, now
+        )
+        if isinstance(cap_g, Refusal):
+            return cap_g
+        stale = water.state is Water.STALE
+        if order.kind is Kind.DOSE and cap_g < asked_g:
+            return Refusal(Reason.WATER if stale else Reason.DAY_CAP, f"Only {cap_g:.0f} g may be given now.")
+        plan = replace(
+            self._plan(now, curve, amounts.ration_g, cap_g, policy),
+            blind_g=min(amounts.blind_g, cap_g),
+            expected_g=amounts.expected_g,
+        )
+        if cap_g < plan.min_rate_g_s * plan.min_run_s:
+            return Refusal(
+                Reason.FEEDER_FAULT, f"Its shortest pulse gives more than the {cap_g:.1f} g allowed."
+            )
+        record = self.record(order, now, ration_g=amounts.ration_g, cap_g=cap_g)
+        ordinary = not (treatment or stale or asked_g < amounts.cap_g)
+        note = water.detail or (treatment.note if treatment else "")
+        return Admitted(
+            plan, replace(record, ordinary=ordinary, note=note), curve, cap_g < asked_g and not stale
+        )
+
+    def admit_calibration(self, curve: FeederCurve, grams: float, now: Moment) -> Admitted | Refusal:
+        """A run into a cup, at the top rate that `curve` and the tank allow."""
+        if self._watch.fault:
+            return Refusal(Reason.FEEDER_FAULT, self._watch.fault)
+        cap_g = guard.admit_calibration(grams, self._watch.config.max_rate_g_s, self._book.meals, now)
+        if isinstance(cap_g, Refusal):
+            return cap_g
+        if not self._watch.can_keep_to_the_rate(curve):
+            return Refusal(Reason.FEEDER_FAULT, "That speed would pass max_rate_g_s.")
+        record = self._book.new_meal(Kind.CALIBRATION, now, ration_g=cap_g, cap_g=cap_g)
+        return Admitted(self._plan(now, curve, cap_g, cap_g, "timer"), record, curve)
+
+    def record(self, order: Order, now: Moment, ration_g: float = 0.0, cap_g: float = 0.0) -> MealRecord:
+        shares, slot = self._config.meal_shares, order.slot
+        return self._book.new_meal(
+            order.kind,
+            now,
+            slot_day=slot and slot.day,
+            slot=slot and slot.at,
+            timetable=self._book.memory.timetable,
+            share=shares[slot.at] if slot else float(not shares),
+            ration_g=ration_g,
+            cap_g=cap_g,
+        )
+
+    def day_caps(self, now: Moment) -> list[DayCap]:
+        caps = [DayCap(self._ration.today(now).cap_g, self._book.meals)]
+        name = self._config.loop
+        if name and (cap_g := self._book.station.config.loops[name].max_daily_g):
+            caps.append(DayCap(cap_g, [m for book in self._loop_books() for m in book.meals], f"loop {name}"))
+        return caps
+
+    def _standing_refusal(self, now: Moment) -> Refusal | None:
+        book = self._book
+        if book.fasting_on(now.day):
+            return Refusal(Reason.FASTING)
+        if book.memory.paused:
+            return Refusal(Reason.PAUSED, "Resume the tank to feed it.")
+        if book.station.alarms.is_raised(BOARD, AlarmKind.LEDGER):
+            return Refusal(Reason.LEDGER_FAULT, "Free some space, or replace the card.")
+        if book.station.today_counts_as_fed(now):
+            return Refusal(Reason.DAY_CAP, "The ledger was lost or restored today, so today counts as fed.")
+        return None
+
+    def _last_sensed_g(self) -> float | None:
+        return next((m.grams for m in reversed(self._book.meals) if m.ordinary and m.reason in SENSED), None)
+
+    def _plan(self, now: Moment, curve: FeederCurve, ration_g: float, cap_g: float, policy: str) -> MealPlan:
+        book, top_g_s = self._book, self._watch.config.max_rate_g_s
+        plan = MealPlan(
+            ration_g=ration_g,
+            cap_g=cap_g,
+            blind_g=0.0,
+            max_rate_g_s=min(top_g_s, curve.rate_g_s(curve.speed_for(top_g_s))),
+            fish_count=max(1, book.stock.fish_count),
+            fish_weight_g=book.stock.weight_g(now.day, book.growth_curve),
+            pellet_mm=book.station.config.feed_of(book.tank)[1].pellet_mm,
+            policy=policy,
+            lean=self._config.lean,
+            min_rate_g_s=curve.slowest_g_s,
+            noise_floor_um=self._config.noise_floor_um,
+        )
+        return (
+            replace(plan, min_run_s=RELAY_MIN_RUN_S, max_run_s=RELAY_MAX_RUN_S)
+            if self._watch.is_relay
+            else plan
+        )

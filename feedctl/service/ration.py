@@ -1,0 +1,145 @@
+"""A tank's figures for today, worked out from its ledger, its stock and its water."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from datetime import date, timedelta
+from pathlib import Path
+
+import structlog
+from pydantic import TypeAdapter
+
+from feedctl.control.alarms import AlarmKind
+from feedctl.control.amounts import DayPlan, plan_day
+from feedctl.control.expectation import IntakeModel
+from feedctl.control.growth import GrowthCurve
+from feedctl.control.intake import HISTORY_DAYS, Day, Served
+from feedctl.control.quantities import Quantity
+from feedctl.control.records import Kind, MealRecord, Moment
+from feedctl.control.stock import Stock
+from feedctl.control.trust import Mode
+from feedctl.errors import FeedctlError
+from feedctl.service.book import Book
+from feedctl.service.water_watch import WaterWatch
+from feedctl.store.ledger import Memo
+from feedctl.store.memory import FittedGrowth
+from feedctl.store.readings import DailyFigures, daily_figures
+
+log = structlog.get_logger()
+
+PLAN_JSON = TypeAdapter(DayPlan)
+KEPT_PLANS = 10
+LEAST_WEIGHINGS = 3
+
+
+class Ration:
+    def __init__(self, book: Book, water: WaterWatch) -> None:
+        self.model: IntakeModel | None = None
+        self._book, self._water, self._station = book, water, book.station
+        self._logged: DailyFigures = {}
+        self._plans: dict[date, DayPlan] = {}
+        self._made_from: object = None
+
+    async def load(self) -> None:
+        tank = self._book.tank
+        memos = await self._station.journal.read(
+            lambda ledger: ledger.select(Memo, "id > ? AND id < ?", f"{tank}/", f"{tank}0", last=KEPT_PLANS)
+        )
+        self._plans = {plan.date: plan for plan in (PLAN_JSON.validate_json(memo.text) for memo in memos)}
+        await self.read_logs()
+
+    async def read_logs(self) -> None:
+        since = self._station.now().day - timedelta(HISTORY_DAYS)
+        try:
+            self._logged = await asyncio.to_thread(
+                daily_figures, self._station.config.state_dir, self._book.tank, since
+            )
+        except FeedctlError as error:
+            log.warning("logged readings are left out", tank=self._book.tank, cause=str(error))
+
+    def reconsider(self) -> None:
+        self._made_from = None
+
+    def today(self, now: Moment) -> DayPlan:
+        book = self._book
+        made_from = now.day, book.stock_history, book.growth_curve, self.model
+        if made_from != self._made_from:
+            self._made_from = made_from
+            self._plan(now)
+        return self._plans[now.day]
+
+    def _plan(self, now: Moment) -> None:
+        book, alarms = self._book, self._station.alarms
+        *history, today = self._days(now)
+        earlier = [day for day in self._plans if day < now.day]
+        last = self._plans[max(earlier)] if earlier else None
+        plan = plan_day(book.config.rules, history, today, last, self.model, Mode(book.config.models.ration))
+        if plan != self._plans.pop(now.day, None):
+            self._station.journal.put(Memo(f"{book.tank}/{now.day}", PLAN_JSON.dump_json(plan).decode()))
+            if plan.expectation.fault:
+                log.warning("the ration model gave nothing", tank=book.tank, cause=plan.expectation.fault)
+        self._plans = dict([*self._plans.items(), (now.day, plan)][-KEPT_PLANS:])
+        held = "For three days the fish have still been keen at a cap that may not rise."
+        alarms.set(book.tank, AlarmKind.STILL_HUNGRY, held if plan.held_at_cap else None)
+        self.judge_appetite(now)
+
+    def judge_appetite(self, now: Moment) -> None:
+        """By today's meals once they are over, and until then by the last day that could tell."""
+        plan, today = self.today(now), self._days(now, back=0)[-1]
+        poor = plan.is_poor(today) if sum(meal.share for meal in today.meals) > 0.99 else None
+        usual = f" ({plan.poor_under_g:.0f} g a day is the least expected)" if plan.poor_under_g else ""
+        detail = f"The fish are eating well under their usual{usual}."
+        poor = plan.poor_appetite if poor is None else poor
+        self._station.alarms.set(self._book.tank, AlarmKind.POOR_APPETITE, detail if poor else None)
+
+    def _days(self, now: Moment, back: int = HISTORY_DAYS) -> list[Day]:
+        """Those that have meals or readings, oldest first, and then today."""
+        book = self._book
+        meals: dict[date, list[MealRecord]] = defaultdict(list)
+        for meal in book.meals:
+            if meal.kind is not Kind.CALIBRATION and meal.stands(now):
+                meals[meal.slot_day or meal.day].append(meal)
+        past = sorted(day for day in {*meals, *self._logged} if 0 < (now.day - day).days <= back)
+        live = {q: value for q, value in self._water.levels(book.tank).items() if not q.adds_up}
+        days = [self._day(day, book.stock_history.on(day), meals[day], {}) for day in past]
+        return [*days, self._day(now.day, book.stock, meals[now.day], live)]
+
+    def _day(self, day: date, stock: Stock, meals: list[MealRecord], live: dict[Quantity, float]) -> Day:
+        temp_c = self._book.config.water_temp_c
+        readings = (
+            ({} if temp_c is None else {Quantity.WATER_TEMP: temp_c}) | live | self._logged.get(day, {})
+        )
+        return Day(
+            day,
+            stock.fish_count,
+            stock.weight_g(day, self._book.growth_curve),
+            [Served(m.grams, m.share, m.reason, m.keen_at_cap, m.ordinary) for m in meals if m.reason],
+            readings,
+            stock.handled_on == day,
+            readings.get(Quantity.EATEN, readings.get(Quantity.FEED)),
+        )
+
+    async def fit_growth(self) -> None:
+        memory = self._book.memory
+        while (weighings := self._book.stock.weighings) != (memory.growth.weighings if memory.growth else ()):
+            curve = await asyncio.to_thread(_fit, weighings) if len(weighings) >= LEAST_WEIGHINGS else None
+            memory.growth = FittedGrowth(weighings, curve)
+            self._book.save()
+
+
+def _fit(weighings: tuple[tuple[date, float], ...]) -> GrowthCurve | None:
+    """By `feedctl growth`, in a process of its own: scipy would stay in the daemon's memory for good."""
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder, "weighings.csv")
+        rows = [f"{(day - weighings[0][0]).days},{weight_g:.6f}" for day, weight_g in weighings]
+        table.write_text("\n".join(["day,weight_g", *rows]))
+        command = [sys.executable, "-m", "feedctl", "growth", str(table), "--json"]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    if done.returncode:
+        log.info("no growth curve, so the last weighing stands", cause=done.stderr.strip())
+        return None
+    fit = json.loads(done.stdout)
+    return GrowthCurve(fit["A"], fit["B"], fit["k_per_day"])

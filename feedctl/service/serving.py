@@ -1,0 +1,134 @@
+"""A meal under way: feed is written down, then leased, and every way out stops the feeder."""
+
+import asyncio
+import math
+from dataclasses import replace
+
+from feedctl.control.curve import FeederCurve
+from feedctl.control.plan import RESERVE_S, TICK_S
+from feedctl.control.reasons import Reason
+from feedctl.control.records import MealRecord
+from feedctl.devices.bus import DeviceError
+from feedctl.meal import Meal
+from feedctl.service.book import Book
+from feedctl.service.feeder_watch import FeederWatch
+from feedctl.service.floats import Tick
+from feedctl.service.journal import LedgerError
+from feedctl.service.tasks import Tasks
+
+TOP_UP_AT = 0.75  # of a full reservation
+FROZEN_S = 1.0  # a longer pause between ticks has let the lease run out, and nothing may catch up
+FEEDER_PATIENCE_S = 1.0
+DISK_PATIENCE_S = 5.0
+TIMING_MARGIN = 1.002  # when each change of speed took effect is known only to a millisecond or so
+
+
+class Serving:
+    def __init__(
+        self, book: Book, watch: FeederWatch, curve: FeederCurve, meal: Meal, record: MealRecord, tasks: Tasks
+    ) -> None:
+        self.meal, self.record = meal, record
+        self.cap_g = record.cap_g
+        self.rate_g_s = 0.0
+        self.trace: list[tuple[Tick, float]] = []  # each tick's samples, and the rate that they were taken at
+        self.over = asyncio.Event()
+        self.stop_confirmed = False
+        self._book, self._watch, self._curve, self._tasks = book, watch, curve, tasks
+        self._meter, self._now_s = watch.feeder.meter, book.station.steady_s
+        self._started_s = self._now_s()
+        self._ticked_s: float | None = None
+        self._meter_start_g = self._meter.grams(self._now_s())
+        self._reach_g = RESERVE_S * max(meal.plan.max_rate_g_s, meal.plan.min_rate_g_s)
+        self._reserved_g = self._starved_s = 0.0
+        self._failing_since_s: float | None = None
+        self._note = ""
+        self.first_reservation = tasks.start(self._commit(self._write_reservation()))
+
+    @property
+    def grams(self) -> float:
+        return max(0.0, self._meter.grams(self._now_s()) - self._meter_start_g)
+
+    def _write_reservation(self) -> float:
+        grams = max(self.record.grams, min(self.cap_g, self.grams + self._reach_g))
+        run_s = self._book.station.now().run_s
+        self.record = replace(self.record, grams=grams, run_s=run_s, lasted_s=self._now_s() - self._started_s)
+        self._book.write(self.record)
+        return grams
+
+    async def _commit(self, grams: float) -> None:
+        try:
+            await self._book.station.journal.commit(DISK_PATIENCE_S)
+        except LedgerError as error:
+            self.end(Reason.LEDGER_FAULT, f"{str(error).capitalize()}.")
+        else:
+            self._reserved_g = grams
+
+    def end(self, reason: Reason, note: str = "") -> None:
+        """The first reason given stands."""
+        if not self.meal.finished:
+            self.meal.end(reason)
+            self._note = note
+        self.over.set()
+
+    async def tick(self, samples: Tick) -> None:
+        if self.over.is_set() or not self._reserved_g:
+            return
+        now_s = self._now_s()
+        self._check_health(now_s)
+        self.trace.append((samples, self.rate_g_s))
+        wanted_g_s = self.meal.tick(samples, self.grams)
+        if self.meal.finished:
+            self.over.set()
+            return
+        try:
+            await self._watch.feeder.drive(wanted_g_s, self._curve, self.meal.plan.max_rate_g_s, self._left_g)
+            self._failing_since_s = None
+        except DeviceError as error:
+            self._failing_since_s = self._failing_since_s or now_s
+            if self._now_s() - self._failing_since_s >= FEEDER_PATIENCE_S:
+                self.end(Reason.FEEDER_FAULT, f"The feeder at {self._watch.where} is lost: {error}.")
+        self.rate_g_s = self._meter.rate_g_s(self._now_s())
+        if self._reserved_g < self.cap_g and not self.over.is_set():
+            if self._reserved_g - self.grams < TOP_UP_AT * self._reach_g:
+                self._tasks.start_if_idle(self._top_up)
+            self._starved_s += TICK_S * (self._left_g() < wanted_g_s * TICK_S)
+
+    async def _top_up(self) -> None:
+        if not self.over.is_set():
+            await self._commit(self._write_reservation())
+
+    def _check_health(self, now_s: float) -> None:
+        ticked_s, self._ticked_s = self._ticked_s or now_s, now_s
+        if fault := self._watch.fault:
+            self.end(Reason.FEEDER_FAULT, fault)
+        elif now_s - ticked_s > FROZEN_S:
+            self.end(Reason.FEEDER_FAULT if self._failing_since_s else Reason.INTERRUPTED)
+        elif self._starved_s > DISK_PATIENCE_S:
+            self.end(Reason.LEDGER_FAULT, "The disk is too slow.")
+        elif self.cap_g < self.record.cap_g and self.grams >= self.cap_g - self._reach_g * TICK_S / RESERVE_S:
+            self.end(Reason.DAY_CAP)
+
+    def _left_g(self) -> float:
+        stale = self._ticked_s is not None and self._now_s() - self._ticked_s > FROZEN_S
+        return 0.0 if self.over.is_set() or stale else min(self._reserved_g, self.cap_g) - self.grams
+
+    async def finish(self) -> MealRecord:
+        """Waits for the meal to end, stops the feeder, and returns the record with what was really given."""
+        await self.over.wait()
+        self.stop_confirmed = await self._watch.stop()
+        self.rate_g_s = 0.0
+        if not self.stop_confirmed:
+            await asyncio.sleep(max(0.0, self._meter.stopped_s - self._now_s()))
+        reason = self.meal.reason
+        if self._book.memory.jammed:  # perhaps seen only now, after fish that got nothing gave no answer
+            reason, self._note = Reason.FEEDER_FAULT, self._watch.fault or ""
+        now = self._book.station.now()
+        return replace(
+            self.record,
+            grams=min(math.ceil(100 * TIMING_MARGIN * self.grams) / 100, max(self.grams, self.record.cap_g)),
+            run_s=now.run_s,
+            lasted_s=self._now_s() - self._started_s,
+            ended_s=now.wall_s,
+            reason=reason,
+            note=f"{self.record.note} {self._note}".strip(),
+        )

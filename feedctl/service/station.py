@@ -1,0 +1,130 @@
+"""What every part of the daemon shares: the time, the ledger, the alarms and the events."""
+
+import asyncio
+import sqlite3
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from feedctl.config import Config
+from feedctl.control.alarms import BOARD, Alarm, AlarmKind
+from feedctl.control.records import HOUR_S, Moment
+from feedctl.control.running_time import EARLIEST_S, Checkpoint, RunningTime
+from feedctl.service.alarms import Alarms
+from feedctl.service.events import Events
+from feedctl.service.host import Host
+from feedctl.service.journal import Journal
+from feedctl.store.files import set_aside
+from feedctl.store.ledger import LEDGER_FILE, RESTORED, DamagedLedgerError, Ledger, Memo
+from feedctl.store.memory import BoardMemory
+
+M = TypeVar("M", bound=BaseModel)
+
+SYNC_WAIT_S = 600.0  # a time service gets this long before the clock counts as untrusted
+JUMP_S = 120.0
+
+
+class Station:
+    def __init__(self, config: Config, host: Host) -> None:
+        self.config, self.host = config, host
+        self.steady_s = asyncio.get_running_loop().time
+        self.events = Events()
+        self.journal = Journal(host, self._checkpoint, self._on_ledger_health)
+        self.alarms = Alarms(self)
+        self.memory = BoardMemory()
+        self.running_time = RunningTime(None, self.steady_s())
+        self._trusted_s = self.steady_s()
+        self._latest_wall_s = float(EARLIEST_S)
+
+    def now(self) -> Moment:
+        wall_s = self.host.wall_s()
+        day = datetime.fromtimestamp(wall_s, self.config.timezone).date()
+        return Moment(wall_s, self.running_time.run_s(self.steady_s()), day)
+
+    async def open(self) -> bool:
+        """Whether the ledger could be opened. If not, the alarm says why, and it is worth trying again."""
+        try:
+            ledger = await self.host.on_disk(partial(_open_ledger, self.config.state_dir / LEDGER_FILE))
+        except (sqlite3.Error, OSError) as error:
+            self._on_ledger_health(str(error))
+            return False
+        self.journal.ledger = ledger
+        stored = next(iter(await self.journal.read(lambda ledger: ledger.select(Checkpoint))), None)
+        self.running_time = RunningTime(stored, self.steady_s())
+        if stored:
+            self._latest_wall_s = max(self._latest_wall_s, stored.wall_s)
+        self.alarms.restore(await self.journal.read(lambda ledger: ledger.select(Alarm, "cleared_s IS NULL")))
+        self.memory = await self.recall(BOARD, BoardMemory)
+        self.check_clock()
+        for memo in await self.journal.read(lambda ledger: ledger.select(Memo, "id = ?", RESTORED)):
+            self.memory.lost_s, self.memory.lost_run_s = self.now().wall_s, self.now().run_s
+            self.remember(BOARD, self.memory)
+            self.journal.remove(memo)
+            self.alarms.set(BOARD, AlarmKind.LEDGER_LOST, memo.text)
+        return True
+
+    async def close(self) -> None:
+        if self.journal.ledger:
+            await self.journal.read(Ledger.close)
+            self.journal.ledger = None
+
+    async def recall(self, key: str, kind: type[M]) -> M:
+        memos = await self.journal.read(lambda ledger: ledger.select(Memo, "id = ?", key))
+        return kind.model_validate_json(memos[0].text if memos else "{}")
+
+    def remember(self, key: str, memory: BaseModel) -> None:
+        self.journal.put(Memo(key, memory.model_dump_json(exclude_defaults=True)))
+
+    def today_counts_as_fed(self, now: Moment) -> bool:
+        """On the day when the ledger was lost or restored, nobody knows what the fish have had."""
+        if self.memory.lost_s is None or self.memory.lost_run_s is None:
+            return False
+        lost_day = datetime.fromtimestamp(self.memory.lost_s, self.config.timezone).date()
+        return now.day == lost_day and now.run_s - self.memory.lost_run_s < 25 * HOUR_S
+
+    @property
+    def clock_problem(self) -> str | None:
+        wall_s = self.host.wall_s()
+        if wall_s >= EARLIEST_S and self.host.synchronised():
+            return None
+        if wall_s < self._latest_wall_s - JUMP_S:
+            shown = datetime.fromtimestamp(wall_s, self.config.timezone)
+            return f"The clock reads {shown:%Y-%m-%d %H:%M}, which is in the past."
+        return None if self.config.clock == "battery" else "The clock has not been set by a time server."
+
+    def housekeep(self) -> None:
+        self.check_clock()
+        if not self.today_counts_as_fed(self.now()):
+            self.alarms.set(BOARD, AlarmKind.LEDGER_LOST, None)
+
+    def check_clock(self) -> None:
+        """An untrusted clock is an alarm, and no more: the fish are fed by it, within the caps."""
+        problem = self.clock_problem
+        if problem is None:
+            self._trusted_s, self._latest_wall_s = self.steady_s(), self.host.wall_s()
+            self.running_time.add_downtime(self.steady_s(), self.host.wall_s())
+        surely_wrong = self.host.wall_s() < self._latest_wall_s - JUMP_S
+        if problem is None or surely_wrong or self.steady_s() - self._trusted_s > SYNC_WAIT_S:
+            self.alarms.set(BOARD, AlarmKind.CLOCK, problem)
+
+    def _checkpoint(self) -> Checkpoint:
+        self.check_clock()
+        now = self.now()
+        return Checkpoint(now.run_s, now.wall_s, self.clock_problem is None)
+
+    def _on_ledger_health(self, problem: str | None) -> None:
+        self.alarms.set(BOARD, AlarmKind.LEDGER, problem and f"The ledger cannot be written ({problem}).")
+
+
+def _open_ledger(path: Path) -> Ledger:
+    if not path.exists():
+        Ledger.create(path)
+    try:
+        return Ledger(path, verify=True)
+    except DamagedLedgerError:
+        kept = set_aside(path, "damaged")
+        Ledger.create(path, [Memo(RESTORED, f"The ledger was damaged, and has been kept as {kept.name}.")])
+        return Ledger(path)

@@ -1,0 +1,210 @@
+"""One tank's control loop: ten ticks a second, whatever else is going on."""
+
+import asyncio
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import structlog
+
+from feedctl.control.alarms import AlarmKind
+from feedctl.control.guard import Refusal
+from feedctl.control.plan import TICK_S
+from feedctl.control.reasons import Reason
+from feedctl.control.records import Kind, MealRecord, Moment
+from feedctl.control.schedule import Slot
+from feedctl.control.water import Water
+from feedctl.devices.vibration import VibrationSensor
+from feedctl.service import outcomes
+from feedctl.service.advisers import Advisers
+from feedctl.service.book import Book
+from feedctl.service.events import Topic
+from feedctl.service.feeder_watch import FeederWatch
+from feedctl.service.floats import Floats
+from feedctl.service.planner import Admitted, Order, Planner
+from feedctl.service.ration import Ration
+from feedctl.service.serving import Serving
+from feedctl.service.status import state_of, telemetry_of
+from feedctl.service.tasks import Tasks
+from feedctl.service.timetable import Timetable
+from feedctl.store.recordings import save_trace
+
+if TYPE_CHECKING:
+    from feedctl.service.farm import Farm
+
+log = structlog.get_logger()
+
+TICKS_A_SECOND = round(1 / TICK_S)
+IDLE_TELEMETRY_S = 5
+CALM_S = 60.0  # without an error, before the alarm about one clears
+HOPPER_LOW_SHARE = 0.25
+AT_AN_AMOUNT = (Reason.CAP, Reason.RATION)
+
+
+class Tank:
+    def __init__(self, farm: "Farm", book: Book) -> None:
+        self.farm, self.book, self.station = farm, book, book.station
+        self.name, self.config = book.tank, book.config
+        self.tasks = Tasks()
+        sensors = [VibrationSensor(farm.bus_of(one), one.address) for one in self.config.vibration]
+        self.floats = Floats(self.station, self.name, sensors, self.tasks)
+        self.ration = Ration(book, farm.water)
+        self.advisers = Advisers(book, self.ration)
+        self.timetable = Timetable(book, self._serve, self._miss)
+        self.watch: FeederWatch | None = None
+        self.planner: Planner | None = None
+        if self.config.feeder and not self.config.watch_only:
+            self.watch = FeederWatch(book, self.config.feeder, farm.bus_of(self.config.feeder), farm.serials)
+            self.planner = Planner(book, self.ration, farm.water, self.watch, lambda: farm.loop_books(self))
+        self.serving: Serving | None = None
+        self.seeing_out: asyncio.Task[MealRecord] | None = None  # the latest meal, to its record
+        self.ticked_s = self._failed_s = self.station.steady_s()
+        self._recording: asyncio.Task[None] | None = None
+        self._state: dict[str, Any] = {}
+
+    async def run(self, phase_s: float) -> None:
+        """`phase_s` spreads the tanks over the tick, so that they do not all want the bus at once."""
+        steady_s = self.station.steady_s
+        due_s, ticks = steady_s() + phase_s, 0
+        while True:
+            await asyncio.sleep(due_s - steady_s())
+            self.ticked_s = steady_s()
+            try:
+                await self._tick(ticks)
+            except Exception as error:
+                self._survive(error)
+            ticks += 1
+            due_s += TICK_S * max(1, (steady_s() - due_s) // TICK_S)  # ticks that were missed are not made up
+
+    def _survive(self, error: Exception) -> None:
+        if self.serving:
+            self.serving.end(Reason.INTERRUPTED, "The control loop failed.")
+        if not self.station.alarms.is_raised(self.name, AlarmKind.CONTROL):
+            log.exception("control loop failed", tank=self.name)
+        self._failed_s = self.ticked_s
+        self.station.alarms.set(self.name, AlarmKind.CONTROL, f"The control loop failed ({error!r}).")
+
+    async def _tick(self, ticks: int) -> None:
+        samples = await self.floats.sample()
+        if self.serving:
+            await self.serving.tick(samples)
+        if self.watch and ticks % (TICKS_A_SECOND // 2 if self.serving else TICKS_A_SECOND) == 0:
+            self.tasks.start_if_idle(self.watch.poll)
+        if ticks % TICKS_A_SECOND == 0 and self.farm.on_duty:
+            now = self.station.now()
+            if self.planner:
+                self.timetable.check(now)
+            self._raise_alarms(now)
+            self.publish_state()
+            if self.serving or ticks % (IDLE_TELEMETRY_S * TICKS_A_SECOND) == 0:
+                self.station.events.emit(Topic.TELEMETRY, self.name, telemetry_of(self, now))
+
+    def publish_state(self) -> None:
+        state = state_of(self, self.station.now())
+        if state | {"time": None} != self._state | {"time": None}:
+            self._state = state
+            self.station.events.emit(Topic.STATE, self.name, state)
+
+    def _raise_alarms(self, now: Moment) -> None:
+        stocked = self.book.stock.fish_count > 0
+        outcomes.watch_for_hunger(self.book, now)
+        self.farm.water.raise_alarms(self.name, stocked)
+        if self.serving and self.serving.record.kind is not Kind.CALIBRATION:
+            verdict = self.farm.water.verdict(self.name)
+            if verdict.state is Water.UNFIT:
+                self.serving.end(Reason.WATER, verdict.detail)
+        self.station.alarms.set(self.name, AlarmKind.HOPPER_LOW, self._hopper_problem(now))
+        if self.ticked_s - self._failed_s > CALM_S:
+            self.station.alarms.set(self.name, AlarmKind.CONTROL, None)
+
+    def _hopper_problem(self, now: Moment) -> str | None:
+        if self.watch and self.watch.hopper_low:
+            return "The hopper is low."
+        left_g, low_g = self.book.memory.hopper_left_g, self.ration.today(now).ration_g
+        if self.config.hopper_g:
+            low_g = min(low_g, HOPPER_LOW_SHARE * self.config.hopper_g)
+        return (
+            f"About {left_g:.0f} g is left in the hopper." if left_g is not None and left_g < low_g else None
+        )
+
+    def _serve(self, slot: Slot, now: Moment) -> Refusal | None:
+        order = Order(Kind.SCHEDULED, slot)
+        admitted = self.admit(order, now)
+        if isinstance(admitted, Refusal):
+            return admitted
+        if delay := self._delay(slot, now):
+            return delay
+        self.start(admitted)
+        return None
+
+    def _delay(self, slot: Slot, now: Moment) -> Refusal | None:
+        """What may put a meal off, but never cancel it."""
+        postponed = self.book.memory.postponed_due_s == slot.due_s
+        verdict = self.farm.water.verdict(self.name)
+        if verdict.state is Water.STALE and not slot.last_call(now.wall_s):
+            return Refusal(Reason.WATER, verdict.detail)
+        if slot.last_call(now.wall_s, 60 * self.config.gap_min, postponed):
+            return None
+        return self.farm.delay(self, now.wall_s - slot.due_s)
+
+    def _miss(self, slot: Slot, now: Moment, refusal: Refusal) -> None:
+        assert self.planner
+        record = self.planner.record(Order(Kind.SCHEDULED, slot), now)
+        missed = replace(record, served=False, ended_s=now.wall_s, reason=refusal.reason)
+        outcomes.conclude(self.book, replace(missed, note=refusal.detail.strip()))
+
+    def admit(self, order: Order, now: Moment) -> Admitted | Refusal:
+        assert self.planner
+        if self.serving:
+            return Refusal(Reason.TOO_SOON, "One is running now.")
+        return self.planner.admit(order, now, self.advisers.can_sense)
+
+    def start(self, admitted: Admitted) -> Serving:
+        assert self.watch
+        record = admitted.record
+        meal = self.advisers.new_meal(admitted.plan, list(self.floats.recent))
+        self.serving = serving = Serving(self.book, self.watch, admitted.curve, meal, record, self.tasks)
+        self.seeing_out = self.tasks.start(self._see_out(serving, admitted))
+        log.info(
+            "meal started", tank=self.name, id=record.id, kind=record.kind.value, cap_g=round(record.cap_g, 1)
+        )
+        self.publish_state()
+        return serving
+
+    async def _see_out(self, serving: Serving, admitted: Admitted) -> MealRecord:
+        try:
+            record = await serving.finish()
+        finally:
+            self.serving = None
+        meal = serving.meal
+        record = replace(record, keen_at_cap=meal.keen_at_cap, ordinary=record.ordinary and not meal.blind)
+        if admitted.held_by_day_cap and record.reason in AT_AN_AMOUNT and record.grams > 0.98 * record.cap_g:
+            record = replace(record, reason=Reason.DAY_CAP)
+        outcomes.conclude(self.book, record)
+        if record.kind is not Kind.CALIBRATION:
+            self.advisers.learn_from(meal, record)
+            self.ration.judge_appetite(self.station.now())
+            self._recording = self.tasks.start(self._record(record, serving))
+        self.publish_state()
+        return record
+
+    async def _record(self, record: MealRecord, serving: Serving) -> None:
+        config = self.station.config
+        if config.recording.enabled:
+            try:
+                quota_bytes = 1e6 * config.recording.quota_mb
+                await asyncio.to_thread(save_trace, config.state_dir, record, serving.trace, quota_bytes)
+            except OSError as error:
+                log.warning("the meal's trace was not saved", tank=self.name, cause=error.strerror)
+
+    async def stop(self, reason: Reason, note: str = "") -> bool:
+        """Ends the meal, if there is one. False if the feeder did not confirm that it has stopped."""
+        serving = self.serving
+        if serving and self.seeing_out:
+            serving.end(reason, note)
+            await asyncio.wait([self.seeing_out])
+        return serving is None or serving.stop_confirmed
+
+    async def close(self) -> None:
+        if self._recording:
+            await asyncio.wait([self._recording], timeout=2)
+        await self.tasks.cancel()

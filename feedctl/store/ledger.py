@@ -1,0 +1,159 @@
+"""The ledger: one SQLite file of frozen dataclasses, synced at every commit."""
+
+import secrets
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from feedctl.control.alarms import Alarm
+from feedctl.control.records import MealRecord
+from feedctl.control.running_time import Checkpoint
+from feedctl.control.stock import StockRecord
+from feedctl.errors import FeedctlError
+from feedctl.store.files import remove_database, replace_durably
+
+LEDGER_FILE = "ledger.sqlite3"
+RESTORED = "_restored"  # the memo that marks a backup, so that the daemon knows one when it opens it
+
+
+@dataclass(frozen=True)
+class Letter:
+    id: str
+    channel: str
+    topic: str
+    payload: str
+
+
+@dataclass(frozen=True)
+class Transaction:
+    id: str
+    response: str
+
+
+@dataclass(frozen=True)
+class Memo:
+    id: str
+    text: str
+
+
+Row = MealRecord | Alarm | StockRecord | Letter | Transaction | Memo | Checkpoint
+R = TypeVar("R", bound=Row)
+
+TABLES: dict[type, str] = {
+    MealRecord: "meals",
+    Alarm: "alarms",
+    StockRecord: "stock",
+    Letter: "outbox",
+    Transaction: "transactions",
+    Memo: "memos",
+    Checkpoint: "checkpoint",
+}
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in TABLES}
+
+
+class DamagedLedgerError(FeedctlError):
+    pass
+
+
+def new_id() -> str:
+    """Random, so that it is not used again after a restore, nor by another board."""
+    return secrets.token_hex(6)
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """As opposed to a full, busy or read-only disk, which leaves the file whole."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def _migrations() -> list[str]:
+    files = (resources.files("feedctl.store") / "migrations").iterdir()
+    return [file.read_text("utf-8") for file in sorted(files, key=lambda file: file.name)]
+
+
+class Ledger:
+    def __init__(self, path: Path, verify: bool = False) -> None:
+        """Opens a ledger that exists, and brings its format up to date."""
+        self.path = path
+        self._db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, check_same_thread=False)
+        try:
+            self._db.row_factory = sqlite3.Row
+            self._db.execute("PRAGMA synchronous = FULL")
+            if verify and (verdict := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise self._damaged(verdict.splitlines()[-1])
+            self._migrate()
+        except BaseException as error:
+            self._db.close()
+            if isinstance(error, sqlite3.Error) and is_damage(error):
+                raise self._damaged(str(error)) from error
+            raise
+
+    @classmethod
+    def create(cls, path: Path, rows: Iterable[Row] = ()) -> None:
+        """It takes its name only once it is whole, so a ledger with no tables is always a damaged one."""
+        draft = path.with_suffix(".new")
+        remove_database(draft)
+        with closing(sqlite3.connect(draft)) as db:
+            db.executescript(
+                f"PRAGMA journal_mode = WAL; BEGIN; {_migrations()[0]} PRAGMA user_version = 1; COMMIT"
+            )
+        with closing(cls(draft)) as ledger:
+            ledger.write(rows)
+        draft.chmod(0o660)
+        replace_durably(draft, path)
+
+    def _damaged(self, why: str) -> DamagedLedgerError:
+        return DamagedLedgerError(
+            f"{self.path} is damaged ({why}); `feedctl run` sets it aside and starts anew"
+        )
+
+    def _migrate(self) -> None:
+        migrations = _migrations()
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        if version == 0:
+            raise self._damaged("it is empty")
+        if version > len(migrations):
+            raise FeedctlError(f"{self.path} was written by a newer feedctl; upgrade to that version")
+        for number, script in enumerate(migrations[version:], version + 1):
+            self._db.executescript(f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {number}; COMMIT")
+
+    def select(self, kind: type[R], where: str = "1", *values: object, last: int = -1) -> list[R]:
+        """Rows in the order in which they were first written; only the `last` so many, if given."""
+        query = f"SELECT * FROM {TABLES[kind]} WHERE {where} ORDER BY rowid DESC LIMIT ?"
+        validate = _ADAPTERS[kind].validate_python
+        return [validate(dict(row)) for row in reversed(self._db.execute(query, (*values, last)).fetchall())]
+
+    def write(self, rows: Iterable[Row], gone: Iterable[Row] = ()) -> None:
+        """Adds or updates `rows` and deletes `gone`, all or nothing."""
+        with self._db:
+            for row in rows:
+                fields = _ADAPTERS[type(row)].dump_python(row, mode="json")
+                # Indexed columns never change, and leaving them out spares the card a page for each index.
+                updates = ", ".join(f"{name} = :{name}" for name in fields if name not in ("id", "tank"))
+                self._db.execute(
+                    f"INSERT INTO {TABLES[type(row)]} ({', '.join(fields)}) VALUES (:{', :'.join(fields)}) "
+                    f"ON CONFLICT (id) DO UPDATE SET {updates}",
+                    fields,
+                )
+            for row in gone:
+                self._db.execute(f"DELETE FROM {TABLES[type(row)]} WHERE id = ?", (row.id,))
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def read_ledger(state_dir: Path, kind: type[R], where: str = "1", *values: object, last: int = -1) -> list[R]:
+    """`Ledger.select` for a command that only reads, whether or not the daemon is running."""
+    path = state_dir / LEDGER_FILE
+    if not path.exists():
+        return []
+    try:
+        with closing(Ledger(path)) as ledger:
+            return ledger.select(kind, where, *values, last=last)
+    except sqlite3.Error as error:
+        raise FeedctlError(f"{path} cannot be read ({error}); check its permissions and the disk") from error

@@ -1,0 +1,53 @@
+"""What a tank, and the board, remember across restarts besides their records."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from pydantic import BaseModel
+
+from feedctl.control.curve import FeederCurve
+from feedctl.control.growth import GrowthCurve
+from feedctl.control.quantities import Quantity
+from feedctl.control.stock import Opening
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """A share of the ration, from one day through another. 0 is a planned fast."""
+
+    percent: float
+    since: date
+    until: date
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class FittedGrowth:
+    weighings: tuple[tuple[date, float], ...]
+    curve: GrowthCurve | None  # None where they gave no sane curve
+
+
+class TankMemory(BaseModel):
+    paused: bool = False
+    jammed: bool = False
+    treatment: Treatment | None = None
+    feeder_serial: int | None = None
+    curves: dict[str, FeederCurve] = {}  # by feed, the newest last
+    rated_for: tuple[str, float] | None = None  # the feed that the config's full_speed_g_s was given with
+    hopper_left_g: float | None = None
+    timetable: str = ""
+    owed_from_s: float = 0.0  # slots before this were never owed
+    postponed_due_s: float | None = None  # the slot that the water has postponed
+    fed_run_s: float | None = None  # when the fish last ate, or last had no need to
+    opening: Opening | None = None
+    configured: tuple[int, float] | None = None  # the config's count and weight, as last seen
+    growth: FittedGrowth | None = None
+    trust: dict[str, Any] = {}  # by model
+
+
+class BoardMemory(BaseModel):
+    lost_s: float | None = None  # when the ledger was found damaged, or was restored
+    lost_run_s: float | None = None
+    water: dict[str, dict[Quantity, float]] = {}  # each probe's last readings
+    inhibited: list[str] = []  # loops

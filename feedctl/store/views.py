@@ -1,0 +1,65 @@
+"""Records as people and other programs see them: flat JSON, with units in the names."""
+
+from datetime import datetime, tzinfo
+from typing import Any
+
+from feedctl.control.alarms import Alarm
+from feedctl.control.records import MealRecord
+from feedctl.control.stock import StockRecord
+
+
+def stamp(wall_s: float | None, zone: tzinfo) -> str | None:
+    return None if wall_s is None else datetime.fromtimestamp(wall_s, zone).isoformat(timespec="milliseconds")
+
+
+def rounded(value: float | None, digits: int = 1) -> float | None:
+    return None if value is None else round(value, digits)
+
+
+def meal_view(meal: MealRecord, zone: tzinfo) -> dict[str, Any]:
+    return {
+        "id": meal.id,
+        "tank": meal.tank,
+        "time": stamp(meal.ended_s or meal.started_s, zone),
+        "started": stamp(meal.started_s, zone),
+        "ended": stamp(meal.ended_s, zone),
+        "grams": round(meal.grams, 2),
+        "reason": meal.reason,
+        "why": meal.reason and meal.reason.words,
+        "note": meal.note,
+        "kind": meal.kind,
+        "served": meal.served,
+        "slot": f"{meal.slot_day} {meal.slot:%H:%M}" if meal.slot is not None else None,
+        "ration_g": rounded(meal.ration_g),
+        "cap_g": rounded(meal.cap_g),
+        "feed": meal.feed,
+        "saved_g": rounded(meal.saved_g),
+    }
+
+
+def alarm_view(alarm: Alarm, zone: tzinfo) -> dict[str, Any]:
+    active = alarm.cleared_s is None
+    return {
+        "id": alarm.id if active else f"{alarm.id}-cleared",
+        "alarm": alarm.id,
+        "tank": alarm.tank,
+        "time": stamp(alarm.cleared_s or alarm.raised_s, zone),
+        "kind": alarm.kind,
+        "state": "raised" if active else "cleared",
+        "active": active,
+        "acknowledged": alarm.acknowledged,
+        "message": alarm.message if active else f"Cleared: {alarm.detail}",
+    }
+
+
+def stock_view(record: StockRecord) -> dict[str, Any]:
+    return {
+        "id": record.id,
+        "tank": record.tank,
+        "date": record.day.isoformat(),
+        "change": record.change,
+        "count": record.count,
+        "weight_g": rounded(record.weight_g),
+        "note": record.note,
+        "undone": record.undone,
+    }
