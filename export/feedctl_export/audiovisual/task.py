@@ -1,0 +1,119 @@
+"""How `feedctl train audiovisual` gets its data, its network and its loss."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from feedctl.control.sight import FEEDING
+from feedctl.sim.moments import feeding_of
+from feedctl_export.audiovisual.config import EDGE, PAPER, AudiovisualConfig
+from feedctl_export.audiovisual.losses import contrastive_loss, explanation_loss
+from feedctl_export.audiovisual.network import MODALITIES, MavcXai
+from feedctl_export.classify import Classifier
+from feedctl_export.examples import Array
+from feedctl_export.media import augment, baselines, dataset
+from feedctl_export.task import Batch, Examples, Inputs, Recipe, Source
+
+SIMULATED_TANKS = 6000
+
+
+class AudiovisualTask(Classifier[AudiovisualConfig]):
+    name = "audiovisual"
+    scaling = (
+        "image: the frame squeezed to a square, RGB from 0 to 1; sound: log-mel in units of 20 dB about its "
+        "mean; present: 1 for each of the two that is real"
+    )
+
+    def config(self, paper: bool) -> AudiovisualConfig:
+        return PAPER if paper else EDGE
+
+    def recipe(self, paper: bool) -> Recipe:
+        if paper:
+            return Recipe(epochs=100, batch=32, learning_rate=1e-4, weight_decay=0.05, held_out=0.15)
+        return Recipe(
+            epochs=10,
+            batch=64,
+            learning_rate=3e-3,
+            weight_decay=0.05,
+            patience=30,
+            held_out=0.1,
+            bfloat16=True,
+        )
+
+    def load(self, source: Source, config: AudiovisualConfig) -> Examples:
+        if source.path:
+            return dataset.from_files(source.path, FEEDING, config.side_px, config)
+        return dataset.simulate(source, SIMULATED_TANKS, FEEDING, feeding_of, config.side_px, config)
+
+    def build(self, config: AudiovisualConfig, labels: tuple[str, ...]) -> nn.Module:
+        return MavcXai(config, len(labels))
+
+    def prepare(self, inputs: Inputs, config: AudiovisualConfig, training: bool) -> Inputs:
+        seen, heard = (
+            training
+            and config.augment
+            and name in config.branches
+            and bool(inputs["present"][:, index].any())
+            for index, name in enumerate(MODALITIES)
+        )
+        return {
+            "image": augment.pictures(inputs["image"], seen, config.flip),
+            "sound": augment.spectrograms(inputs["sound"], heard),
+            "present": inputs["present"],
+        }
+
+    def loss(self, network: MavcXai, batch: Batch) -> Tensor:
+        config = network.config
+        real = batch.inputs["present"]
+        real = real * real.new_tensor([name in config.branches for name in MODALITIES])
+        present = _drop_one(real, config.modality_dropout) if network.training else real
+        workings = network.fuse(network.features(batch.inputs["image"], batch.inputs["sound"], real), present)
+        loss = self.label_loss(workings.logits, batch)
+        for logits, has in zip(workings.branch_logits, real.T, strict=True):
+            alone = F.cross_entropy(logits, batch.targets, batch.class_weights, reduction="none")
+            loss = loss + config.branch_loss * (alone * has).mean()
+        loss = loss + contrastive_loss(workings.embedding, batch.targets, config)
+        return loss + explanation_loss(network.interpreter, workings, present, config)
+
+    def baselines(self, train: Examples, test: Examples) -> Mapping[str, Array]:
+        return baselines.classical(train, test)
+
+    def rivals(self, config: AudiovisualConfig) -> Mapping[str, AudiovisualConfig]:
+        """The paper's Tables 3 and 4."""
+        no_contrast = replace(config, contrastive_loss=0, margin_loss=0)
+        no_explainer = replace(config, smoothness_loss=0, alignment_loss=0, gating_loss=0)
+        plain = replace(
+            no_explainer, contrastive_loss=0, margin_loss=0, cross_widths=(), noise_adaptive=False
+        )
+        return {
+            "image branch only": replace(plain, branches=("image",)),
+            "sound branch only": replace(plain, branches=("sound",)),
+            "concatenation": plain,
+            "without noise-adaptive weights": replace(config, noise_adaptive=False),
+            "without cross-modal attention": replace(config, cross_widths=()),
+            "without contrastive learning": no_contrast,
+            "without the explanation module": no_explainer,
+        }
+
+    def variants(self, test: Examples) -> Mapping[str, Examples]:
+        variants = dataset.clear_cases(test)
+        both = test.take(test.inputs["present"].all(axis=1))
+        for name, keep in zip(MODALITIES, np.eye(2, dtype=np.float32), strict=True):
+            if len(both):
+                alone = {**both.inputs, "present": both.inputs["present"] * keep}
+                variants[f"{name} alone"] = replace(both, inputs=alone)
+        return variants
+
+
+def _drop_one(present: Tensor, share: float) -> Tensor:
+    """So that one model also serves a camera alone or a microphone alone."""
+    unlucky = present.all(1) & (torch.rand(len(present), device=present.device) < share)
+    lost = F.one_hot(torch.randint(2, (len(present),), device=present.device), 2)
+    return present * (1 - lost * unlucky[:, None])
+
+
+TASK = AudiovisualTask()

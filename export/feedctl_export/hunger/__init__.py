@@ -1,0 +1,1 @@
+"""DeformAtt-ViT: how tightly the fish gather, from one frame."""

@@ -1,0 +1,41 @@
+"""DeformAtt-ViT: window attention early, and deformable attention in the stages that the config names."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from feedctl_export.media.backbone import Backbone, Pyramid, standardise
+
+
+@dataclass(frozen=True)
+class HungerConfig(Pyramid):
+    """The defaults are the published network, DAT-T."""
+
+    deformable: tuple[int, ...] = (3, 4)
+    side_px: int = 224
+    augment: bool = True
+
+
+PAPER = HungerConfig()
+EDGE = HungerConfig(
+    side_px=64,
+    widths=(16, 32, 64, 96),
+    depths=(2, 2, 2, 2),
+    heads=(1, 1, 2, 2),
+    window=4,
+    mlp_ratio=2,
+    stem=(16,),
+    offset_groups=(1, 1, 2, 2),
+)
+
+
+class DeformAttViT(nn.Module):
+    def __init__(self, config: HungerConfig, classes: int) -> None:
+        super().__init__()
+        self.backbone = Backbone(config, 3, (config.side_px, config.side_px))
+        self.head = nn.Linear(config.widths[-1], classes)
+
+    def forward(self, image: Tensor) -> Tensor:
+        """RGB from 0 to 1, [batch, 3, side, side], to logits."""
+        logits: Tensor = self.head(self.backbone(standardise(image)).mean((1, 2)))
+        return logits

@@ -1,0 +1,1 @@
+"""What the hunger and audiovisual models share: attention blocks, datasets, augmentations and reports."""

@@ -1,0 +1,72 @@
+"""The papers' augmentations, on whole batches."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from feedctl.inference.media import UNIT_DB
+
+SMALLEST_CROP = 0.85  # a tighter one could cut out the fish that make the label
+NOISE_SNR_DB = (-5.0, 25.0)
+
+
+def _uniform(low: float, high: float, *shape: int) -> Tensor:
+    return low + (high - low) * torch.rand(shape)
+
+
+def _some(count: int, share: float) -> Tensor:
+    return torch.rand(count, 1, 1, 1) < share
+
+
+def pictures(stored: Tensor, augment: bool, flip: bool = True) -> Tensor:
+    """Stored bytes as RGB from 0 to 1. A fourth channel is a mask that marks the subject."""
+    scaled, count = stored / 255, len(stored)
+    image, mask = scaled[:, :3], scaled[:, 3:]
+    if not augment:
+        return image
+    if mask.numel():
+        # Another example's surroundings, with its own subject painted out.
+        background = torch.lerp(image, image.mean((2, 3), keepdim=True), mask).roll(1, 0)
+        image = torch.where(_some(count, 0.5), torch.lerp(background, image, mask), image)
+    crop = _uniform(SMALLEST_CROP, 1, count, 2)
+    shift = (1 - crop) * _uniform(-1, 1, count, 2)
+    if flip:
+        crop = crop * (2 * torch.randint(2, (count, 2)) - 1)
+    frame = torch.cat([crop.diag_embed(), shift[..., None]], 2)
+    image = F.grid_sample(image, F.affine_grid(frame, list(image.shape), False), "bilinear", "border", False)
+    contrast = _uniform(0.7, 1.3, count, 1, 1, 1) * _uniform(0.85, 1.15, count, 3, 1, 1)
+    return image.mul_(contrast).add_(_uniform(-0.1, 0.1, count, 1, 1, 1)).clamp_(0, 1)
+
+
+def spectrograms(stored: Tensor, augment: bool) -> Tensor:
+    """A time shift, a microphone's colouring, added noise and smoothing, on log-mel levels."""
+    level = stored.float()
+    if not augment:
+        return level
+    count, _, bands, frames = level.shape
+    later = (torch.arange(frames) + torch.randint(frames, (count, 1, 1, 1))) % frames
+    level = level.gather(3, later.expand_as(level)) + _blotches(count, bands, frames, 3, 0)
+    power = (level * _TO_LOG).exp()
+
+    tilt = torch.linspace(0, 1, bands)[:, None] * _uniform(-35, 5, count, 1, 1, 1) / UNIT_DB
+    flicker = torch.randn_like(level) * (2.5 / UNIT_DB)
+    noise = ((tilt + _blotches(count, bands, frames, 4, 2) + flicker) * _TO_LOG).exp()
+    # The lowest bands are left out of the ratio, since a pump's hum can outweigh everything of interest.
+    ratio = power[:, :, bands // 8 :].mean((2, 3), True) / noise[:, :, bands // 8 :].mean((2, 3), True)
+    power = power + noise * (
+        ratio * 10 ** (-_uniform(*NOISE_SNR_DB, count, 1, 1, 1) / 10) * _some(count, 0.4)
+    )
+
+    level = power.log() / _TO_LOG
+    smooth = F.avg_pool2d(level, 3, 1, 1, count_include_pad=False)
+    level = torch.lerp(level, smooth, _uniform(0, 0.7, count, 1, 1, 1) * _some(count, 0.2))
+    return level - level.mean((2, 3), keepdim=True)
+
+
+_TO_LOG = UNIT_DB / 10 * 2.302585  # from levels to natural logarithms of power
+
+
+def _blotches(count: int, bands: int, frames: int, by_band_db: float, by_time_db: float) -> Tensor:
+    across = F.interpolate(torch.randn(count, 1, 6), bands, mode="linear")[..., None] * by_band_db
+    along = F.interpolate(torch.randn(count, 1, 12), frames, mode="linear")[:, :, None] * by_time_db
+    return (across + along) / UNIT_DB

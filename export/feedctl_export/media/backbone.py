@@ -1,0 +1,115 @@
+"""The pyramid of attention stages under both networks."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from feedctl.errors import BadValueError
+from feedctl_export.media.attention import Block, DeformableAttention, Grid, WindowAttention
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    """The defaults are Swin-T. Each stage after the first halves the grid."""
+
+    widths: tuple[int, ...] = (96, 192, 384, 768)
+    depths: tuple[int, ...] = (2, 2, 6, 2)
+    heads: tuple[int, ...] = (3, 6, 12, 24)
+    window: int = 7
+    mlp_ratio: int = 4
+    # Widths of 3×3 convolutions that each halve the picture, ahead of a 2×2 patch. Empty: one 4×4 patch.
+    stem: tuple[int, ...] = ()
+    deformable: tuple[int, ...] = ()  # stages, from 1, whose every second block is deformable, not shifted
+    offset_groups: tuple[int, ...] = (1, 1, 3, 6)
+    offset_kernels: tuple[int, ...] = (9, 7, 5, 3)
+
+    @property
+    def stride(self) -> int:
+        """Input pixels to one token of the last stage."""
+        return (2 << len(self.stem) if self.stem else 4) << len(self.widths) - 1
+
+
+def standardise(images: Tensor) -> Tensor:
+    """Takes away each picture's own colour cast and contrast, which differ more between tanks than fish do."""
+    centred = images - images.mean((2, 3), keepdim=True)
+    return centred * torch.rsqrt(centred.square().mean((1, 2, 3), keepdim=True) + 1e-4)
+
+
+def time_code(steps: int, width: int) -> Tensor:
+    """Sinusoidal positions, [steps, width]."""
+    angles = torch.arange(steps)[:, None] / 100 ** torch.linspace(0, 1, width // 2)
+    return torch.cat([angles.sin(), angles.cos()], -1)
+
+
+class Patches(nn.Module):
+    """A convolution whose stride is its size, then LayerNorm. As a matrix product, it runs in int8."""
+
+    def __init__(self, width_in: int, width: int, size: int, bias: bool) -> None:
+        super().__init__()
+        self.size = size
+        self.project = nn.Linear(width_in * size * size, width, bias)
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x.unflatten(2, (-1, self.size)).unflatten(1, (-1, self.size)).transpose(2, 3).flatten(3)
+        result: Tensor = self.norm(self.project(x))
+        return result
+
+
+class Backbone(nn.Module):
+    """[batch, channels, height, width] to tokens, [batch, rows, columns, width]."""
+
+    position: Tensor | None
+
+    def __init__(self, shape: Pyramid, channels: int, size: Grid, timed: bool = False) -> None:
+        super().__init__()
+        if size[0] % shape.stride or size[1] % shape.stride:
+            raise BadValueError(
+                f"An input of {size[0]}×{size[1]} must be a multiple of {shape.stride} each way."
+            )
+        self.stem = nn.Sequential()
+        for before, after in pairwise((channels, *shape.stem)):
+            self.stem += nn.Sequential(
+                nn.Conv2d(before, after, 3, 2, 1, bias=False), nn.BatchNorm2d(after), nn.ReLU()
+            )
+        self.embed = Patches((channels, *shape.stem)[-1], shape.widths[0], 2 if shape.stem else 4, bias=True)
+        self.stages = nn.ModuleList()
+        for index, width in enumerate(shape.widths):
+            stride = shape.stride >> len(shape.widths) - 1 - index
+            self.grid = (size[0] // stride, size[1] // stride)
+            if index == 0:
+                code = 0.3 * time_code(self.grid[1], width) if timed else None
+                self.register_buffer("position", code, persistent=False)
+            merge = [Patches(shape.widths[index - 1], width, 2, bias=False)] if index else []
+            blocks = [
+                Block(_attention(shape, index, self.grid, second=bool(depth % 2)), width, shape.mlp_ratio)
+                for depth in range(shape.depths[index])
+            ]
+            self.stages.append(nn.Sequential(*merge, *blocks))
+        self.norm = nn.LayerNorm(shape.widths[-1])
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training:
+            x = x.contiguous(memory_format=torch.channels_last)
+        x = self.embed(self.stem(x).permute(0, 2, 3, 1))
+        if self.position is not None:
+            x = x + self.position.to(x.dtype)
+        for stage in self.stages:
+            x = stage(x)
+        result: Tensor = self.norm(x)
+        return result
+
+
+def _attention(shape: Pyramid, index: int, grid: Grid, second: bool) -> nn.Module:
+    width, heads = shape.widths[index], shape.heads[index]
+    if second and index + 1 in shape.deformable:
+        return DeformableAttention(
+            width, heads, grid, shape.offset_groups[index], shape.offset_kernels[index]
+        )
+    if any(side % min(side, shape.window) for side in grid):
+        raise BadValueError(
+            f"Windows of {shape.window} do not tile stage {index + 1}'s {grid[0]}×{grid[1]} tokens."
+        )
+    return WindowAttention(width, heads, grid, shape.window, shifted=second)

@@ -1,0 +1,115 @@
+"""`feedctl explain`: the maps behind one answer, and the picture of them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from feedctl.analysis.charts import chart
+from feedctl.analysis.media_files import Piece
+from feedctl.errors import BadValueError
+from feedctl.inference.media import Hearing, band_edges_hz, model_inputs
+from feedctl_export.media.backbone import Backbone
+from feedctl_export.media.saliency import evidence, grad_cam, integrated_gradients
+from feedctl_export.task import find_task
+from feedctl_export.weights import load_network
+
+LEAST_MAP_SIDE = 7  # tokens, as in the last stage of the published network
+
+
+@dataclass(frozen=True)
+class Explanation:
+    label: str
+    probability: float
+    inputs: dict[str, Tensor]  # as the network took them
+    maps: dict[str, Tensor]  # "image", "sound" and "fused", as far as the inputs allow
+
+
+class Explainer:
+    def __init__(self, model: str, weights: Path) -> None:
+        self._task = find_task(model)
+        network, self.config, self.labels = load_network(self._task, weights)
+        self.network: Any = network
+        self.hearing = self.config if isinstance(self.config, Hearing) else None
+
+    def explain(self, piece: Piece, label: str | None = None) -> Explanation:
+        """Why `label`, or by default the model's own answer."""
+        if label is not None and label not in self.labels:
+            raise BadValueError(f"This model has no label {label!r}. It has: {', '.join(self.labels)}.")
+        branches = getattr(self.config, "branches", ["image"])
+        frame = piece.frame if "image" in branches else None
+        sound = piece.sound if "sound" in branches else None
+        if frame is None and sound is None:
+            raise BadValueError(f"This model takes only {' and '.join(branches)}.")
+        stored = model_inputs(frame, sound, self.config.side_px, self.hearing)
+        inputs = self._task.prepare(
+            {k: torch.from_numpy(v)[None] for k, v in stored.items()}, self.config, False
+        )
+        chances = self.network(**inputs)[0].detach().softmax(-1)
+        index = int(chances.argmax()) if label is None else self.labels.index(label)
+
+        def score(**changed: Tensor) -> Tensor:
+            count = max(len(each) for each in (inputs | changed).values())
+            batch = {name: each.expand(count, *each.shape[1:]) for name, each in (inputs | changed).items()}
+            return evidence(self.network(**batch), index)
+
+        maps = {}
+        if frame is not None:
+            backbone = self.network.image.backbone if self.hearing else self.network.backbone
+            size = (self.config.side_px, self.config.side_px)
+            maps["image"] = grad_cam(score, _map_layer(backbone), size, plus=bool(self.hearing))
+        if sound is not None:
+            maps["sound"] = integrated_gradients(lambda path: score(sound=path), inputs["sound"])
+        if len(maps) == 2:
+            with torch.no_grad():
+                maps["fused"] = self.network.interpreter.merge(*(each[None, None] for each in maps.values()))[
+                    0, 0
+                ]
+        return Explanation(self.labels[index], float(chances[index]), inputs, maps)
+
+    def draw(self, piece: Piece, explanation: Explanation, path: Path) -> None:
+        """Each input above its map."""
+        maps, title = explanation.maps, f"{explanation.label}: {explanation.probability:.0%}"
+        with chart(path, title, 2, len(maps), (4.5 * len(maps), 7)) as panels:
+            for name, above, below in zip(maps, panels, panels[len(maps) :], strict=False):
+                for panel in (above, below):
+                    panel.grid(False)
+                    panel.set(xticks=[], yticks=[])
+                if name == "fused":
+                    above.set_axis_off()
+                    below.imshow(maps[name], cmap="inferno", aspect="auto")
+                    below.set_title("Both maps through the gate")
+                elif name == "image" and piece.frame is not None:
+                    frame = piece.frame[:: (step := len(piece.frame) // 800 + 1), ::step, ::-1]
+                    box = (0, frame.shape[1], frame.shape[0], 0)
+                    for panel in (above, below):
+                        panel.imshow(frame, extent=box)
+                    below.imshow(maps[name], cmap="inferno", alpha=0.6, extent=box, vmin=0, vmax=1)
+                    below.set_title("Grad-CAM++" if self.hearing else "Grad-CAM")
+                elif self.hearing:
+                    box, marked = (
+                        (0, self.hearing.clip_s, -0.5, self.hearing.bands - 0.5),
+                        np.arange(3, self.hearing.bands, 7),
+                    )
+                    khz = [f"{hz / 1000:.1f}" for hz in band_edges_hz(self.hearing)[marked + 1]]
+                    for panel, values in ((above, explanation.inputs["sound"][0, 0]), (below, maps[name])):
+                        panel.imshow(values, cmap="inferno", origin="lower", aspect="auto", extent=box)
+                        panel.set(
+                            xticks=np.linspace(0, box[1], 5),
+                            yticks=marked,
+                            yticklabels=khz,
+                            xlabel="s",
+                            ylabel="kHz",
+                        )
+                    below.set_title("Integrated gradients")
+
+
+def _map_layer(backbone: Backbone) -> torch.nn.Module:
+    """The last stage whose grid is fine enough to show anything. An edge network ends on 2×2 tokens."""
+    stage, side = len(backbone.stages) - 1, backbone.grid[0]
+    while stage and side < LEAST_MAP_SIDE:
+        stage, side = stage - 1, 2 * side
+    return backbone.stages[stage]

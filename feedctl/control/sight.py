@@ -1,0 +1,66 @@
+"""What the camera and sound models say about feeding, as numbers that control can use."""
+
+from bisect import bisect
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Ordered labels over one quantity that runs from 0 to about 1."""
+
+    labels: tuple[str, ...]
+    bounds: tuple[float, ...]  # between neighbouring labels
+    levels: tuple[float, ...]  # what each label typically stands for
+
+    def index(self, value: float) -> int:
+        return bisect(self.bounds, value)
+
+    def level(self, probabilities: Mapping[str, float] | None) -> float | None:
+        """The expected value. None for no answer, and for a model with other labels, which is on watch."""
+        if probabilities is None or set(probabilities) != set(self.labels):
+            return None
+        return sum(
+            probabilities[label] * level for label, level in zip(self.labels, self.levels, strict=True)
+        )
+
+
+# What the fish still want, as a share of a hearty meal.
+HUNGER = Scale(("weak", "moderate", "strong"), bounds=(0.08, 0.4), levels=(0.02, 0.2, 0.7))
+# How hard they are feeding, as a share of a frenzy.
+FEEDING = Scale(
+    ("none", "weak", "medium", "strong"), bounds=(0.025, 0.15, 0.45), levels=(0.0, 0.07, 0.28, 0.65)
+)
+
+
+@dataclass(frozen=True)
+class Glance:
+    """The two models' levels at one moment. None where a model has nothing to say."""
+
+    hunger: float | None = None
+    feeding: float | None = None
+
+
+SURE = 0.8
+NOTHING_LABELS = {"none", "nothing", "background", "noise", "empty"}
+GONE_AFTER = 3  # readings
+
+
+class Sightings:
+    """Counts what a model on watch detects. One visitor that stays is counted once."""
+
+    def __init__(self) -> None:
+        self.present: str | None = None
+        self.counts: Counter[str] = Counter()
+        self._unseen = 0
+
+    def add(self, probabilities: Mapping[str, float]) -> None:
+        label = max(probabilities, key=probabilities.__getitem__)
+        if probabilities[label] >= SURE and label.lower() not in NOTHING_LABELS:
+            self.counts[label] += label != self.present
+            self.present, self._unseen = label, 0
+        else:
+            self._unseen += 1
+            if self._unseen >= GONE_AFTER:
+                self.present = None

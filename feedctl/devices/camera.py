@@ -1,0 +1,98 @@
+"""The newest frame of a USB camera, a network camera or a video file."""
+
+import math
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from feedctl.devices.stream import OPEN_S, SILENCE_S, InputState, Stream
+from feedctl.errors import FeedctlError
+from feedctl.inference.media import Pixels, is_dark
+
+FROZEN_S = 3.0
+USB_MODE = {cv2.CAP_PROP_FRAME_WIDTH: 640, cv2.CAP_PROP_FRAME_HEIGHT: 480, cv2.CAP_PROP_FPS: 10}
+
+
+@dataclass(frozen=True)
+class Frame:
+    pixels: Pixels
+    taken_s: float  # on the monotonic clock
+
+
+class Camera(Stream):
+    def __init__(self, source: str, region: tuple[float, float, float, float]) -> None:
+        """`region` is left, top, right and bottom, as shares of the frame."""
+        super().__init__(source)
+        self._region = region
+        self._usb = source.isdecimal() or source.startswith("/dev/")
+        self._file = not self._usb and "://" not in source
+        self._wanted = threading.Event()
+        self._wanted.set()
+        self._newest: Frame | None = None
+        self._unchanged_since: Frame | None = None
+
+    def look(self) -> tuple[InputState, Frame | None]:
+        """The frame is cut to the region. It is given whatever the state, since a person may want to see it."""
+        if not self._wanted.is_set():
+            self._newest = None
+            self._expect_within(OPEN_S)
+            self._wanted.set()
+        if self.fault:
+            return InputState.LOST, None
+        if (whole := self._newest) is None:
+            return InputState.STARTING, None
+        (left, top, right, bottom), (height, width, _) = self._region, whole.pixels.shape
+        rows = slice(math.floor(top * height), math.ceil(bottom * height))
+        frame = Frame(whole.pixels[rows, math.floor(left * width) : math.ceil(right * width)], whole.taken_s)
+        if is_dark(frame.pixels):
+            return InputState.DARK, frame
+        earlier = self._unchanged_since
+        if earlier is None or not np.array_equal(earlier.pixels[::4, ::4], frame.pixels[::4, ::4]):
+            earlier = self._unchanged_since = frame
+        return InputState.FROZEN if frame.taken_s - earlier.taken_s >= FROZEN_S else InputState.OK, frame
+
+    def rest(self) -> None:
+        """Stops decoding until the next look. A video stream costs far more than the models do."""
+        self._wanted.clear()
+
+    def _read(self) -> None:
+        while self._wanted.wait():
+            video = self._open()
+            try:
+                self._follow(video)
+            finally:
+                video.release()
+
+    def _open(self) -> cv2.VideoCapture:
+        if self._usb:
+            video = cv2.VideoCapture(
+                int(self.source) if self.source.isdecimal() else self.source, cv2.CAP_V4L2
+            )
+            for setting, value in USB_MODE.items():
+                video.set(setting, value)
+        elif self._file and not Path(self.source).exists():
+            raise FeedctlError("does not exist")
+        else:
+            video = cv2.VideoCapture(self.source, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+        if not video.isOpened():
+            raise FeedctlError("cannot be opened; check its cable, its address and its password")
+        return video
+
+    def _follow(self, video: cv2.VideoCapture) -> None:
+        frame_s = 1 / min(max(video.get(cv2.CAP_PROP_FPS), 1), 60) if self._file else 0
+        # A USB camera stays open, to keep its exposure. Every frame is taken, or old ones would queue up.
+        while self._usb or self._wanted.is_set():
+            if not video.grab() and not (
+                self._file and video.set(cv2.CAP_PROP_POS_FRAMES, 0) and video.grab()
+            ):
+                raise FeedctlError("stopped sending pictures")
+            if self._wanted.is_set():
+                decoded, pixels = video.retrieve()
+                if decoded:
+                    self._newest = Frame(np.asarray(pixels, np.uint8), time.monotonic())
+                    self._expect_within(SILENCE_S)
+            time.sleep(frame_s)

@@ -1,0 +1,93 @@
+"""The last seconds of a microphone or a hydrophone, or of a sound file or pipe."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from feedctl.devices.stream import SILENCE_S, InputState, Stream
+from feedctl.errors import FeedctlError
+from feedctl.inference.media import RATES_HZ, Sound, is_silent
+from feedctl.inference.session import Floats
+
+BLOCK_S = 0.1
+LAG_S = 1.0  # how far back a clip can end, to meet its frame
+
+
+class Microphone(Stream):
+    def __init__(self, source: str, clip_s: float) -> None:
+        """`source` is a path, "default", or a sound card's number or part of its name."""
+        super().__init__(source)
+        self._clip_blocks = math.ceil(clip_s / BLOCK_S)
+        self._blocks: deque[tuple[float, Floats]] = deque(maxlen=self._clip_blocks + round(LAG_S / BLOCK_S))
+        self._rate_hz = 0
+
+    def listen(self, until_s: float = math.inf) -> tuple[InputState, Sound | None]:
+        """The clip whose end is nearest to `until_s` on the monotonic clock."""
+        if self.fault:
+            return InputState.LOST, None
+        blocks = self._blocks.copy()
+        if len(blocks) < self._clip_blocks:
+            return InputState.STARTING, None
+        while len(blocks) > self._clip_blocks and blocks[-1][0] > until_s + BLOCK_S / 2:
+            blocks.pop()
+        sound = Sound(np.concatenate([block for _, block in blocks][-self._clip_blocks :]), self._rate_hz)
+        return (InputState.SILENT, None) if is_silent(sound) else (InputState.OK, sound)
+
+    def _read(self) -> None:
+        for block in self._from_path() if "/" in self.source else self._from_card():
+            self._blocks.append((time.monotonic(), np.nan_to_num(block.mean(axis=1)).clip(-1, 1)))
+            self._expect_within(SILENCE_S)
+        raise FeedctlError("stopped sending sound")
+
+    def _block_length(self, rate_hz: float) -> int:
+        if not RATES_HZ[0] <= rate_hz <= RATES_HZ[1]:
+            raise FeedctlError(f"is sampled at {rate_hz:g} Hz; use {RATES_HZ[0]} to {RATES_HZ[1]} Hz")
+        self._rate_hz = round(rate_hz)
+        return math.ceil(BLOCK_S * rate_hz)
+
+    def _from_card(self) -> Iterator[Floats]:
+        try:
+            import sounddevice
+        except OSError as error:
+            raise FeedctlError("needs PortAudio: run `apt install libportaudio2`") from error
+        device = (
+            int(self.source) if self.source.isdecimal() else None if self.source == "default" else self.source
+        )
+        try:
+            with sounddevice.InputStream(
+                device=device, channels=1, dtype="float32", latency="high"
+            ) as stream:
+                length = self._block_length(stream.samplerate)
+                while True:
+                    yield stream.read(length)[0]
+        except (sounddevice.PortAudioError, ValueError) as error:
+            raise FeedctlError(f"cannot be read ({error}); `arecord -l` lists the sound cards") from error
+
+    def _from_path(self) -> Iterator[Floats]:
+        """A pipe keeps its writer's time. A file is played round and round."""
+        import soundfile
+
+        if not Path(self.source).exists():
+            raise FeedctlError("does not exist")
+        try:
+            # By descriptor: soundfile holds a lock while it opens a path, and a pipe may have no writer yet.
+            with (
+                Path(self.source).open("rb") as stream,
+                soundfile.SoundFile(stream.fileno(), closefd=False) as file,
+            ):
+                length, looped = self._block_length(file.samplerate), Path(self.source).is_file()
+                while True:
+                    block = file.read(length, "float32", always_2d=True)
+                    if len(block) == length:
+                        yield block
+                        time.sleep(BLOCK_S * looped)
+                    elif looped and file.tell() >= length:
+                        file.seek(0)
+                    else:
+                        return
+        except soundfile.SoundFileError as error:
+            raise FeedctlError("does not give WAV or FLAC sound") from error

@@ -1,0 +1,109 @@
+"""The only preprocessing of frames and sound. Training, `classify` and the daemon all come through here."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from feedctl.inference.session import Floats
+
+Pixels = NDArray[np.uint8]
+Inputs = dict[str, NDArray[Any]]
+
+RANGE_DB = 70  # kept below a clip's loudest cell
+UNIT_DB = 20
+LOWEST_HZ = 100
+RATES_HZ = (4_000, 768_000)
+DARK_LEVEL = 20  # of 255
+FLAT_LEVELS = 8
+SILENT_SWING = 3 / 2**15
+
+
+@dataclass(frozen=True)
+class Sound:
+    samples: Floats  # mono, full scale at 1
+    rate_hz: int
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """The shape of a spectrogram, in seconds and hertz, so that any sample rate gives the same one."""
+
+    clip_s: float = 2.0
+    frames: int = 128
+    bands: int = 32
+    top_hz: float = 16_000
+    window_s: float = 0.02
+
+
+def shrink(frame_bgr: Pixels, side_px: int) -> Pixels:
+    """A camera frame of any size as a square RGB picture, [3, side, side]."""
+    # Averaging a whole large frame costs more than the network; sampling it down to twice the size does not.
+    double = cv2.resize(frame_bgr, (2 * side_px, 2 * side_px), interpolation=cv2.INTER_LINEAR)
+    small = cv2.resize(double, (side_px, side_px), interpolation=cv2.INTER_AREA)
+    return np.ascontiguousarray(small.transpose(2, 0, 1)[::-1], np.uint8)
+
+
+def model_inputs(frame: Pixels | None, sound: Sound | None, side_px: int, hearing: Hearing | None) -> Inputs:
+    """One example, in the compact form that is recorded and trained from. Without `hearing`, the image alone."""
+    image = np.zeros((3, side_px, side_px), np.uint8) if frame is None else shrink(frame, side_px)
+    if hearing is None:
+        return {"image": image}
+    level = np.zeros((1, hearing.bands, hearing.frames)) if sound is None else log_mel(sound, hearing)
+    present = np.array([frame is not None, sound is not None], np.float32)
+    return {"image": image, "sound": level.astype(np.float16), "present": present}
+
+
+def is_dark(frame: Pixels) -> bool:
+    """Night, or a covered lens. A lamp or a time stamp in a corner does not make a picture."""
+    grey = np.sort(shrink(frame, 32).max(axis=0), axis=None)
+    edge = len(grey) // 25
+    return bool(grey[-edge] < DARK_LEVEL or grey[-1] - grey[0] < FLAT_LEVELS)
+
+
+def is_silent(sound: Sound) -> bool:
+    """A muted or dead input. Even a quiet room moves the lowest bits."""
+    return float(np.ptp(sound.samples)) < SILENT_SWING
+
+
+def log_mel(sound: Sound, hearing: Hearing) -> Floats:
+    """The last `clip_s` as [1, bands, frames], in units of 20 dB about its mean, so that gain does not count.
+
+    A shorter sound is followed by silence.
+    """
+    length = round(hearing.clip_s * sound.rate_hz)
+    samples = sound.samples[-length:]
+    if len(samples) < length:
+        samples = np.pad(samples, (0, length - len(samples)))
+    window, size, filters = _analysis(sound.rate_hz, hearing)
+    starts = np.arange(hearing.frames) * (length - len(window)) // (hearing.frames - 1)
+    pieces = np.zeros((hearing.frames, size), np.float32)
+    cut = np.lib.stride_tricks.sliding_window_view(samples, len(window))[starts]
+    np.multiply(cut, window, out=pieces[:, : len(window)])
+    # OpenCV packs each row as re0, re1, im1, re2, im2...; `filters` has a row for each of those.
+    power = (np.square(cv2.dft(pieces, flags=cv2.DFT_ROWS)[:, : len(filters)]) @ filters).T
+    floor = max(float(power.max()) * 10 ** (-RANGE_DB / 10), 1e-30)
+    level = np.log10(np.maximum(power, floor)) * (10 / UNIT_DB)
+    return np.ascontiguousarray(level - level.mean(), np.float32)[None]
+
+
+def band_edges_hz(hearing: Hearing) -> NDArray[np.float64]:
+    """Band n rises from edge n, peaks at edge n + 1 and ends at edge n + 2."""
+    return np.geomspace(LOWEST_HZ + 700, hearing.top_hz + 700, hearing.bands + 2) - 700
+
+
+@lru_cache(maxsize=16)
+def _analysis(rate_hz: int, hearing: Hearing) -> tuple[Floats, int, Floats]:
+    window = np.hanning(round(hearing.window_s * rate_hz)).astype(np.float32)
+    size = cv2.getOptimalDFTSize(len(window))
+    bin_hz = rate_hz / size
+    hz = ((np.arange(size) + 1) // 2 * bin_hz)[:, None]
+    hz = hz[hz[:, 0] <= hearing.top_hz]
+    edges = band_edges_hz(hearing)
+    # No slope is narrower than a bin, or a low band could fall between two.
+    below, above = np.maximum(np.diff(edges)[:-1], bin_hz), np.maximum(np.diff(edges)[1:], bin_hz)
+    filters = np.maximum(0, 1 - np.maximum((edges[1:-1] - hz) / below, (hz - edges[1:-1]) / above))
+    return window, size, (filters / (below + above)).astype(np.float32)
