@@ -66,8 +66,11 @@ class _Trainer:
         return _Trained(network, history, outputs, task.scores(outputs, test), tables)
 
 
-def train(request: Request) -> Report | None:
-    """Trains into `request.out`. Under a launcher, only the first process writes, and returns the report."""
+def train(request: Request, examples: Examples | None = None) -> Report | None:
+    """Trains into `request.out`, on `examples` if they are given, else on the data that `request` names.
+
+    Under a launcher, only the first process writes, and returns the report.
+    """
     task = find_task(request.model)
     _check_paths(request)
     config, start = _starting_point(task, request)
@@ -75,7 +78,8 @@ def train(request: Request) -> Report | None:
         cpu=not torch.accelerator.is_available(),
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )
-    examples = task.load(request.source, config)
+    if examples is None:
+        examples = task.load(request.source, config)
     share = task.recipe(request.paper).held_out
     if request.folds:
         first, *folds = splits.k_fold(examples, request.folds, request.seed)

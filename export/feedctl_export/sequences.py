@@ -19,12 +19,15 @@ class AttentionBlock(nn.Module):
         self.mlp = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor | None = None, only: Tensor | None = None) -> Tensor:
+        """`only` lists the positions to compute, where the others would not be read."""
         batch, length, width = x.shape
         qkv = self.qkv(self.before_attention(x)).reshape(batch, length, 3, self.heads, -1)
         query, key, value = qkv.permute(2, 0, 3, 1, 4)  # each (batch, heads, length, width / heads)
+        if only is not None:
+            x, query, mask = x[:, only], query[:, :, only], None if mask is None else mask[only]
         mixed = nn.functional.scaled_dot_product_attention(query, key, value, mask)
-        x = x + self.dropout(self.merge(mixed.transpose(1, 2).reshape(batch, length, width)))
+        x = x + self.dropout(self.merge(mixed.transpose(1, 2).reshape(batch, -1, width)))
         change: Tensor = self.dropout(self.mlp(self.before_mlp(x)))
         return x + change
 

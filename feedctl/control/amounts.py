@@ -1,5 +1,6 @@
 """How much a day and a meal should be, and how much they may be."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -115,8 +116,9 @@ def plan_day(
     """
     days = recent(history, today)
     lived = next((day for day in days if last and day.date == last.date), None)
-    if last and lived is None and any(day.date == last.date < today.date for day in history):
-        last = None  # it was made for other fish
+    restocked = last and lived is None and any(day.date == last.date < today.date for day in history)
+    if restocked or today.fish_count <= 0:
+        last = lived = None
     before = last.expectation if last else Expectation()
     expectation = expect(days, today, before, lived.intake_g if lived else None, model, mode)
 
@@ -129,17 +131,11 @@ def plan_day(
 
     # Cooler water or fewer fish lower the table at once and the average only later.
     shrink = min(1.0, table_g / last.table_g) if last and last.table_g > 0 else 1.0
-    lift, held_days = (last.lift, last.held_days) if last and last.basis == rules.basis else (1.0, 0)
     # The meals' caps together reach the day's cap at this lift, so there is no use in more.
     room = max(1.0, cap_g / (CAP_OVER_RATION * base_g)) if rules.adjustable and base_g > 0 else 1.0
-    lift = wanted = min(lift, room)
-    if lived and lived.keen_at_cap:
-        wanted, held_days = lift * LIFT_STEP, 0 if lift < room else held_days + 1
-    elif lived and lived.intake_g is not None:
-        held_days = 0
+    lift, held_days = _after_keen_meals(last, lived, room) if last and last.basis == rules.basis else (1.0, 0)
     if expectation.grams is not None and base_g > 0:
-        wanted = max(wanted, shrink * expectation.grams / base_g)
-    lift = min(wanted, room)
+        lift = max(lift, min(shrink * expectation.grams / base_g, room))
     if lift >= 1.005:
         source += f", raised {lift - 1:.0%} by appetite"
     if lift * base_g > cap_g:
@@ -177,6 +173,13 @@ def _starting_ration(
     return table_g, DAY_CAP_OVER_TABLE, "the species table"
 
 
+def _after_keen_meals(last: DayPlan, lived: Day | None, room: float) -> tuple[float, int]:
+    """The lift, which may be `room` at most, and the days running on which it could not rise."""
+    if lived and lived.keen_at_cap:
+        return min(LIFT_STEP * last.lift, room), 0 if last.lift < room - 1e-6 else last.held_days + 1
+    return min(last.lift, room), 0 if lived and lived.intake_g is not None else last.held_days
+
+
 def _poor_appetite(
     days: Sequence[Day], expectation: Expectation, last: DayPlan | None, lived: Day | None, shrink: float
 ) -> tuple[bool, float | None]:
@@ -184,7 +187,7 @@ def _poor_appetite(
     today = days[-1]
     if expectation.grams is None or sum(day.intake_g is not None for day in days[:-1]) < POOR_NEEDS_DAYS:
         return False, None
-    poor, under_g = False, POOR_SHARE * expectation.grams
+    poor, under_g = False, POOR_SHARE * min(expectation.grams, expectation.average_g or math.inf)
     if last:
         verdict = last.is_poor(lived) if lived else None
         poor = last.poor_appetite if verdict is None else verdict

@@ -34,11 +34,12 @@ CONDITIONS = (
 INTAKE, WEIGHT, WARMTH, TAUGHT, HANDLED, CAPPED = range(6)
 INPUTS = {
     "feed": (DAYS, 6),
-    "conditions": (DAYS, len(CONDITIONS)),  # in their own units, with gaps filled
+    "conditions": (DAYS, len(CONDITIONS)),  # gaps filled; oxygen as its margin over the species' need
     "measured": (len(CONDITIONS),),  # 1 for each that the tank has at all
     "average_g": (1,),
 }
 _LARGEST_LOG = 3.0
+_USUAL_FULL_DO_MG_L = 5.5
 _NO_DAY = (math.nan,) * 3 + (0.0,) * 3 + (math.nan,) * len(CONDITIONS)
 
 
@@ -60,7 +61,7 @@ def ration_inputs(days: Sequence[Day], today: Day, species: Species | None) -> d
             intake_g is not None,
             day.handled,
             age > 0 and day.keen_at_cap,
-            *[readings.get(quantity, math.nan) for quantity in CONDITIONS],
+            *map(readings.get, CONDITIONS, _NO_DAY[6:]),
         )
     table = np.array(rows, np.float32)
     feed, conditions = table[:, :6], table[:, 6:]
@@ -72,6 +73,9 @@ def ration_inputs(days: Sequence[Day], today: Day, species: Species | None) -> d
         places = known[:, column].nonzero()[0]
         table[:, column] = np.interp(np.arange(DAYS), places, table[places, column])
     table[:, counts == 0] = 1
+    conditions[:, CONDITIONS.index(Quantity.OXYGEN)] -= (
+        species.full_do_mg_l if species else _USUAL_FULL_DO_MG_L
+    )
     logs = np.log(np.maximum(feed[:, :TAUGHT], 1e-6))
     logs[:, WEIGHT:] -= logs[-1, WEIGHT:]
     feed[:, :TAUGHT] = np.clip(logs, -_LARGEST_LOG, _LARGEST_LOG)

@@ -37,8 +37,9 @@ class Shoal:
         self._ammonia_harm, self._feed_per_gain = rng.uniform(0, 0.3), rng.uniform(1.0, 1.6)
         self._scatter, self._mood_swing = rng.uniform(0.07, 0.18), rng.uniform(0.01, 0.04)
         self._healing = rng.uniform(0.25, 0.6)  # the share of lost appetite that comes back each day
+        self._rebound = rng.uniform(0, 0.3)  # a big day leaves less room in the gut on the next
         self._used_to: dict[Quantity, float] = {}
-        self._mood = self._stress = 0.0
+        self._mood = self._stress = self._whim = 0.0
 
     def upset(self, left: float) -> None:
         """Leaves them at most `left` of today's appetite, as handling or illness does."""
@@ -49,9 +50,12 @@ class Shoal:
         species, rng = self.species, self._rng
         self._mood = 0.95 * self._mood + self._mood_swing * rng.gauss()
         appetite_g = self._over_table * species.daily_g(self.fish_count, self.fish_weight_g)
-        appetite_g *= math.exp(self._mood) * (1 - self._stress) * self._liking(water)
+        appetite_g *= (
+            math.exp(self._mood - self._rebound * self._whim) * (1 - self._stress) * self._liking(water)
+        )
         self._stress *= 1 - self._healing
-        return appetite_g, appetite_g * rng.lognormvariate(0, self._scatter)
+        self._whim = rng.gauss(0, self._scatter)
+        return appetite_g, appetite_g * math.exp(self._whim)
 
     def _liking(self, water: Readings) -> float:
         species, liking = self.species, 1.0

@@ -19,7 +19,7 @@ RECENT_WEIGHT = 0.4  # of yesterday, in the recent level against which a conditi
 @dataclass(frozen=True)
 class Config:
     network: Literal["demst", "transformer", "lstm", "cnn"] = "demst"
-    selection: Literal["none", "spearman", "forest"] = "forest"  # the forest follows Spearman
+    selection: Literal["none", "spearman", "forest"] = "forest"  # the forest also uses Spearman
     scaling: Literal["tank", "min-max"] = "tank"
     encoders: Annotated[int, Field(ge=1, le=2)] = 2
     scales: Annotated[int, Field(ge=1, le=3)] = 3
@@ -30,7 +30,7 @@ class Config:
 
 
 def pyramid_mask(lengths: list[int], hop: int) -> Tensor:
-    """Hybrid-PAM: True where a node may attend to another. Nodes are listed a scale at a time, finest first."""
+    """Hybrid-PAM: True where a node may attend to another. Nodes are listed by scale, finest first."""
     scale = torch.cat([torch.full((length,), level) for level, length in enumerate(lengths)])
     place = torch.cat([torch.arange(length) for length in lengths])
     apart = (place[:, None] - place).abs()
@@ -80,8 +80,8 @@ class PyramidEncoder(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = self.mscam(self.embed(x) + self.positions)
         for block in self.blocks:
-            x = block(x, self.mask)
-        return x[:, self.newest].flatten(1)
+            x = block(x, self.mask, only=self.newest if block is self.blocks[-1] else None)
+        return x.flatten(1)
 
 
 def recent_weights() -> Tensor:
@@ -92,7 +92,7 @@ def recent_weights() -> Tensor:
 
 
 class RationNetwork(nn.Module):
-    """With `tank` scaling it forecasts a ratio to the tank's average, so one model serves any size of tank."""
+    """With `tank` scaling it forecasts a ratio to the tank's average, so one model serves any tank."""
 
     chosen: Tensor  # 1 for each condition that selection kept
     low: Tensor

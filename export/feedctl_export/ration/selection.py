@@ -1,4 +1,4 @@
-"""The paper's feature optimisation: Spearman's rank correlation, then backward elimination by random forest."""
+"""The paper's feature optimisation: Spearman ranking, then backward elimination by random forest."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from feedctl_export.examples import Array
 from feedctl_export.task import Table
 
 LEAST_CORRELATION = 0.02
-MOST_ROWS = 20_000
-TOLERANCE = 0.002  # a feature must lower the RMSE by this share to be worth a probe
+MOST_ROWS = 40_000
+TOLERANCE = 0.001  # a feature must lower the RMSE by this share to be worth a probe
 CHECKED_SHARE = 0.3
 
 
@@ -30,27 +30,31 @@ def select(candidates: Mapping[str, Array], always: Array, target: Array, forest
     """
     rows = np.unique(np.linspace(0, len(target) - 1, MOST_ROWS).astype(int))
     candidates = {name: columns[rows].reshape(len(rows), -1) for name, columns in candidates.items()}
-    always, target = always[rows], target[rows]
+    # What `always` leaves unexplained, clipped so that a few days of illness do not decide every split.
+    target = target[rows] - _forest(5, oob_score=True).fit(always[rows], target[rows]).oob_prediction_
+    target = target.clip(*np.quantile(target, [0.03, 0.99]))
     ranked = sorted(
         ((name, *_correlate(each, target)) for name, each in candidates.items()), key=lambda row: -abs(row[1])
     )
-    kept = [name for name, _, strong in ranked if strong]
     correlations = Table(
-        "Spearman's correlation with the day's departure from average intake",
-        ["Feature", "Correlation", "Kept"],
+        "Spearman's correlation with the intake that feed and weight leave unexplained",
+        ["Feature", "Correlation", "Beyond chance"],
         [[name, round(rho, 3), "yes" if strong else "no"] for name, rho, strong in ranked],
     )
-    if not (forest and kept):
-        return Selection(tuple(kept), (correlations,))
+    if not forest:
+        return Selection(tuple(name for name, _, strong in ranked if strong), (correlations,))
 
+    # A weak correlation alone drops nothing: low oxygen comes with warm water, and the two effects cancel.
+    kept = [name for name, rho, _ in reversed(ranked) if rho]
     steps: list[tuple[str, tuple[str, ...], float]] = []
     removed = "nothing"
     while True:
-        rmse, importances = _judge({name: candidates[name] for name in kept}, always, target)
+        rmse, importances = _judge({name: candidates[name] for name in kept}, target)
         steps.append((removed, tuple(kept), rmse))
         if not kept:
             break
-        kept.remove(removed := min(importances, key=importances.__getitem__))
+        # Among features that the forest does not use, the least correlated goes first.
+        kept.remove(removed := min(kept, key=lambda name: max(importances[name], rmse * (1 + TOLERANCE / 4))))
     least = min(rmse for _, _, rmse in steps)
     chosen = next(left for _, left, rmse in reversed(steps) if rmse <= (1 + TOLERANCE) * least)
     elimination = Table(
@@ -76,17 +80,22 @@ def _correlate(columns: Array, target: Array) -> tuple[float, bool]:
     return best, strong
 
 
-def _judge(candidates: Mapping[str, Array], always: Array, target: Array) -> tuple[float, dict[str, float]]:
+def _forest(leaf: int, **options: bool) -> RandomForestRegressor:
+    return RandomForestRegressor(
+        40, min_samples_leaf=leaf, max_features=0.33, max_samples=0.3, random_state=0, **options
+    )
+
+
+def _judge(candidates: Mapping[str, Array], target: Array) -> tuple[float, dict[str, float]]:
     """A forest's error, and how much worse it gets when each candidate is shuffled."""
     cut = int((1 - CHECKED_SHARE) * len(target))
-    forest = RandomForestRegressor(40, min_samples_leaf=10, max_features=0.5, max_samples=0.5, random_state=0)
-    forest.fit(np.column_stack([always, *candidates.values()])[:cut], target[:cut])
+    if not candidates:
+        return float(np.sqrt(np.mean(target[cut:] ** 2))), {}
+    forest = _forest(max(5, cut // 1000)).fit(np.column_stack(list(candidates.values()))[:cut], target[:cut])
     order = np.random.default_rng(0).permutation(len(target) - cut)
 
     def error(shuffled: str | None) -> float:
         columns = [each[cut:][order] if name == shuffled else each[cut:] for name, each in candidates.items()]
-        return float(
-            np.sqrt(np.mean((forest.predict(np.column_stack([always[cut:], *columns])) - target[cut:]) ** 2))
-        )
+        return float(np.sqrt(np.mean((forest.predict(np.column_stack(columns)) - target[cut:]) ** 2)))
 
     return error(None), {name: error(name) for name in candidates}

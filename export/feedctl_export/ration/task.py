@@ -13,7 +13,7 @@ from feedctl.inference.ration import CONDITIONS, HANDLED, INTAKE, WEIGHT
 from feedctl_export.examples import Array
 from feedctl_export.ration import data
 from feedctl_export.ration.network import Config, RationNetwork, recent_weights
-from feedctl_export.ration.selection import select
+from feedctl_export.ration.selection import Selection, select
 from feedctl_export.regress import Regressor
 from feedctl_export.task import Examples, Recipe, Source, Table
 
@@ -26,6 +26,9 @@ class Ration(Regressor[Config]):
     unit = "g"
     metric = "mae_pct"
     quantized_ops = ()  # at this width, float multiplication is faster than quantizing each activation
+
+    def __init__(self) -> None:
+        self._selections: dict[tuple[str, int], Selection] = {}  # rivals on one split share them
 
     def config(self, paper: bool) -> Config:
         return Config(scaling="min-max" if paper else "tank")
@@ -52,7 +55,10 @@ class Ration(Regressor[Config]):
         if network.selection == "none":
             network.chosen = measured.amax(dim=0)
             return []
-        selection = select(*features(train), forest=network.selection == "forest")
+        key = (network.selection, hash(train.targets.tobytes()))
+        if key not in self._selections:
+            self._selections[key] = select(*features(train), forest=network.selection == "forest")
+        selection = self._selections[key]
         network.chosen = torch.tensor([float(each in selection.kept) for each in CONDITIONS])
         return selection.tables
 
@@ -104,8 +110,7 @@ def features(examples: Examples) -> tuple[dict[str, Array], Array, Array]:
             feed[:, -8, WEIGHT],
         ]
     )
-    # Clipped, or a few days of illness would decide every split of the forest.
-    target = np.log(examples.targets / examples.inputs["average_g"][:, 0]).clip(-0.7, 0.7)
+    target = np.log(examples.targets / examples.inputs["average_g"][:, 0])
     return candidates, always, target
 
 
