@@ -155,6 +155,7 @@ def start_meal(
     expected_g: float | None = None,
     min_rate_g_s: float = 0.0,
     min_run_s: float = 0.0,
+    max_run_s: float | None = None,
     noise_floor_um: float | None = None,
     forecast: bool = True,
 ) -> Meal:
@@ -178,14 +179,17 @@ def start_meal(
         expected_g=None if expected_g is None else _checked("expected_g", expected_g),
         min_rate_g_s=_checked("min_rate_g_s", min_rate_g_s, 0),
         min_run_s=_checked("min_run_s", min_run_s, 0, 60),
+        max_run_s=math.inf if max_run_s is None else _checked("max_run_s", max_run_s, max(min_run_s, TICK_S)),
         noise_floor_um=None if noise_floor_um is None else _checked("noise_floor_um", noise_floor_um, 0),
     )
     return Meal(plan, shipped_forecaster(plan) if forecast else None)
 
 
-def shipped_forecaster(plan: MealPlan) -> Forecaster | None:
-    """A forecaster for one meal, if its policy has a use for one."""
-    return None
+def shipped_forecaster(plan: MealPlan) -> Forecaster:
+    """A forecaster for one meal, on the model that ships with feedctl."""
+    from feedctl.inference import vibration  # on demand: a meal without a forecast needs no onnxruntime
+
+    return vibration.Forecaster(plan.fish_count, plan.fish_weight_g, plan.pellet_mm)
 
 
 def _checked(name: str, value: object, low: float = 0.001, high: float = 1e9) -> float:

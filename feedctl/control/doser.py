@@ -12,6 +12,7 @@ _CRUMB_G = 1e-9
 
 class Doser:
     """Never runs under `min_rate_g_s`, nor runs or rests for less than `min_run_s`, unless the meal ends.
+    It rests after running for `max_run_s`.
 
     An on/off feeder may be faster than the tank's top rate. It then runs in bursts, and the top rate limits
     its mean over 10 s (or over one shortest burst and its rest, if that is longer).
@@ -21,6 +22,7 @@ class Doser:
         self._plan = plan
         self._top_g_s = max(plan.max_rate_g_s, plan.min_rate_g_s)
         self._least_ticks = max(1, math.ceil(plan.min_run_s / TICK_S - 1e-6))
+        self._most_ticks = plan.max_run_s / TICK_S - 1e-6
         self.least_g = max(_CRUMB_G, plan.min_rate_g_s * TICK_S * self._least_ticks)
         self._recent_g: deque[float] = deque(maxlen=round(MEAN_OVER_S / TICK_S))
         self._owed_g = self._pace_g_s = self._credit_g = self._rate_g_s = 0.0
@@ -59,7 +61,7 @@ class Doser:
         slowest_g_s = self._plan.min_rate_g_s
         if self._ticks_in_state < self._least_ticks:
             return self._rate_g_s
-        if hold or not self._owed_g:
+        if hold or not self._owed_g or (self._rate_g_s and self._ticks_in_state >= self._most_ticks):
             return 0.0
         ticks = 1 if self._rate_g_s else self._least_ticks
         if self._owed_g < slowest_g_s * ticks * TICK_S / 2:

@@ -28,7 +28,7 @@ class Tank:
 
         rng = Random(f"tank {seed}")
         self._fish = FISH[model](stock, Random(rng.random()))
-        self._weather = Weather(conditions, Random(rng.random()))
+        self.weather = Weather(conditions, Random(rng.random()))
         self._falling_g = deque([0.0] * rng.randint(2, 15))  # in the air, or not yet noticed
         self._settling = math.exp(-TICK_S / log_uniform(rng, 0.4, 3))
         self._splash_per_g = rng.uniform(0, 0.1) * 60 / (stock.hearty_meal_g * TICK_S)
@@ -40,7 +40,7 @@ class Tank:
         # Peak displacement against fish weight and count, as fitted in the vibration paper.
         peak_um = (1.7316 * stock.fish_weight_g + 236.41) * (5.425 * min(stock.fish_count, 120) + 47.11) / 264
         um_per_level = conditions.gain * peak_um * log_uniform(rng, 0.7, 2) / _FEEDING_LEVEL
-        zero_under = 3 * self._weather.quiet * _FEEDING_LEVEL * conditions.zero_when_quiet
+        zero_under = 3 * self.weather.quiet * _FEEDING_LEVEL * conditions.zero_when_quiet
         self._sensors = [
             Sensor(um_per_level * (log_uniform(rng, 0.2, 3) if n else 1), zero_under, Random(rng.random()))
             for n in range(conditions.sensors)
@@ -69,7 +69,7 @@ class Tank:
         self._splash += (min(0.1, dropped_g * self._splash_per_g) - self._splash) * 0.3
         level = (
             self.intensity * self._at_surface
-            + (self._splash + self._weather.step(self._since_first_feed_s)) * _FEEDING_LEVEL
+            + (self._splash + self.weather.step(self._since_first_feed_s)) * _FEEDING_LEVEL
         )
         self.samples = [sensor.read(level) for sensor in self._sensors]
         return self.samples[0]

@@ -32,13 +32,14 @@ class Weather:
         self._rng = rng
         self.quiet = 1 / (rng.uniform(2, 5) if conditions.faint else log_uniform(rng, 8, 60))
         self._starts_s = rng.uniform(15, 120)
-        self._aerator = rng.uniform(0.08, 0.4) * conditions.aerator
-        self._rain = rng.uniform(0.6, 1.2) * conditions.rain
+        self._full_aerator = rng.uniform(0.08, 0.4) * conditions.aerator
+        self._full_rain = rng.uniform(0.6, 1.2) * conditions.rain
         self._onset_s = rng.uniform(2, 30) if conditions.rain else 1.5
         self._gust_s = rng.uniform(15, 60)
         self._knock_chance = TICK_S / rng.uniform(10, 40) * conditions.knocks
         self._knock_ringing = math.exp(-TICK_S / rng.uniform(0.1, 0.7))
         self._knock = self._gust = 0.0
+        self.aerator = self.rain = 0.0
 
     def step(self, since_first_feed_s: float) -> float:
         level = self.quiet
@@ -49,11 +50,14 @@ class Weather:
             level += self._knock
         if since_first_feed_s > self._starts_s:
             onset = min(1.0, (since_first_feed_s - self._starts_s) / self._onset_s)
-            if self._rain:
+            if self._full_rain:
                 pull = TICK_S / self._gust_s
                 self._gust += -pull * self._gust + 0.15 * math.sqrt(2 * pull) * self._rng.gauss()
-            level += onset * (self._aerator + self._rain * math.exp(self._gust))
-        return level
+            self.aerator, self.rain = (
+                onset * self._full_aerator,
+                onset * self._full_rain * math.exp(self._gust),
+            )
+        return level + self.aerator + self.rain
 
 
 class Sensor:
