@@ -1,0 +1,1 @@
+"""The broker: availability, state, meals and alarms out; requests and water readings in."""

@@ -1,0 +1,119 @@
+"""One connection to the broker, as asyncio sees it. The socket is served by a thread, off the control loop."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+from paho.mqtt.client import Client, MQTTMessage, MQTTv5
+from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from feedctl.config.remote import MqttConfig
+from feedctl.remote.mqtt.dial import BrokerError, Cause, dial
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    topic: str
+    payload: bytes
+    retained: bool
+
+
+class LinkLostError(Exception):
+    pass
+
+
+class Link:
+    def __init__(self, config: MqttConfig, client: Client, on_message: Callable[[Message], None]) -> None:
+        self.lost = asyncio.Event()
+        self.is_mqtt5 = client.protocol == MQTTv5
+        self._config, self._client, self._on_message = config, client, on_message
+        self._loop = asyncio.get_running_loop()
+        self._unanswered: dict[int | None, asyncio.Future[ReasonCode | None]] = {}
+        client.on_message = lambda _client, _data, message: self._received(message)
+        client.on_publish = lambda _client, _data, mid, reason, _: self._post(self._answered, mid, reason)
+        client.on_subscribe = lambda _client, _data, mid, codes, _: self._post(self._answered, mid, codes[0])
+        client.on_disconnect = lambda *_: self._post(self._on_lost)
+        client.loop_start()
+
+    @classmethod
+    async def open(
+        cls,
+        config: MqttConfig,
+        client_id: str,
+        on_message: Callable[[Message], None],
+        will_topic: str | None = None,
+    ) -> Self:
+        """Raises BrokerError. A name look-up cannot be interrupted, so nothing ever joins this thread."""
+        dialled: Future[Client] = Future()
+
+        def work() -> None:
+            if dialled.set_running_or_notify_cancel():
+                try:
+                    dialled.set_result(dial(config, client_id, will_topic))
+                except Exception as error:
+                    dialled.set_exception(error)
+
+        threading.Thread(target=work, name="mqtt-dial", daemon=True).start()
+        try:
+            return cls(config, await asyncio.wrap_future(dialled), on_message)
+        except asyncio.CancelledError:
+            dialled.add_done_callback(
+                lambda late: late.cancelled() or late.exception() or late.result().disconnect()
+            )
+            raise
+
+    def tell(self, topic: str, payload: str, retain: bool = False, qos: int = 0) -> None:
+        """Without waiting. It is lost with the link."""
+        self._client.publish(topic, payload, qos, retain)
+
+    async def deliver(self, topic: str, payload: str, retain: bool = False) -> None:
+        """QoS 1. Raises BrokerError if the broker refuses it, which only MQTT 5 can tell us."""
+        await self._answer(self._client.publish(topic, payload, 1, retain).mid, f"publish to {topic}")
+
+    async def subscribe(self, topic: str, only_live: bool = False) -> None:
+        """`retained` marks what was stored before. With `only_live`, it marks what its sender asked to have stored."""
+        if only_live and self.is_mqtt5:
+            options = SubscribeOptions(
+                retainAsPublished=True, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND
+            )
+            _, mid = self._client.subscribe(topic, options=options)
+        else:
+            _, mid = self._client.subscribe(topic)
+        await self._answer(mid, f"subscribe to {topic}")
+
+    def close(self) -> None:
+        """The broker then drops the last will."""
+        self._client.disconnect()
+        self._on_lost()
+
+    async def _answer(self, mid: int | None, what: str) -> None:
+        reason = None
+        if not self.lost.is_set():
+            answer = self._unanswered[mid] = self._loop.create_future()
+            reason = await answer
+        if reason is None:
+            raise LinkLostError
+        if reason.is_failure:
+            raise BrokerError(self._config, Cause.ACL, f"does not let us {what} ({reason}); check its ACL")
+
+    def _answered(self, mid: int | None, reason: ReasonCode | None) -> None:
+        answer = self._unanswered.pop(mid, None)
+        if answer and not answer.done():
+            answer.set_result(reason)
+
+    def _on_lost(self) -> None:
+        self.lost.set()
+        for mid in list(self._unanswered):
+            self._answered(mid, None)
+
+    def _received(self, message: MQTTMessage) -> None:
+        self._post(self._on_message, Message(message.topic, bytes(message.payload), bool(message.retain)))
+
+    def _post(self, callback: Callable[..., None], *arguments: object) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(callback, *arguments)
