@@ -1,5 +1,6 @@
 """The `feedctl` command. Only the file that holds the chosen command is imported."""
 
+import keyword
 import sys
 from importlib import import_module
 
@@ -7,15 +8,25 @@ import typer
 
 from feedctl.errors import FeedctlError
 
-# Help panel -> file -> commands. Each file has a function (or a Typer, for a group) of the command's name.
-PANELS = {
-    "Run": {"demo": ["demo"], "run": ["run", "halt"], "check": ["check"]},
-    "Operate": {
-        "operate": ["status", "feed", "stop", "pause", "resume", "acknowledge"],
-        "history": ["history"],
-    },
-    "Study": {"replay": ["replay"], "evaluate": ["evaluate"], "growth": ["growth"]},
-    "Models": {"bench": ["bench"], "train": ["train", "export"], "classify": ["classify", "explain"]},
+# File -> commands. Each file has a function (or a Typer, for a group) named after the command.
+FILES = {
+    "demo": ["demo"],
+    "init": ["init"],
+    "check": ["check"],
+    "calibrate": ["calibrate", "prime"],
+    "run": ["run", "halt"],
+    "operate": ["status", "feed", "stop", "pause", "resume", "acknowledge"],
+    "chores": ["refill", "hand-feed", "fast", "treat"],
+    "stock": ["stock"],
+    "importing": ["import"],
+    "history": ["history"],
+    "backup": ["backup", "restore"],
+    "replay": ["replay"],
+    "evaluate": ["evaluate"],
+    "growth": ["growth"],
+    "bench": ["bench"],
+    "train": ["train", "export"],
+    "classify": ["classify", "explain"],
 }
 
 
@@ -25,10 +36,10 @@ def build_app(chosen: str | None) -> typer.Typer:
         no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
     app.callback(help="Feeds farmed fish to their appetite.")(lambda: None)
-    commands = {name: file for files in PANELS.values() for file, names in files.items() for name in names}
+    commands = {name: file for file, names in FILES.items() for name in names}
     for name in [chosen] if chosen in commands else commands:
         module = import_module(f"feedctl.cli.{commands[name]}")
-        command = getattr(module, name, None) or getattr(module, f"{name}_")
+        command = getattr(module, name.replace("-", "_") + "_" * keyword.iskeyword(name))
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -15,6 +15,7 @@ ConfigOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Tank = Annotated[str, typer.Argument(help="The tank's name in the config.")]
 AnyTank = Annotated[str | None, typer.Argument(help="One tank; all of them if none is named.")]
+Note = Annotated[str, typer.Option(help="Kept with the record.")]
 
 
 def answer(data: object, as_json: bool, words: str) -> None:

@@ -18,9 +18,7 @@ def history(
 ) -> None:
     """List meals, oldest first, with the missed ones and why each ended."""
     from feedctl.config import load_config
-    from feedctl.config.fields import suggestion
     from feedctl.control.records import Kind, MealRecord
-    from feedctl.errors import BadValueError
     from feedctl.store.ledger import read_ledger
     from feedctl.store.views import meal_view
 
@@ -28,8 +26,8 @@ def history(
     where = "kind != ?" + (" AND tank = ?" if tank else "")
     values = ["" if calibration else Kind.CALIBRATION, *([tank] if tank else [])]
     meals = read_ledger(farm.state_dir, MealRecord, where, *values, last=last or (-1 if json else TABLE_ROWS))
-    if tank and not meals and tank not in farm.tanks:
-        raise BadValueError(f"there is no tank {tank!r}; {suggestion(tank, farm.tanks)}")
+    if tank and not meals:
+        farm.require_tank(tank)
     views = [meal_view(meal, farm.timezone) for meal in meals]
     if json:
         print_json(views)

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from feedctl.config.devices import BusDevice, FeederConfig, MqttProbeConfig, ProbeConfig
 from feedctl.config.fields import Keyword, LocalPath, Name, NotBool, Section, suggestion
 from feedctl.config.remote import AlarmsConfig, MqttConfig, PageConfig
 from feedctl.config.tank import FeedConfig, LoopConfig, TankConfig
 from feedctl.control.wire import MAX_BUS_LOAD, bus_load
+from feedctl.errors import BadValueError
 from feedctl.places import default_state_dir
 
 
@@ -38,8 +39,17 @@ def load_of(devices: Iterable[Wired]) -> float:
     return sum(bus_load(wired.kind, wired.device.baud) for wired in devices)
 
 
+def zone_named(name: object) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(name).strip())
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        hint = suggestion(str(name), available_timezones())
+        hint = hint if hint.endswith("?") else 'write it like "Asia/Shanghai"'
+        raise ValueError(f"{name!r} is not a time zone; {hint}") from None
+
+
 class Config(Section):
-    timezone: ZoneInfo
+    timezone: Annotated[ZoneInfo, BeforeValidator(zone_named)]
     state_dir: LocalPath = Field(default_factory=default_state_dir)
     clock: Annotated[Literal["network", "battery"], Keyword] = "network"
     mqtt: MqttConfig | None = None
@@ -52,15 +62,10 @@ class Config(Section):
     loops: dict[Name, LoopConfig] = Field(default_factory=dict)
     tanks: Annotated[dict[Name, TankConfig], Field(min_length=1)]
 
-    @field_validator("timezone", mode="before")
-    @classmethod
-    def _known_zone(cls, name: object) -> ZoneInfo:
-        try:
-            return ZoneInfo(str(name).strip())
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            hint = suggestion(str(name), available_timezones())
-            hint = hint if hint.endswith("?") else 'write it like "Asia/Shanghai"'
-            raise ValueError(f"{name!r} is not a time zone; {hint}") from None
+    def require_tank(self, name: str) -> TankConfig:
+        if name not in self.tanks:
+            raise BadValueError(f"there is no tank {name[:60]!r}; {suggestion(name[:60], self.tanks)}")
+        return self.tanks[name]
 
     def feed_of(self, tank: str) -> tuple[str, FeedConfig]:
         """A tank's feed and its name. One given only by its size is named after that."""

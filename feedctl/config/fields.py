@@ -72,7 +72,7 @@ def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _name(name: str) -> str:
+def checked_name(name: str) -> str:
     if not (re.fullmatch(r"[^\W_][\w .-]{0,39}", name) and name.isprintable()):
         raise ValueError("a name is up to 40 letters, digits, spaces, dots and dashes; rename it")
     return name
@@ -118,7 +118,7 @@ OneOrMany = BeforeValidator(_listed)
 Number = Annotated[float, NotBool]
 Positive = Annotated[float, Field(gt=0, le=1e8), NotBool]
 Count = Annotated[int, Field(ge=0, le=10**8), NotBool]
-Name = Annotated[str, AfterValidator(_name)]
+Name = Annotated[str, AfterValidator(checked_name)]
 TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 LocalPath = Annotated[Path, AfterValidator(_beside_config)]
 PortName = Annotated[str, Field(min_length=1), AfterValidator(_port)]

@@ -18,6 +18,7 @@ from feedctl.config.fields import (
     Topic,
     suggestion,
 )
+from feedctl.config.senses import CameraConfig, MicrophoneConfig, Window
 from feedctl.control.amounts import FeedingRules
 from feedctl.control.schedule import seconds_of
 from feedctl.control.species import SPECIES
@@ -91,6 +92,9 @@ class TankConfig(Section):
 
     vibration: Annotated[tuple[VibrationConfig, ...], OneOrMany] = ()
     feeder: FeederConfig | None = None
+    camera: CameraConfig | None = None
+    microphone: MicrophoneConfig | None = None
+    on_demand: Annotated[tuple[Window, ...], OneOrMany] = ()
 
     @field_validator("species")
     @classmethod
@@ -111,6 +115,8 @@ class TankConfig(Section):
             raise ValueError(f"shares needs one number for each of the {len(self.meals)} meals")
         if self.watch_only and not self.vibration:
             raise ValueError("watch_only needs a vibration sensor; add its section")
+        if self.on_demand and not self.camera:
+            raise ValueError("on_demand needs a camera; add its section")
         if not (self.feeder or self.watch_only):
             raise ValueError("feeder is missing: add its section, with the port")
         if self.water_limits.min_temp_c >= self.water_limits.max_temp_c:

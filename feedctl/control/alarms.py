@@ -40,6 +40,9 @@ class AlarmKind(StrEnum):
     def advice(self) -> str:
         return _ADVICE[self]
 
+    def advice_for(self, tank: str) -> str:
+        return self.advice.replace("TANK", shlex.quote(tank))
+
 
 _ADVICE = {
     AlarmKind.SENSOR: "Check its cable and power. With no sensor left, meals are small and timed.",
@@ -85,4 +88,4 @@ class Alarm:
 
     @property
     def message(self) -> str:
-        return f"{self.detail} {self.kind.advice.replace('TANK', shlex.quote(self.tank))}"
+        return f"{self.detail} {self.kind.advice_for(self.tank)}"

@@ -62,7 +62,7 @@ class Bus:
         return None
 
     def set_baud(self, baud: int) -> None:
-        """Only inside `turn`."""
+        """Only while no other request can be under way."""
         if self._port and baud != self.baud:
             try:
                 self._port.set_baud(baud)

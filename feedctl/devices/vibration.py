@@ -64,22 +64,26 @@ class VibrationSensor:
             raise DeviceError("its clock has stopped")
         return reading.displacement_um
 
-    async def reconfigure(self, address: int, baud: int) -> None:
-        """A new address or baud may apply at once, or only after a power cycle, so the save goes to both."""
-        old_baud = self.bus.baud
+    async def take_over(self, old_address: int, old_baud: int) -> None:
+        """Gives this address and baud to the sensor that has those.
+
+        A new setting may apply at once, or only after a power cycle, so each write is tried at both.
+        """
+        baud = self.bus.baud
         async with self.bus.turn(Priority.BACKGROUND):
             try:
-                await self.bus.exchange(read_registers(self.address, MILLISECONDS, 1))
-                places = [(self.address, old_baud)]
-                if address != self.address:
-                    await self._write(places, ADDRESS, address)
-                    places.append((address, old_baud))
-                if baud != old_baud:
+                self.bus.set_baud(old_baud)
+                await self.bus.exchange(read_registers(old_address, MILLISECONDS, END - MILLISECONDS))
+                places = [(old_address, old_baud)]
+                if old_address != self.address:
+                    await self._write(places, ADDRESS, self.address)
+                    places.append((self.address, old_baud))
+                if old_baud != baud:
                     await self._write(places, BAUD, BAUDS.index(baud) + 1)
                     places += [(address, baud) for address, _ in places]
                 await self._write(places, SAVE, 0)
             finally:
-                self.bus.set_baud(old_baud)
+                self.bus.set_baud(baud)
 
     async def _write(self, places: list[tuple[int, int]], register: int, value: int) -> None:
         """At whichever (address, baud) takes the unlock, trying the newest first."""

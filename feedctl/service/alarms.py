@@ -21,6 +21,7 @@ class Alarms:
     def __init__(self, station: "Station") -> None:
         self._station = station
         self._active: dict[tuple[str, AlarmKind, str], Alarm] = {}
+        self._muted: frozenset[str] = frozenset()
 
     def restore(self, alarms: Iterable[Alarm]) -> None:
         for alarm in alarms:
@@ -36,6 +37,7 @@ class Alarms:
     def set(self, tank: str, kind: AlarmKind, detail: str | None, source: str = "") -> None:
         """Raises the alarm if there is a `detail`, and clears it if there is none."""
         key = tank, kind, source
+        detail = None if tank in self._muted else detail
         if detail and key not in self._active:
             alarm = self._active[key] = Alarm(
                 new_id(), tank, kind, source, detail, self._station.host.wall_s()
@@ -51,10 +53,18 @@ class Alarms:
             if alarm.kind in kinds:
                 self.set(tank, alarm.kind, None, alarm.source)
 
+    def mute(self, tank: str, muted: bool) -> None:
+        """An empty tank raises nothing: its gear may well be out for cleaning."""
+        self._muted = self._muted | {tank} if muted else self._muted - {tank}
+        if muted:
+            self.clear(tank, *AlarmKind)
+
     def acknowledge(self, alarm: Alarm) -> None:
         seen = self._active[alarm.tank, alarm.kind, alarm.source] = replace(alarm, acknowledged=True)
         self._station.journal.put(seen)
 
     def _announce(self, alarm: Alarm) -> None:
+        if not self._station.on_duty:
+            return  # the daemon will raise it for itself, when there is someone to tell
         self._station.journal.put(alarm)
         self._station.events.emit(Topic.ALARM, alarm.tank, alarm_view(alarm, self._station.config.timezone))

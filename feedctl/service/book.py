@@ -54,6 +54,7 @@ class Book:
             await station.journal.read(lambda db: db.select(StockRecord, "tank = ?", tank)),
         )
         book._follow_config()
+        station.alarms.mute(tank, not book.stock.fish_count)
         return book
 
     def save(self) -> None:

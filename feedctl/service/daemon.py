@@ -25,10 +25,12 @@ LAST_COMMIT_S = 3.0
 
 
 @asynccontextmanager
-async def open_station(config: Config, host: Host) -> AsyncIterator[tuple[Station, asyncio.Task[None]]]:
+async def open_station(
+    config: Config, host: Host, on_duty: bool
+) -> AsyncIterator[tuple[Station, asyncio.Task[None]]]:
     """The station, and its journal's task, which ends only if the ledger turns out to be damaged."""
     with lock_state(config.state_dir):
-        station = Station(config, host)
+        station = Station(config, host, on_duty)
         writing = asyncio.create_task(station.journal.run())
         try:
             yield station, writing
@@ -43,8 +45,8 @@ async def open_station(config: Config, host: Host) -> AsyncIterator[tuple[Statio
 @asynccontextmanager
 async def off_duty(config: Config, host: Host, devices: bool) -> AsyncIterator[Farm]:
     """For one command while the daemon is down: the same farm, with no schedule."""
-    async with open_station(config, host) as (station, _):
-        farm = Farm(station, on_duty=False)
+    async with open_station(config, host, on_duty=False) as (station, _):
+        farm = Farm(station)
         try:
             if await station.open():
                 await farm.load()
@@ -72,7 +74,7 @@ class Daemon:
         self._load_next = load
 
     async def run(self) -> None:
-        async with open_station(self._config, self._host) as (station, writing):
+        async with open_station(self._config, self._host, on_duty=True) as (station, writing):
             writing.add_done_callback(lambda _: self.stop())
             good, problem = None, None
             while not self._stopping.is_set():
@@ -93,7 +95,7 @@ class Daemon:
             opened = station.journal.ledger is not None or await station.open()
             with suppress(LedgerError):  # what the last farm left must be there for this one to read
                 await station.journal.commit(LAST_COMMIT_S if opened else 0)
-            self.farm = farm = Farm(station, on_duty=True)
+            self.farm = farm = Farm(station)
             for front in self._fronts:
                 await stack.enter_async_context(front(farm))
             stack.push_async_callback(farm.close)  # first on the way out, so that the fronts tell of it

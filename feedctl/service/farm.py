@@ -8,7 +8,6 @@ import numpy as np
 import structlog
 
 from feedctl.config.devices import BusDevice
-from feedctl.config.fields import suggestion
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.guard import Refusal
 from feedctl.control.plan import TICK_S
@@ -17,7 +16,7 @@ from feedctl.control.records import HOUR_S, Kind
 from feedctl.devices.bus import Bus
 from feedctl.devices.port import PortInUseError
 from feedctl.devices.wiring import make_buses
-from feedctl.errors import BadValueError, FeedctlError
+from feedctl.errors import FeedctlError
 from feedctl.service import outcomes
 from feedctl.service.book import Book
 from feedctl.service.journal import LedgerError
@@ -36,9 +35,8 @@ STALLED_S = 3.0
 
 
 class Farm:
-    def __init__(self, station: Station, on_duty: bool) -> None:
-        """Off duty it only carries out commands: no meal is due, and none is missed."""
-        self.station, self.config, self.on_duty = station, station.config, on_duty
+    def __init__(self, station: Station) -> None:
+        self.station, self.config, self.on_duty = station, station.config, station.on_duty
         self.tanks: dict[str, Tank] = {}
         self.water = WaterWatch(station)
         self.ready = asyncio.Event()
@@ -50,7 +48,7 @@ class Farm:
         shelf = Shelf()
         for name in self.config.tanks:
             book = await Book.load(self.station, name)
-            for meal in book.interrupted():
+            for meal in book.interrupted() if self.on_duty else ():
                 outcomes.conclude(book, meal)
             tank = self.tanks[name] = Tank(self, book)
             await tank.ration.load()
@@ -95,10 +93,9 @@ class Farm:
             bus.close()
 
     def tank(self, name: str) -> Tank:
-        if not self.tanks:
-            raise LedgerError("the ledger cannot be opened, so no tank is running; see the alarm")
+        self.config.require_tank(name)
         if name not in self.tanks:
-            raise BadValueError(f"there is no tank {name[:60]!r}; {suggestion(name[:60], self.tanks)}")
+            raise LedgerError("the ledger cannot be opened, so no tank is running; see the alarm")
         return self.tanks[name]
 
     def bus_of(self, device: BusDevice) -> Bus:

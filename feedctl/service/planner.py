@@ -17,7 +17,7 @@ from feedctl.service.feeder_watch import FeederWatch
 from feedctl.service.ration import Ration
 from feedctl.service.water_watch import WaterWatch
 
-SENSED = (Reason.FULL, Reason.DECLINED, Reason.CAP)
+SENSED = (Reason.FULL, Reason.DECLINED, Reason.SCATTERED, Reason.CAP)
 
 
 @dataclass(frozen=True)

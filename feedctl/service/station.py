@@ -19,7 +19,7 @@ from feedctl.service.host import Host
 from feedctl.service.journal import Journal
 from feedctl.store.files import set_aside
 from feedctl.store.ledger import LEDGER_FILE, RESTORED, DamagedLedgerError, Ledger, Memo
-from feedctl.store.memory import BoardMemory
+from feedctl.store.memory import BoardMemory, Loss
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -28,8 +28,9 @@ JUMP_S = 120.0
 
 
 class Station:
-    def __init__(self, config: Config, host: Host) -> None:
-        self.config, self.host = config, host
+    def __init__(self, config: Config, host: Host, on_duty: bool) -> None:
+        """Off duty it only carries out commands: no meal is due or missed, and no alarm is kept."""
+        self.config, self.host, self.on_duty = config, host, on_duty
         self.steady_s = asyncio.get_running_loop().time
         self.events = Events()
         self.journal = Journal(host, self._checkpoint, self._on_ledger_health)
@@ -60,10 +61,10 @@ class Station:
         self.memory = await self.recall(BOARD, BoardMemory)
         self.check_clock()
         for memo in await self.journal.read(lambda ledger: ledger.select(Memo, "id = ?", RESTORED)):
-            self.memory.lost_s, self.memory.lost_run_s = self.now().wall_s, self.now().run_s
+            self.memory.loss = Loss(self.now().wall_s, self.now().run_s, memo.text)
             self.remember(BOARD, self.memory)
             self.journal.remove(memo)
-            self.alarms.set(BOARD, AlarmKind.LEDGER_LOST, memo.text)
+        self.housekeep()
         return True
 
     async def close(self) -> None:
@@ -80,10 +81,10 @@ class Station:
 
     def today_counts_as_fed(self, now: Moment) -> bool:
         """On the day when the ledger was lost or restored, nobody knows what the fish have had."""
-        if self.memory.lost_s is None or self.memory.lost_run_s is None:
+        if (loss := self.memory.loss) is None:
             return False
-        lost_day = datetime.fromtimestamp(self.memory.lost_s, self.config.timezone).date()
-        return now.day == lost_day and now.run_s - self.memory.lost_run_s < 25 * HOUR_S
+        lost_day = datetime.fromtimestamp(loss.wall_s, self.config.timezone).date()
+        return now.day == lost_day and now.run_s - loss.run_s < 25 * HOUR_S
 
     @property
     def clock_problem(self) -> str | None:
@@ -97,8 +98,12 @@ class Station:
 
     def housekeep(self) -> None:
         self.check_clock()
-        if not self.today_counts_as_fed(self.now()):
-            self.alarms.set(BOARD, AlarmKind.LEDGER_LOST, None)
+        loss = self.memory.loss if self.today_counts_as_fed(self.now()) else None
+        self.alarms.set(BOARD, AlarmKind.LEDGER_LOST, loss.words if loss else None)
+
+    @property
+    def clock_surely_wrong(self) -> bool:
+        return self.clock_problem is not None and self.host.wall_s() < self._latest_wall_s - JUMP_S
 
     def check_clock(self) -> None:
         """An untrusted clock is an alarm, and no more: the fish are fed by it, within the caps."""
@@ -106,8 +111,7 @@ class Station:
         if problem is None:
             self._trusted_s, self._latest_wall_s = self.steady_s(), self.host.wall_s()
             self.running_time.add_downtime(self.steady_s(), self.host.wall_s())
-        surely_wrong = self.host.wall_s() < self._latest_wall_s - JUMP_S
-        if problem is None or surely_wrong or self.steady_s() - self._trusted_s > SYNC_WAIT_S:
+        if problem is None or self.clock_surely_wrong or self.steady_s() - self._trusted_s > SYNC_WAIT_S:
             self.alarms.set(BOARD, AlarmKind.CLOCK, problem)
 
     def _checkpoint(self) -> Checkpoint:

@@ -90,13 +90,15 @@ class Tank:
         if self.watch and ticks % (TICKS_A_SECOND // 2 if self.serving else TICKS_A_SECOND) == 0:
             self.tasks.start_if_idle(self.watch.poll)
         if ticks % TICKS_A_SECOND == 0 and self.farm.on_duty:
-            now = self.station.now()
-            if self.planner:
-                self.timetable.check(now)
-            self._raise_alarms(now)
-            self.publish_state()
-            if self.serving or ticks % (IDLE_TELEMETRY_S * TICKS_A_SECOND) == 0:
-                self.station.events.emit(Topic.TELEMETRY, self.name, telemetry_of(self, now))
+            self._each_second(self.station.now(), ticks // TICKS_A_SECOND)
+
+    def _each_second(self, now: Moment, seconds: int) -> None:
+        if self.planner:
+            self.timetable.check(now)
+        self._raise_alarms(now)
+        self.publish_state()
+        if self.serving or seconds % IDLE_TELEMETRY_S == 0:
+            self.station.events.emit(Topic.TELEMETRY, self.name, telemetry_of(self, now))
 
     def publish_state(self) -> None:
         state = state_of(self, self.station.now())
@@ -105,9 +107,8 @@ class Tank:
             self.station.events.emit(Topic.STATE, self.name, state)
 
     def _raise_alarms(self, now: Moment) -> None:
-        stocked = self.book.stock.fish_count > 0
         outcomes.watch_for_hunger(self.book, now)
-        self.farm.water.raise_alarms(self.name, stocked)
+        self.farm.water.raise_alarms(self.name)
         if self.serving and self.serving.record.kind is not Kind.CALIBRATION:
             verdict = self.farm.water.verdict(self.name)
             if verdict.state is Water.UNFIT:
@@ -144,7 +145,8 @@ class Tank:
             return Refusal(Reason.WATER, verdict.detail)
         if slot.last_call(now.wall_s, 60 * self.config.gap_min, postponed):
             return None
-        return self.farm.delay(self, now.wall_s - slot.due_s)
+        late_s = now.wall_s - slot.due_s
+        return self.farm.delay(self, late_s)
 
     def _miss(self, slot: Slot, now: Moment, refusal: Refusal) -> None:
         assert self.planner

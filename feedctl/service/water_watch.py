@@ -90,12 +90,12 @@ class WaterWatch:
                     means[tank].setdefault(quantity, total if quantity.adds_up else total / count)
         return means
 
-    def raise_alarms(self, tank: str, stocked: bool) -> None:
+    def raise_alarms(self, tank: str) -> None:
         alarms = self._station.alarms
-        verdict = self.verdict(tank) if stocked else Verdict(Water.FIT)
+        verdict = self.verdict(tank)
         if verdict.state is Water.UNFIT and verdict.live:
             alarms.set(tank, AlarmKind.WATER, verdict.detail)
-        elif not stocked or self.verdict(tank, with_margin=True).state is Water.FIT:
+        elif self.verdict(tank, with_margin=True).state is Water.FIT:
             alarms.set(tank, AlarmKind.WATER, None)
         if verdict.live or self._station.steady_s() - self._started_s > FIRST_READING_S:
             alarms.set(tank, AlarmKind.WATER_UNKNOWN, None if verdict.live else verdict.detail)

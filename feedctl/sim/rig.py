@@ -18,6 +18,9 @@ class Rig:
         self, new_tank: Callable[[], Tank], feeder: VirtualMotor, hungry_after_s: float = 3 * 3600
     ) -> None:
         self.feeder = feeder
+        self.on_step: Callable[[Tank, float, float], None] | None = (
+            None  # given the time and the grams dropped
+        )
         self._new_tank, self._hungry_after_s = new_tank, hungry_after_s
         self._tank = new_tank()
         self._now_s = asyncio.get_running_loop().time
@@ -34,6 +37,8 @@ class Rig:
             dropped_g, self._dropped_g = self.feeder.grams - self._dropped_g, self.feeder.grams
             for tick in range(min(ticks, CATCH_UP_TICKS)):
                 self._tank.step(0.0 if tick else dropped_g)
+            if self.on_step:
+                self.on_step(self._tank, now_s, dropped_g)
             if self._tank.given_g and now_s - self.feeder.stopped_s > self._hungry_after_s:
                 self._tank = self._new_tank()
         return self._tank

@@ -25,10 +25,14 @@ def _opened(path: Path) -> Iterator[int]:
         os.close(descriptor)
 
 
+def make_state_dir(state_dir: Path) -> None:
+    state_dir.mkdir(parents=True, exist_ok=True, mode=0o770)
+
+
 @contextmanager
 def lock_state(state_dir: Path) -> Iterator[None]:
     """The lock is on the folder itself, so it needs no free space and dies with its process."""
-    state_dir.mkdir(parents=True, exist_ok=True, mode=0o770)
+    make_state_dir(state_dir)
     with _opened(state_dir) as folder:
         try:
             fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)

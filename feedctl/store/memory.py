@@ -46,8 +46,16 @@ class TankMemory(BaseModel):
     trust: dict[str, Any] = {}  # by model
 
 
+@dataclass(frozen=True)
+class Loss:
+    """When the ledger was found damaged, or was restored."""
+
+    wall_s: float
+    run_s: float
+    words: str
+
+
 class BoardMemory(BaseModel):
-    lost_s: float | None = None  # when the ledger was found damaged, or was restored
-    lost_run_s: float | None = None
+    loss: Loss | None = None
     water: dict[str, dict[Quantity, float]] = {}  # each probe's last readings
     inhibited: list[str] = []  # loops

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from feedctl.control.quantities import Quantity
 from feedctl.errors import FeedctlError
+from feedctl.store.files import make_state_dir
 
 READINGS_FILE = "readings.sqlite3"
 FORMAT = 1
@@ -47,6 +48,7 @@ def _opened(state_dir: Path) -> Iterator[sqlite3.Connection]:
 
 def add_readings(state_dir: Path, tank: str, zone: tzinfo, series: Mapping[Quantity, Series]) -> None:
     """All or nothing. A reading takes the place of one at the same time, so adding twice changes nothing."""
+    make_state_dir(state_dir)
     with _opened(state_dir) as db:
         db.execute("BEGIN IMMEDIATE")
         for quantity, whole in series.items():

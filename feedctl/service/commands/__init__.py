@@ -6,13 +6,18 @@ from pydantic import ValidationError
 
 from feedctl.config.fields import Json, first_problem, suggestion
 from feedctl.errors import BadValueError
-from feedctl.service.commands import commission, operate, records
+from feedctl.service.commands import checks, commission, operate, records
 from feedctl.service.commands.base import Command, Reach
 from feedctl.service.farm import Farm
 
 __all__ = ["Reach", "run_command"]
 
-COMMANDS: dict[str, type[Command]] = {**operate.COMMANDS, **records.COMMANDS, **commission.COMMANDS}
+COMMANDS: dict[str, type[Command]] = {
+    **operate.COMMANDS,
+    **records.COMMANDS,
+    **commission.COMMANDS,
+    **checks.COMMANDS,
+}
 
 
 async def run_command(farm: Farm, verb: str, arguments: Mapping[str, object], reach: Reach) -> Json:

@@ -37,6 +37,10 @@ class Command(Section):
         raise NotImplementedError
 
 
+class OnTheBoard(Command):
+    reach: ClassVar[Reach] = Reach.BOARD
+
+
 class ForAnyTanks(Command):
     tank: str | None = None  # all of them, if none is named
 

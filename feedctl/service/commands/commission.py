@@ -1,4 +1,4 @@
-"""Commands for a technician on the board: try the devices, and calibrate them."""
+"""Commands for a technician on the board, who calibrates the devices and gives them addresses."""
 
 import asyncio
 from itertools import pairwise
@@ -8,86 +8,21 @@ from pydantic import Field, model_validator
 
 from feedctl.config.devices import Address
 from feedctl.config.fields import Json, Positive
-from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.curve import FULL_SPEED, FeederCurve
 from feedctl.control.plan import TICK_S
 from feedctl.control.reasons import Reason
 from feedctl.devices import vibration
-from feedctl.devices.bus import DeviceError
+from feedctl.devices.bus import Bus, DeviceError
+from feedctl.devices.screw import ADDRESS, Screw
 from feedctl.errors import BadValueError
-from feedctl.service.commands.base import Command, Reach, RefusedError, feeder_of
+from feedctl.service.commands.base import Command, OnTheBoard, RefusedError, feeder_of
 from feedctl.service.commands.operate import start
 from feedctl.service.farm import Farm
 from feedctl.service.floats import Float
-from feedctl.service.tank import Tank
 
 MAX_RUN_S = 120
-SETTLE_S = 1.0
 
 Speed = Annotated[int, Field(ge=1, le=FULL_SPEED)]
-
-
-class OnTheBoard(Command):
-    reach: ClassVar[Reach] = Reach.BOARD
-
-
-def _finding(what: str, problem: str | None, fine: str, kind: AlarmKind | None = None) -> Json:
-    return {"what": what, "problem": problem, "fine": fine, "fix": kind.advice if kind else ""}
-
-
-class TryDevices(OnTheBoard):
-    changes: ClassVar[bool] = False
-
-    async def run(self, farm: Farm) -> Json:
-        await asyncio.gather(*(feeder_of(tank) for tank in farm.tanks.values() if tank.watch))
-        await asyncio.sleep(SETTLE_S)  # long enough to see whether each sensor's clock moves
-        findings = []
-        for tank in farm.tanks.values():
-            findings += [await _try_float(tank, one) for one in tank.floats.each] + _try_feeder(tank)
-        for name, probe in farm.config.probes.items():
-            values = await farm.water.poll(name, farm.bus_of(probe))
-            shown = ", ".join(f"{quantity} {value:.4g}" for quantity, value in values.items())
-            findings.append(_finding(f"probe {name}", farm.water.problems[name], shown, AlarmKind.PROBE))
-        now = farm.station.now()
-        stocks = {
-            name: (tank.book.stock.fish_count, tank.book.stock.weight_g(now.day, tank.book.growth_curve))
-            for name, tank in farm.tanks.items()
-        }
-        ledger = [
-            alarm.detail for alarm in farm.station.alarms.active(BOARD) if alarm.kind is AlarmKind.LEDGER
-        ]
-        return {"findings": findings, "stocks": stocks, "clock": farm.station.clock_problem, "ledger": ledger}
-
-
-async def _try_float(tank: Tank, one: Float) -> Json:
-    fine = problem = None
-    try:
-        reading = await one.sensor.read(vibration.CLOCK)
-        fine = f"{reading.displacement_um} µm, chip at {reading.chip_temp_c:.1f} °C"
-    except DeviceError as error:
-        problem = str(error)
-    problem = problem or (one.problem if one.misses > 1 else None)
-    return _finding(
-        f"{tank.name} vibration", problem and f"{one.where}: {problem}.", fine or "", AlarmKind.SENSOR
-    )
-
-
-def _try_feeder(tank: Tank) -> list[Json]:
-    if not (watch := tank.watch):
-        return []
-    kinds = (AlarmKind.FEEDER, AlarmKind.JAM, AlarmKind.WRONG_FEEDER, AlarmKind.EMERGENCY_STOP)
-    kind = next((kind for kind in kinds if tank.station.alarms.is_raised(tank.name, kind)), kinds[0])
-    serial = watch.status and watch.status.serial
-    measured = tank.station.config.feed_of(tank.name)[0] in tank.book.memory.curves
-    return [
-        _finding(f"{tank.name} feeder", watch.fault, f"serial {serial}" if serial else "it answers", kind),
-        _finding(
-            f"{tank.name} calibration",
-            watch.curve_problem,
-            "measured" if measured else "by full_speed_g_s",
-            AlarmKind.CALIBRATION,
-        ),
-    ]
 
 
 class Dispense(OnTheBoard):
@@ -184,35 +119,63 @@ class Listen(ForOneSensor):
 
 
 class SetSensor(ForOneSensor):
-    """Gives the sensor another address or baud. The config must then be changed to match."""
+    """Gives the config's address and baud to a sensor that now has others; a new one's, by default."""
 
-    address: Address | None = None
-    baud: int | None = None
+    from_address: Address = 0x50
+    from_baud: int = 9600
 
     async def run(self, farm: Farm) -> Json:
         sensor = self.float_of(farm).sensor
-        if self.baud not in (None, *vibration.BAUDS):
+        if not {self.from_baud, sensor.bus.baud} <= set(vibration.BAUDS):
             raise BadValueError(f"the sensor's bauds are {', '.join(map(str, vibration.BAUDS))}")
-        if self.baud and "://" in sensor.bus.name:
-            raise RefusedError("a gateway cannot follow a change of baud; use a USB adapter for that")
-        if farm.feeding:
-            raise RefusedError("a meal is running; try again between meals")
-        taken = [wired.device.address for wired in farm.config.buses[sensor.bus.name]]
-        if self.address != sensor.address and self.address in taken:
-            raise BadValueError(f"address {self.address} is taken on {sensor.bus.name}; choose another")
+        _check_readdressing(farm, sensor.bus, self.from_address, sensor.address, self.from_baud)
         try:
-            await sensor.reconfigure(self.address or sensor.address, self.baud or sensor.bus.baud)
+            await sensor.take_over(self.from_address, self.from_baud)
         except DeviceError as error:
             raise RefusedError(
-                f"the sensor was not changed for good: {error}; cycle its power and try again"
+                f"the sensor at address {self.from_address} and {self.from_baud} baud was not changed: {error}"
             ) from None
-        return {"address": self.address or sensor.address, "baud": self.baud or sensor.bus.baud}
+        return {"address": sensor.address, "baud": sensor.bus.baud}
+
+
+class SetFeeder(OnTheBoard):
+    """Gives the config's address to a screw feeder that now has another."""
+
+    tank: str
+    from_address: Address = 1
+
+    async def run(self, farm: Farm) -> Json:
+        watch = farm.tank(self.tank).watch
+        if watch is None or watch.is_relay:
+            raise RefusedError(f"{self.tank} has no screw feeder")
+        bus, address = watch.feeder.bus, watch.feeder.address
+        _check_readdressing(farm, bus, self.from_address, address, bus.baud)
+        await feeder_of(farm.tank(self.tank))  # by then an Arduino on USB has booted
+        try:
+            await (found := Screw(bus, self.from_address)).stop()
+            await found.set_register(ADDRESS, address)
+            await Screw(bus, address).status()
+        except DeviceError as error:
+            raise RefusedError(
+                f"the feeder at address {self.from_address} was not changed: {error}"
+            ) from None
+        return {"address": address}
+
+
+def _check_readdressing(farm: Farm, bus: Bus, old: int, new: int, baud: int) -> None:
+    if farm.feeding:
+        raise RefusedError("a meal is running; try again between meals")
+    for wired in farm.config.buses[bus.name]:
+        if wired.device.address == old != new and baud == bus.baud:
+            raise RefusedError(
+                f"address {old} belongs to {wired.key}; on a shared bus, keep it free for new devices"
+            )
 
 
 COMMANDS: dict[str, type[Command]] = {
-    "try-devices": TryDevices,
     "dispense": Dispense,
     "set-curve": SetCurve,
     "listen": Listen,
     "set-sensor": SetSensor,
+    "set-feeder": SetFeeder,
 }

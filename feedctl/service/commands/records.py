@@ -13,7 +13,7 @@ from feedctl.control.records import Kind, MealRecord
 from feedctl.control.stock import DEPARTURES, Change, StockRecord
 from feedctl.errors import BadValueError
 from feedctl.service import outcomes
-from feedctl.service.commands.base import Command, ForAnyTanks, Note, Reach, RefusedError
+from feedctl.service.commands.base import Command, ForAnyTanks, Note, OnTheBoard, RefusedError
 from feedctl.service.farm import Farm
 from feedctl.service.tank import Tank
 from feedctl.store.ledger import new_id
@@ -91,7 +91,11 @@ async def _restocked(tanks: list[Tank]) -> Json:
     for tank in tanks:
         if tank.serving and not tank.book.stock.fish_count:
             await tank.stop(Reason.STOPPED, "The tank is empty.")
-        tank.tasks.start_if_idle(tank.ration.fit_growth)
+        tank.station.alarms.mute(tank.name, not tank.book.stock.fish_count)
+        if tank.watch and not tank.serving:
+            tank.watch.choose_curve()
+        if tank.farm.on_duty:
+            tank.tasks.start_if_idle(tank.ration.fit_growth)
     await tanks[0].station.journal.commit()
     stock = tanks[0].book.stock
     return {"tank": tanks[0].name, "fish_count": stock.fish_count, "fish_weight_g": rounded(stock.weighed_g)}
@@ -173,10 +177,9 @@ class LoggedStock(Section):
     value: Annotated[float, Field(ge=0)]
 
 
-class TakeImport(Command):
+class TakeImport(OnTheBoard):
     """After `feedctl import` has stored a log's readings: its stock records, one of each kind a day."""
 
-    reach: ClassVar[Reach] = Reach.BOARD
     tank: str
     stock: list[LoggedStock]
 

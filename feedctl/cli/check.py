@@ -1,0 +1,80 @@
+"""`feedctl check`: a pass or a fail for everything that a meal depends on, each failure with its fix."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from feedctl.cli.client import ask
+from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, answer
+from feedctl.control.alarms import AlarmKind
+from feedctl.control.findings import Finding, Result
+from feedctl.errors import FeedctlError
+
+if TYPE_CHECKING:
+    from feedctl.config import Config
+
+LEAST_FREE_MB = 50
+BENCH_S = 0.5
+
+
+def check(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+    """Check the config and try each device, through the daemon if one is running."""
+    from feedctl.config import load_config
+
+    farm = load_config(config)
+    findings = [Finding("config", Result.PASS, str(config)), *_findings(config, farm)]
+    failed = [finding.what for finding in findings if finding.result is Result.FAIL]
+    lines = [f"{one.result.upper()}  {one.what}: {one.words} {one.fix}".rstrip() for one in findings]
+    answer({"ok": not failed, "checks": [asdict(finding) for finding in findings]}, json, "\n".join(lines))
+    if failed:
+        raise FeedctlError(f"these checks failed: {', '.join(failed)}")
+
+
+def _findings(path: Path, farm: "Config") -> Iterator[Finding]:
+    from feedctl.config.farm import load_of
+
+    tried = ask(path, "try-devices", "devices")
+    yield from (
+        Finding(one["what"], Result(one["result"]), one["words"], one["fix"]) for one in tried["findings"]
+    )
+    yield from _tanks(farm, tried["stocks"])
+    for port, devices in farm.buses.items():
+        yield Finding("bus load", Result.PASS, f"{load_of(devices):.0%} on {port}")
+    yield _disk(farm.state_dir)
+    yield _models()
+
+
+def _tanks(farm: "Config", stocks: dict[str, Any]) -> Iterator[Finding]:
+    for name, tank in farm.tanks.items():
+        if name not in stocks:
+            yield Finding(
+                name, Result.FAIL, "The daemon is not running this tank.", "Reload it, or see its alarms."
+            )
+        elif doubt := tank.rules.doubt(*stocks[name]):
+            yield Finding(f"{name} ration", Result.WARN, doubt)
+        if not tank.vibration or farm.feed_of(name)[1].sinks:
+            why = "Its feed sinks" if tank.vibration else "It has no vibration sensor"
+            yield Finding(
+                name, Result.WARN, f"{why}, so its meals are timed unless the audiovisual model is active."
+            )
+
+
+def _disk(state_dir: Path) -> Finding:
+    import shutil
+
+    free_mb = shutil.disk_usage(state_dir).free / 1e6
+    words = f"{free_mb:,.0f} MB free under {state_dir}."
+    return Finding.of("disk", free_mb >= LEAST_FREE_MB, words, AlarmKind.LEDGER.advice)
+
+
+def _models() -> Finding:
+    from feedctl.inference.bench import BUDGET_MS, run_bench
+
+    try:
+        total_ms = run_bench(BENCH_S).total.median_ms
+    except FeedctlError as error:
+        return Finding("models", Result.FAIL, str(error), "Run the installer again.")
+    words = f"{total_ms:.1f} ms for all four, of a budget of {BUDGET_MS:.0f} ms."
+    fix = "Check the board's cooling and load. Late camera and sound results are dropped, and meals go on."
+    return Finding.of("models", total_ms <= BUDGET_MS, words, fix)

@@ -1,0 +1,104 @@
+"""`feedctl import`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from feedctl.cli.client import ask
+from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, Tank, answer
+from feedctl.cli.log_options import (
+    ColumnOption,
+    DatesOption,
+    DecimalOption,
+    RepeatsOption,
+    SheetOption,
+    SourceTankOption,
+    StartOption,
+    TimezoneOption,
+    UnitOption,
+    log_options,
+)
+from feedctl.cli.stock import holds
+from feedctl.control.quantities import Quantity
+
+if TYPE_CHECKING:
+    from datetime import date
+
+    from feedctl.analysis.logs import Log
+
+STOCK = {
+    Quantity.DEATHS: "deaths",
+    Quantity.HARVESTED: "harvest",
+    Quantity.WEIGHT: "weighing",
+    Quantity.COUNT: "count",
+}
+
+
+def import_(
+    tank: Tank,
+    file: Annotated[
+        Path, typer.Argument(help="A log of feed, weight, stock, water or weather: CSV or xlsx.")
+    ],
+    source_tank: SourceTankOption = None,
+    start: StartOption = None,
+    timezone: TimezoneOption = None,
+    dates: DatesOption = None,
+    decimal: DecimalOption = None,
+    sheet: SheetOption = None,
+    repeats: RepeatsOption = None,
+    column: ColumnOption = None,
+    unit: UnitOption = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+    json: JsonOption = False,
+) -> None:
+    """Load a log. Importing it again changes nothing."""
+    from datetime import datetime
+
+    from feedctl.analysis.logs import read_log
+    from feedctl.config import load_config
+    from feedctl.store.files import become_owner_of
+    from feedctl.store.readings import add_readings
+
+    farm = load_config(config)
+    farm.require_tank(tank)
+    options = log_options(
+        farm.timezone,
+        tank=tank,
+        source_tank=source_tank,
+        start=start,
+        timezone=timezone,
+        dates=dates,
+        decimal=decimal,
+        sheet=sheet,
+        repeats=repeats,
+        column=column,
+        unit=unit,
+    )
+    log = read_log(file, options)
+    become_owner_of(farm.state_dir)
+    add_readings(
+        farm.state_dir, tank, farm.timezone, {q: (one.time_s, one.values) for q, one in log.series.items()}
+    )
+    records = _stock_records(log, datetime.now(farm.timezone).date())
+    stock = ask(config, "take-import", "ledger", tank=tank, stock=records)
+
+    summary = log.summary()
+    lines = [f"Read {log.rows} rows from {summary['first']} to {summary['last']}, and skipped {log.skipped}."]
+    lines += [f"  {quantity}: mean {series.mean:.5g}" for quantity, series in log.series.items()]
+    lines += [*log.notes, *([f"By its records, {holds(stock)} See `feedctl stock list`."] if records else [])]
+    answer(summary | {"stock": stock}, json, "\n".join(lines))
+
+
+def _stock_records(log: "Log", today: "date") -> list[dict[str, object]]:
+    """A count or a weight that is only repeated down a column is recorded once."""
+    records: list[dict[str, object]] = []
+    for quantity in STOCK.keys() & log.series.keys():
+        last = 0.0 if quantity.adds_up else None
+        for day, value in zip(*(column.tolist() for column in log.daily(quantity)), strict=True):
+            if day <= today and (
+                value != last or (quantity is Quantity.COUNT and Quantity.DEATHS in log.series)
+            ):
+                records.append({"day": day.isoformat(), "change": STOCK[quantity], "value": value})
+            last = last if quantity.adds_up else value
+    return records

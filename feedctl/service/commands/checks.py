@@ -1,0 +1,92 @@
+"""The daemon's half of `feedctl check`: only it may talk to the devices."""
+
+import asyncio
+from dataclasses import asdict
+from typing import ClassVar
+
+from feedctl.config.fields import Json
+from feedctl.control.alarms import BOARD, AlarmKind
+from feedctl.control.findings import Finding, Result
+from feedctl.devices import vibration
+from feedctl.devices.bus import DeviceError
+from feedctl.service.commands.base import Command, OnTheBoard, feeder_of
+from feedctl.service.farm import Farm
+from feedctl.service.floats import Float
+from feedctl.service.station import Station
+from feedctl.service.tank import Tank
+
+SETTLE_S = 1.0  # long enough to see whether each sensor's clock moves
+FEEDER_ALARMS = (AlarmKind.FEEDER, AlarmKind.JAM, AlarmKind.WRONG_FEEDER, AlarmKind.EMERGENCY_STOP)
+
+
+class TryDevices(OnTheBoard):
+    changes: ClassVar[bool] = False
+
+    async def run(self, farm: Farm) -> Json:
+        tanks, day = farm.tanks.values(), farm.station.now().day
+        await asyncio.gather(asyncio.sleep(SETTLE_S), *(feeder_of(tank) for tank in tanks if tank.watch))
+        findings = []
+        for tank in tanks:
+            findings += [await _float(tank, one) for one in tank.floats.each] + _feeder(tank)
+        findings += [await _probe(farm, name) for name in farm.config.probes] + _board(farm.station)
+        stocks = {
+            tank.name: (tank.book.stock.fish_count, tank.book.stock.weight_g(day, tank.book.growth_curve))
+            for tank in tanks
+        }
+        return {"findings": [asdict(finding) for finding in findings], "stocks": stocks}
+
+
+async def _float(tank: Tank, one: Float) -> Finding:
+    problem = one.problem if one.misses > 1 else None
+    try:
+        reading = await one.sensor.read(vibration.CLOCK)
+        words = problem or f"{reading.displacement_um} µm, and its chip is at {reading.chip_temp_c:.1f} °C"
+    except DeviceError as error:
+        words = problem = str(error)
+    return Finding.of(
+        f"{tank.name} vibration", not problem, f"{one.where}: {words}.", AlarmKind.SENSOR.advice
+    )
+
+
+def _feeder(tank: Tank) -> list[Finding]:
+    if not (watch := tank.watch):
+        return []
+    kind = next(
+        (kind for kind in FEEDER_ALARMS if tank.station.alarms.is_raised(tank.name, kind)), AlarmKind.FEEDER
+    )
+    serial = f", serial {watch.status.serial}" if watch.status and watch.status.serial else ""
+    measured = tank.station.config.feed_of(tank.name)[0] in tank.book.memory.curves
+    curve = watch.curve_problem or ("Measured." if measured else "By full_speed_g_s, and not measured.")
+    return [
+        Finding.of(
+            f"{tank.name} feeder",
+            not watch.fault,
+            watch.fault or f"{watch.where}{serial}.",
+            kind.advice_for(tank.name),
+        ),
+        Finding.of(
+            f"{tank.name} calibration",
+            not watch.curve_problem,
+            curve,
+            AlarmKind.CALIBRATION.advice_for(tank.name),
+        ),
+    ]
+
+
+async def _probe(farm: Farm, name: str) -> Finding:
+    values = await farm.water.poll(name, farm.bus_of(farm.config.probes[name]))
+    problem = farm.water.problems[name]
+    words = problem or ", ".join(f"{quantity} {value:.4g}" for quantity, value in values.items())
+    return Finding.of(f"probe {name}", not problem, f"{words}.", AlarmKind.PROBE.advice)
+
+
+def _board(station: Station) -> list[Finding]:
+    clock = Finding("clock", Result.PASS, "It can be trusted.")
+    if problem := station.clock_problem:
+        result = Result.FAIL if station.clock_surely_wrong else Result.WARN
+        clock = Finding("clock", result, problem, AlarmKind.CLOCK.advice)
+    ledger = [alarm for alarm in station.alarms.active(BOARD) if alarm.kind is AlarmKind.LEDGER]
+    return [clock, *(Finding("ledger", Result.FAIL, alarm.detail, alarm.kind.advice) for alarm in ledger)]
+
+
+COMMANDS: dict[str, type[Command]] = {"try-devices": TryDevices}

@@ -1,0 +1,70 @@
+"""A consistent copy of the state in one zip file, and its way back."""
+
+import shutil
+import sqlite3
+import tempfile
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+from feedctl.errors import FeedctlError
+from feedctl.store.files import lock_state, remove_database, replace_durably, set_aside
+from feedctl.store.ledger import LEDGER_FILE, RESTORED, Ledger, Memo
+from feedctl.store.readings import READINGS_FILE
+
+DATABASES = (READINGS_FILE, LEDGER_FILE)
+CONFIG_COPY = "feedctl.toml"
+
+
+def back_up(state_dir: Path, config: Path, target: Path, recordings: bool) -> None:
+    """Safe while the daemon runs. The copy is marked, so that however it is put back, that day counts as fed."""
+    if not (state_dir / LEDGER_FILE).exists():
+        raise FeedctlError(f"there is no ledger in {state_dir} yet, so nothing to back up")
+    if target.exists():
+        raise FeedctlError(f"{target} exists; choose another name")
+    with tempfile.TemporaryDirectory(dir=target.absolute().parent) as scratch:
+        draft = Path(scratch, "backup.zip")
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+            for name in DATABASES:
+                if (state_dir / name).exists():
+                    _copy_database(state_dir / name, Path(scratch, name))
+                    archive.write(Path(scratch, name), name)
+            archive.write(config, CONFIG_COPY)
+            for folder in ["models", *["recordings"] * recordings]:
+                for file in sorted((state_dir / folder).rglob("*")):
+                    archive.write(file, file.relative_to(state_dir))
+        draft.chmod(0o600)  # the config may hold a webhook's address
+        replace_durably(draft, target)
+
+
+def _copy_database(source: Path, copy: Path) -> None:
+    try:
+        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(copy)) as snapshot:
+            live.backup(snapshot)
+    except sqlite3.Error as error:
+        raise FeedctlError(f"{source} cannot be copied ({error})") from error
+    if source.name == LEDGER_FILE:
+        with closing(Ledger(copy, verify=True)) as ledger:
+            ledger.write([Memo(RESTORED, "The ledger was restored from a backup.")])
+
+
+def restore_from(archive: zipfile.ZipFile, state_dir: Path) -> list[Path]:
+    """Nothing is touched until the whole backup has been read. Returns where the old databases were kept."""
+    if LEDGER_FILE not in archive.namelist():
+        raise zipfile.BadZipFile("it holds no ledger")
+    with lock_state(state_dir), tempfile.TemporaryDirectory(dir=state_dir) as folder:
+        scratch, kept = Path(folder), []
+        archive.extractall(scratch)
+        Ledger(scratch / LEDGER_FILE, verify=True).close()
+        for name in "models", "recordings":
+            if (scratch / name).exists():
+                shutil.copytree(scratch / name, state_dir / name, dirs_exist_ok=True)
+        for name in DATABASES:
+            if (state_dir / name).exists():
+                kept.append(set_aside(state_dir / name, "replaced"))
+            if (scratch / name).exists():
+                (scratch / name).chmod(0o660)
+                replace_durably(scratch / name, state_dir / name)
+            else:
+                remove_database(state_dir / name)
+    return kept

@@ -1,0 +1,137 @@
+"""A slow, full or damaged disk."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from farmyard import Yard, hurried, until
+from feedctl.control.reasons import Reason
+from feedctl.errors import FeedctlError
+from feedctl.store.recordings import TRACE_FILE, folder_of
+
+FULL = sqlite3.OperationalError("database or disk is full")
+
+
+@hurried
+async def test_a_hung_disk_stops_the_feed_at_the_reservation_and_never_delays_a_stop(tmp_path):
+    yard = Yard(tmp_path)
+    screw = yard.add_tank(policy="timer").feeder
+    other = yard.add_tank("t2", policy="timer").feeder
+    await yard.start()
+    await yard.ask("feed", tank="t1")
+    await yard.ask("feed", tank="t2")
+    await asyncio.sleep(5)
+    yard.host.disk_delay_s = 60
+    await asyncio.sleep(1.5)
+    async with asyncio.timeout(0.05):
+        await yard.ask("stop", tank="t2")
+    assert not other.running
+    await asyncio.sleep(15)
+    assert not screw.running
+    assert screw.grams <= yard.meals("t1")[0].grams
+    assert "ledger" in yard.alarms()
+    yard.host.disk_delay_s = 0
+    await yard.meal_ends(2)
+    assert yard.meals("t1")[0].reason is Reason.LEDGER_FAULT
+
+
+@hurried
+async def test_a_full_disk_gives_no_feed_raises_alarms_and_loses_no_record(tmp_path):
+    yard = Yard(tmp_path)
+    screw = yard.add_tank(policy="timer", meals=["08:00", "16:00"], daily_ration_g=8).feeder
+    await yard.start()
+    yard.host.disk_error = FULL
+    await yard.pass_time(3 * 3600)
+    assert screw.grams == 0
+    assert yard.alarms() == {"ledger", "meal_missed"}
+    yard.host.disk_error = None
+    assert (await yard.meal_ends()).reason is Reason.LEDGER_FAULT
+    assert yard.alarm_events("ledger") == ["raised", "cleared"]
+
+
+@hurried
+async def test_a_ledger_that_cannot_be_opened_is_an_alarm_and_is_tried_again(tmp_path):
+    yard = Yard(tmp_path)
+    yard.add_tank()
+    yard.host.disk_error = FULL
+    await yard.start()
+    await asyncio.sleep(30)
+    assert yard.alarm_events("ledger") == ["raised"]
+    assert "WATCHDOG=1" in yard.host.notices
+    with pytest.raises(FeedctlError, match="cannot be opened"):
+        await yard.ask("feed", tank="t1")
+    yard.host.disk_error = None
+    await until(lambda: yard.daemon.farm.tanks, 30)
+    await yard.ask("feed", tank="t1")
+    assert yard.alarm_events("ledger") == ["raised", "cleared"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda whole: b"",
+        lambda whole: b"junk" * 3000,
+        lambda whole: whole[:9000],
+        lambda whole: whole[:4096] + b"\xff" * 8192 + whole[12288:],
+    ],
+)
+@hurried
+async def test_a_damaged_ledger_is_kept_and_today_counts_as_fed(tmp_path, damage):
+    yard = Yard(tmp_path)
+    screw = yard.add_tank(policy="timer", meals=["08:00"], daily_ration_g=8).feeder
+    await yard.start()
+    await yard.stop()
+    ledger = yard.state_dir / "ledger.sqlite3"
+    ledger.write_bytes(damaged := damage(ledger.read_bytes()))
+    await yard.start()
+    await yard.restart()
+    assert (yard.state_dir / "ledger.sqlite3.damaged-1").read_bytes() == damaged
+    assert yard.alarm_events("ledger_lost") == ["raised"]
+    await yard.pass_time(12 * 3600, step_s=1200)
+    assert screw.grams == 0
+    await yard.pass_time(14 * 3600, step_s=1200)
+    assert screw.grams > 7.9
+    assert yard.alarms() == set()
+
+
+@hurried
+async def test_a_ledger_from_a_newer_version_is_refused_untouched(tmp_path):
+    yard = Yard(tmp_path)
+    yard.add_tank()
+    await yard.start()
+    await yard.stop()
+    with closing(sqlite3.connect(yard.state_dir / "ledger.sqlite3")) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(FeedctlError, match="newer feedctl"):
+        await yard.start()
+    assert not list(yard.state_dir.glob("*damaged*"))
+
+
+@hurried
+async def test_the_ledger_syncs_every_commit(tmp_path):
+    yard = Yard(tmp_path)
+    yard.add_tank()
+    await yard.start()
+    assert yard.daemon.farm.station.journal.ledger._db.execute("PRAGMA synchronous").fetchone()[0] == 2
+
+
+@hurried
+async def test_a_recorded_trace_replays_and_a_disk_that_refuses_recordings_ends_no_meal(tmp_path):
+    from feedctl.analysis.trace import read_trace
+
+    yard = Yard(tmp_path)
+    yard.add_tank(policy="timer")
+    await yard.start()
+    await yard.ask("feed", tank="t1", grams=20)
+    meal = await yard.meal_ends()
+    await asyncio.sleep(1)
+    assert read_trace(folder_of(yard.state_dir, meal) / TRACE_FILE).rate_g_s.sum() / 10 == pytest.approx(
+        20, rel=0.05
+    )
+    (yard.state_dir / "recordings").rename(tmp_path / "gone")
+    (yard.state_dir / "recordings").touch()
+    await yard.ask("feed", tank="t1", grams=4, again=True)
+    assert (await yard.meal_ends(2)).reason is Reason.RATION
+    assert yard.alarms() == set()
