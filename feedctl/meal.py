@@ -1,7 +1,7 @@
 """One meal: a policy, the forecast and the guard, without devices or a clock."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from numbers import Real
 
 from feedctl.control.adaptive import Adaptive
@@ -11,10 +11,12 @@ from feedctl.control.guard import MEAL_LIMIT_S
 from feedctl.control.plan import CAP_OVER_RATION, TICK_S, MealPlan
 from feedctl.control.policy import Beat, Decision, Policy, Step, ending
 from feedctl.control.reasons import Reason
-from feedctl.control.signal import BEAT_TICKS, Signal
+from feedctl.control.signal import BEAT_TICKS, Samples, Signal
 from feedctl.control.steady import Timer, TwoDeclines
 from feedctl.control.trust import Trust
 from feedctl.errors import BadValueError
+
+__all__ = ["POLICIES", "Meal", "Samples", "checked", "shipped_forecaster", "start_meal"]
 
 POLICIES: dict[str, type[Policy]] = {"adaptive": Adaptive, "two-declines": TwoDeclines, "timer": Timer}
 HOLD_AFTER_S = 1.5  # without a sample for this long, the screw waits...
@@ -22,8 +24,6 @@ BLIND_AFTER_S = 10.0  # ...and after this long the rest of the meal is blind
 BLIND_RATION_S = (
     240.0  # a blind meal runs as if a whole ration took this long, and at half the top rate at most
 )
-
-Samples = Sequence[Sequence[float | None] | None]  # one tick: (x, y, z) in µm, or None, for each sensor
 
 
 class Meal:
@@ -163,24 +163,24 @@ def start_meal(
 
     It is capped at 1.3 times `ration_g`, and topped up to half of it if the sensor is lost.
     """
-    ration_g = _checked("ration_g", ration_g)
-    if _checked("fish_count", fish_count, 1) % 1:
+    ration_g = checked("ration_g", ration_g)
+    if checked("fish_count", fish_count, 1) % 1:
         raise BadValueError(f"fish_count must be a whole number, not {fish_count!r}.")
     plan = MealPlan(
         ration_g=ration_g,
         cap_g=CAP_OVER_RATION * ration_g,
         blind_g=ration_g / 2,
-        max_rate_g_s=_checked("max_rate_g_s", max_rate_g_s),
+        max_rate_g_s=checked("max_rate_g_s", max_rate_g_s),
         fish_count=int(fish_count),
-        fish_weight_g=_checked("fish_weight_g", fish_weight_g),
-        pellet_mm=_checked("pellet_mm", pellet_mm),
+        fish_weight_g=checked("fish_weight_g", fish_weight_g),
+        pellet_mm=checked("pellet_mm", pellet_mm),
         policy=policy,
-        lean=_checked("lean", lean, -1, 1),
-        expected_g=None if expected_g is None else _checked("expected_g", expected_g),
-        min_rate_g_s=_checked("min_rate_g_s", min_rate_g_s, 0),
-        min_run_s=_checked("min_run_s", min_run_s, 0, 60),
-        max_run_s=math.inf if max_run_s is None else _checked("max_run_s", max_run_s, max(min_run_s, TICK_S)),
-        noise_floor_um=None if noise_floor_um is None else _checked("noise_floor_um", noise_floor_um, 0),
+        lean=checked("lean", lean, -1, 1),
+        expected_g=None if expected_g is None else checked("expected_g", expected_g),
+        min_rate_g_s=checked("min_rate_g_s", min_rate_g_s, 0),
+        min_run_s=checked("min_run_s", min_run_s, 0, 60),
+        max_run_s=math.inf if max_run_s is None else checked("max_run_s", max_run_s, max(min_run_s, TICK_S)),
+        noise_floor_um=None if noise_floor_um is None else checked("noise_floor_um", noise_floor_um, 0),
     )
     return Meal(plan, shipped_forecaster(plan) if forecast else None)
 
@@ -192,7 +192,7 @@ def shipped_forecaster(plan: MealPlan) -> Forecaster:
     return vibration.Forecaster(plan.fish_count, plan.fish_weight_g, plan.pellet_mm)
 
 
-def _checked(name: str, value: object, low: float = 0.001, high: float = 1e9) -> float:
+def checked(name: str, value: object, low: float = 0.001, high: float = 1e9) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
         raise BadValueError(f"{name} must be a number from {low:g} to {high:,.0f}, not {value!r}.")
     return float(value)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from feedctl.control.plan import TICK_S
 
 Sample = tuple[float, float, float]  # displacement along x, y and z, µm
+Samples = Sequence[Sequence[float | None] | None]  # one tick: (x, y, z) in µm, or None, for each sensor
 
 BEAT_TICKS = 5
 BEAT_S = BEAT_TICKS * TICK_S
@@ -35,7 +36,7 @@ class Signal:
         self._merged_um: dict[int, float] = {}  # ...and the merged level over the same ticks
         self._beat_um: list[float] = []
 
-    def add(self, samples: Sequence[Sequence[float | None] | None]) -> float | None:
+    def add(self, samples: Samples) -> float | None:
         """Take one tick's samples. Returns their merged sum, or None if no sensor gave one."""
         if len(samples) == 1:
             level_um = summed_um(samples[0], self._floor_um)

@@ -21,7 +21,20 @@ class Kind(StrEnum):
     OFF_FEED = "off-feed"
     RAIN = "rain"
 
+    @property
+    def words(self) -> str:
+        return _WORDS[self]
 
+
+_WORDS = {
+    Kind.ORDINARY: "Ordinary",
+    Kind.BIG: "Twelve times the fish",
+    Kind.KNOCKS: "Knocks and an aerator",
+    Kind.FAINT: "Faint signal",
+    Kind.POOR: "Poor appetite",
+    Kind.OFF_FEED: "Off their feed",
+    Kind.RAIN: "Rain in mid-meal",
+}
 _APPETITE = {Kind.POOR: (0.15, 0.4), Kind.OFF_FEED: (0.0, 0.0), Kind.RAIN: (0.3, 0.6)}  # shares of the ration
 
 

@@ -1,0 +1,147 @@
+"""Policies side by side on the same seeded, simulated tanks."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S
+from feedctl.control.reasons import Reason
+from feedctl.meal import Meal, shipped_forecaster
+from feedctl.sim.tank import Conditions, FishModel
+from feedctl.sim.trials import Kind, draw_trial, serve, settle
+
+# Where little should be given, waste over feed given says little, so it is counted against the ration.
+AGAINST_RATION = frozenset({Kind.POOR, Kind.OFF_FEED, Kind.RAIN})
+_RESAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Setup:
+    fish: FishModel
+    seeds: range
+    conditions: Conditions
+    lean: float = 0.0
+    relay: bool = False
+    forecast: bool = True
+
+
+@dataclass(frozen=True)
+class Outcome:
+    given_g: float
+    waste_pct: float
+    appetite_met_pct: float | None  # None for fish with no appetite
+    minutes: float
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean, and its 95% interval by bootstrap."""
+
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Estimate":
+        rng, array = np.random.default_rng(0), np.array(values)
+        low, high = np.percentile(
+            [rng.choice(array, len(array)).mean() for _ in range(_RESAMPLES)], [2.5, 97.5]
+        )
+        return cls(float(array.mean()), float(low), float(high))
+
+
+@dataclass(frozen=True)
+class Score:
+    kind: Kind
+    policy: str
+    meals: int
+    waste_of: str
+    waste_pct: Estimate
+    appetite_met_pct: Estimate | None
+    appetite_met_p10_pct: float | None
+    grams: float
+    minutes: float
+    reasons: dict[str, int]
+
+
+def try_meal(kind: Kind, policy: str, seed: int, setup: Setup) -> Outcome:
+    tank, plan = draw_trial(kind, seed, setup.fish, setup.conditions)
+    plan = replace(plan, policy=policy, lean=setup.lean)
+    if setup.relay:
+        plan = replace(
+            plan, min_rate_g_s=plan.max_rate_g_s, min_run_s=RELAY_MIN_RUN_S, max_run_s=RELAY_MAX_RUN_S
+        )
+    meal = Meal(plan, shipped_forecaster(plan) if setup.forecast and policy != "timer" else None)
+    for _ in serve(meal, tank):
+        pass
+    settle(tank)
+    whole_g = plan.ration_g if kind in AGAINST_RATION else tank.given_g
+    met_pct = 100 * tank.eaten_g / tank.appetite_g if tank.appetite_g else None
+    assert meal.reason
+    waste_pct = 100 * tank.uneaten_g / whole_g if whole_g else 0.0
+    return Outcome(tank.given_g, waste_pct, met_pct, meal.elapsed_s / 60, meal.reason)
+
+
+def score(kind: Kind, policy: str, setup: Setup, after_meal: Callable[[], None] = lambda: None) -> Score:
+    outcomes = []
+    for seed in setup.seeds:
+        outcomes.append(try_meal(kind, policy, seed, setup))
+        after_meal()
+    met_pct = [each.appetite_met_pct for each in outcomes if each.appetite_met_pct is not None]
+    return Score(
+        kind=kind,
+        policy=policy,
+        meals=len(outcomes),
+        waste_of="ration" if kind in AGAINST_RATION else "feed given",
+        waste_pct=Estimate.of([each.waste_pct for each in outcomes]),
+        appetite_met_pct=Estimate.of(met_pct) if met_pct else None,
+        appetite_met_p10_pct=float(np.percentile(met_pct, 10)) if met_pct else None,
+        grams=float(np.mean([each.given_g for each in outcomes])),
+        minutes=float(np.mean([each.minutes for each in outcomes])),
+        reasons=dict(Counter(str(each.reason) for each in outcomes).most_common()),
+    )
+
+
+def draw_scores(scores: Sequence[Score], path: Path) -> None:
+    """Waste against appetite met. Fish off their feed have no appetite to meet, and get a panel of their own."""
+    from feedctl.analysis.charts import BLUE, GREY, ORANGE, chart
+
+    colours = {"adaptive": BLUE, "two-declines": ORANGE, "timer": GREY}
+    kinds = list(dict.fromkeys(each.kind for each in scores))
+    kinds.sort(key=lambda kind: kind is Kind.OFF_FEED)
+    columns = min(4, len(kinds) + 1)
+    rows = math.ceil((len(kinds) + 1) / columns)
+    title = f"Simulated tanks: means of {scores[0].meals} meals, with 95% intervals"
+    with chart(path, title, rows, columns, size_in=(2.7 * columns + 0.6, 2.7 * rows + 0.3)) as panels:
+        marks = {}
+        for kind, panel in zip(kinds, panels, strict=False):
+            of_kind = [each for each in scores if each.kind is kind]
+            for each in of_kind:
+                waste, met, colour = each.waste_pct, each.appetite_met_pct, colours[each.policy]
+                height = met.mean if met else 75 - 25 * list(colours).index(each.policy)
+                panel.plot([waste.low, waste.high], [height, height], color=colour)
+                if met:
+                    panel.plot([waste.mean, waste.mean], [met.low, met.high], color=colour)
+                (marks[each.policy],) = panel.plot(waste.mean, height, "o", color=colour, clip_on=False)
+                words = f"{waste.mean:.1f}%" + (f", {met.mean:.0f}%" if met else "")
+                side = "right" if waste.mean > 30 else "left" if waste.mean < 1 else "center"
+                panel.annotate(
+                    words, (waste.mean, height), (0, -13), textcoords="offset points", ha=side, size=8
+                )
+            panel.set_xscale("symlog", linthresh=1, linscale=0.6)
+            panel.set_xticks([0, 1, 10, 100], ["0", "1", "10", "100"])
+            panel.set(
+                title=kind.words, xlabel=f"waste, % of {of_kind[0].waste_of}", xlim=(0, 130), ylim=(0, 105)
+            )
+            if kind is Kind.OFF_FEED:
+                panel.set_yticks([])
+            else:
+                panel.set_ylabel("appetite met, %")
+        for panel in panels[len(kinds) :]:
+            panel.set_axis_off()
+        panels[-1].legend(list(marks.values()), list(marks), loc="center", title="Top left is best")

@@ -1,0 +1,101 @@
+"""`feedctl evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from feedctl.cli.common import JsonOption, print_json, print_table
+from feedctl.errors import BadValueError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from feedctl.analysis.evaluate import Estimate
+
+KINDS = "ordinary, big, knocks, faint, poor, off-feed or rain"
+
+
+def evaluate(
+    meals: Annotated[int, typer.Option(min=2, max=100_000, help="Meals of each kind, for each policy.")] = 20,
+    kind: Annotated[list[str] | None, typer.Option(help=f"Only this kind: {KINDS}. May be repeated.")] = None,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(help="Only this policy: adaptive, two-declines or timer. May be repeated."),
+    ] = None,
+    fish: Annotated[str, typer.Option(help="The fish model: individuals or school.")] = "individuals",
+    seed: Annotated[int, typer.Option(min=0, help="The first tank's seed.")] = 1_000_000,
+    lean: Annotated[float, typer.Option(help="From -1 (thrift) to 1 (growth).")] = 0.0,
+    relay: Annotated[bool, typer.Option("--relay", help="Feed through an on/off relay.")] = False,
+    sensors: Annotated[int, typer.Option(min=1, max=16, help="Sensors on each tank.")] = 1,
+    gain: Annotated[float, typer.Option(help="Scale the sensor's signal.")] = 1.0,
+    zero_when_quiet: Annotated[
+        bool, typer.Option("--zero-when-quiet", help="The sensor reads 0 on quiet water.")
+    ] = False,
+    forecast: Annotated[bool, typer.Option(help="Use the shipped vibration forecast.")] = True,
+    plot: Annotated[Path | None, typer.Option(help="Draw the scores to this PNG, SVG or PDF file.")] = None,
+    json: JsonOption = False,
+) -> None:
+    """Score the feeding policies side by side on simulated tanks."""
+    from dataclasses import asdict
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from feedctl.analysis.evaluate import Setup, draw_scores, score
+    from feedctl.meal import POLICIES, checked
+    from feedctl.sim.tank import Conditions, FishModel
+    from feedctl.sim.trials import Kind
+
+    kinds = [Kind(name) for name in _chosen("--kind", kind, Kind)]
+    policies = _chosen("--policy", policy, POLICIES)
+    model = FishModel(_chosen("--fish", [fish], FishModel)[0])
+    conditions = Conditions(gain=checked("--gain", gain), zero_when_quiet=zero_when_quiet, sensors=sensors)
+    setup = Setup(
+        model, range(seed, seed + meals), conditions, checked("--lean", lean, -1, 1), relay, forecast
+    )
+    if plot:
+        from feedctl.analysis.charts import check_chart_path
+
+        check_chart_path(plot)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Feeding", total=len(kinds) * len(policies) * meals)
+        scores = [
+            score(each, name, setup, lambda: progress.advance(task)) for each in kinds for name in policies
+        ]
+
+    if json:
+        print_json(
+            {"simulated": True, "fish": model, "seed": seed, "scores": [asdict(each) for each in scores]}
+        )
+    else:
+        rows = [
+            (
+                each.kind if each.policy == policies[0] else None,
+                each.policy,
+                _shown(each.waste_pct, 2 if each.waste_pct.mean < 10 else 1)
+                + "*" * (each.waste_of == "ration"),
+                each.appetite_met_pct and _shown(each.appetite_met_pct, 0),
+                None if each.appetite_met_p10_pct is None else f"{each.appetite_met_p10_pct:.0f}",
+                f"{each.minutes:.1f}",
+            )
+            for each in scores
+        ]
+        title = f"Simulated: means of {meals} meals (95% intervals), fish model {model}"
+        print_table(["kind", "policy", "waste %", "appetite met %", "p10", "min"], rows, title)
+        print("Waste is a share of the feed given, or * of the ration. p10: 10th percentile of appetite met.")
+    if plot:
+        draw_scores(scores, plot)
+
+
+def _chosen(option: str, names: list[str] | None, known: "Iterable[str]") -> list[str]:
+    choices = [str(name) for name in known]
+    for name in names or ():
+        if name not in choices:
+            raise BadValueError(f"{option} {name!r} is not one of {', '.join(choices)}.")
+    return list(dict.fromkeys(names or choices))
+
+
+def _shown(estimate: "Estimate", places: int) -> str:
+    return f"{estimate.mean:.{max(1, places)}f} ({estimate.low:.{places}f}-{estimate.high:.{places}f})"
