@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, SecretStr, ValidationInfo, model_validator
 
 from feedctl.config.fields import Number, Section, TimeOfDay
 
@@ -40,7 +40,7 @@ class CameraConfig(Section):
     source: Annotated[
         SecretStr, BeforeValidator(_source)
     ]  # a number, /dev/…, rtsp://…, http://… or a video file
-    region: tuple[Number, Number, Number, Number] = Field((0, 0, 1, 1))
+    region: tuple[Number, Number, Number, Number] = (0, 0, 1, 1)
 
     @model_validator(mode="after")
     def _region_is_a_box(self) -> Self:

@@ -1,22 +1,26 @@
 """Feeding by the audiovisual model alone: offer, watch the fish take it, and size the next round by that."""
 
 from dataclasses import dataclass
+from statistics import fmean
 
 from feedctl.control.plan import MealPlan
 from feedctl.control.policy import Beat, Decision, Step, ending
 from feedctl.control.reasons import Reason
 from feedctl.control.signal import BEAT_S
 
-# Shares of the ration.
-FIRST_OFFER = 0.04
-LARGEST_OFFER = 0.1
-SMALLEST_OFFER = 0.025
+# Shares of the ration. Offers are small, because sinking feed that has to wait is lost.
+FIRST_OFFER = 0.03
+LARGEST_OFFER = 0.055
+SMALLEST_OFFER = 0.02
 
 WATCH_S = (4.0, 12.0)  # after an offer: at least for the model's clip to pass, at most for the feed to sink
 SETTLED = 0.3  # of a round's peak
 TAKEN = 0.04  # a round whose level never passes this was not taken
-FULL_UNDER = 0.35  # of the best answer
-LEAN_SHIFT = 0.15
+STANDARD_ROUNDS = 3  # one round can be lucky, so the best answer and the shortest wait are means of several
+# The fish are full when their answer falls under this share of their best, or feed waits this much longer.
+FULL_UNDER = 0.52
+SLOW_S = 2.1
+LEAN = 0.3  # the share by which a lean of 1 loosens both
 
 
 @dataclass
@@ -25,6 +29,13 @@ class _Round:
     stir_s: float = 0.0
     peak: float = 0.0
     watched_s: float = 0.0
+    fed_at: float = 0.0  # each is its total, weighted by time
+    stirred_at: float = 0.0
+
+    @property
+    def wait_s(self) -> float:
+        """How long the feed lay before it was taken, with the model's own delay."""
+        return self.stirred_at / self.stir_s - self.fed_at / self.fed_g if self.stir_s else WATCH_S[1]
 
 
 class BySight:
@@ -34,12 +45,12 @@ class BySight:
         self._plan = plan
         self._round = _Round()
         self._level = 0.0
-        self._best = self._last = 0.0  # stir per gram
-        self._ignored = 0  # rounds in a row
+        self._past: list[_Round] = []
+        self._best = 0.0
 
     @property
     def keenness(self) -> float:
-        return self._last / self._best if self._best else 0.0
+        return min(1.0, self._answer(2) / self._best) if self._best else 0.0
 
     @property
     def seen_eating(self) -> bool:
@@ -58,6 +69,8 @@ class BySight:
         this.fed_g += beat.fed_g
         if this.fed_g:
             this.stir_s += level * BEAT_S
+            this.fed_at += beat.fed_g * beat.time_s
+            this.stirred_at += level * BEAT_S * beat.time_s
             this.peak = max(this.peak, level)
             this.watched_s = 0.0 if beat.feeding else this.watched_s + BEAT_S
 
@@ -71,28 +84,29 @@ class BySight:
         settled = self._level <= SETTLED * this.peak and this.peak > TAKEN
         if this.watched_s < WATCH_S[not settled]:
             return None
-        before = self.keenness if self._best else 1.0
         self._close_round()
         if not self._best:
-            return (
-                ending(beat.time_s, Reason.NO_RESPONSE)
-                if self._ignored > 1
-                else self._offer(beat, FIRST_OFFER)
-            )
-        full_under = FULL_UNDER - LEAN_SHIFT * self._plan.lean
-        if self.keenness < full_under and (before + self.keenness) / 2 < full_under * 1.3:
+            unanswered = len(self._past) > 1
+            return ending(beat.time_s, Reason.NO_RESPONSE) if unanswered else self._offer(beat, FIRST_OFFER)
+        waits_s, last = [each.wait_s for each in self._past], self._answer(1) / self._best
+        slow_s = max(0.0, fmean(waits_s[-2:]) - fmean(sorted(waits_s)[:STANDARD_ROUNDS]))
+        ease = 1 + LEAN * self._plan.lean
+        if max(self.keenness, last) * ease < FULL_UNDER or last < FULL_UNDER / 3 or slow_s > SLOW_S * ease:
             return ending(beat.time_s, Reason.FULL, self.keenness)
-        return self._offer(beat, max(SMALLEST_OFFER, LARGEST_OFFER * self.keenness**2))
+        return self._offer(beat, max(SMALLEST_OFFER, LARGEST_OFFER * min(last, self.keenness) / (1 + slow_s)))
 
     def _close_round(self) -> None:
         this, self._round = self._round, _Round()
-        taken = this.peak > TAKEN
-        self._ignored = 0 if taken else self._ignored + 1
-        self._last = this.stir_s / this.fed_g * taken
-        # A small round can hold one strike or none, so it is not let to set the standard.
-        if not self._best or this.fed_g >= 0.9 * FIRST_OFFER * self._plan.ration_g:
-            self._best = max(self._best, self._last)
-        self._last = min(self._last, self._best)
+        self._past.append(this if this.peak > TAKEN else _Round(this.fed_g))
+        answer = self._answer(STANDARD_ROUNDS)
+        self._best = (
+            max(self._best, answer) if len(self._past) > STANDARD_ROUNDS else max(answer, self._answer(1))
+        )
+
+    def _answer(self, rounds: int) -> float:
+        """The stir for each gram, over the latest rounds."""
+        latest = self._past[-rounds:]
+        return sum(each.stir_s for each in latest) / sum(each.fed_g for each in latest)
 
     def _offer(self, beat: Beat, share: float) -> Decision:
         offer_g = share * self._plan.ration_g

@@ -27,7 +27,7 @@ def without_secrets(source: str) -> str:
     if not rest:
         return source
     before, at, after = rest.rpartition("@")
-    if at and re.match(r"[^:/]*(:\d+)?/", before):  # the @ may be in the path, with a password after it
+    if at and re.search("[/?#;]", before):  # the @ may be in the path, with a password after it
         return f"{scheme}://…"
     return f"{scheme}://{re.split('[/?#;]', after)[0]}"
 

@@ -15,7 +15,7 @@ Points = NDArray[np.complex128]  # places in the tank as x + iy, with the wall a
 _SUBPIXEL_BITS = 4
 _OUTLINE = np.array([0.5, 0.3 + 0.4j, 0.05 + 0.5j, -0.35 + 0.12j, -0.5 + 0.35j, -0.44])
 _OUTLINE = np.concatenate([_OUTLINE, _OUTLINE[-2:0:-1].conj()])
-_CIRCLE = np.exp(2j * np.pi * np.arange(49) / 48)
+_CIRCLE: Points = np.exp(2j * np.pi * np.arange(49) / 48)
 
 
 def gathered(hunger: float) -> float:
@@ -26,7 +26,7 @@ def gathered(hunger: float) -> float:
 class FrameRenderer:
     def __init__(self, look: Look, size_px: tuple[int, int] = (640, 480)) -> None:
         self._look, self._size = look, size_px
-        self._rng = rng = np.random.default_rng(look.seed)
+        self._rng = rng = np.random.default_rng(look.seed % 2**64)
         count = look.fish_count
         self._feeder, self._side, self._airstone = self._scatter(3, 0.55) * [1, look.drift / 0.55, 1.5]
         self._ring = np.sqrt((rng.permutation(count) + 0.5) / count)
@@ -105,18 +105,18 @@ class FrameRenderer:
     def _fittings(self) -> tuple[Pixels, Pixels, Pixels]:
         """What lies under the fish, what stands over them, and where that covers the picture."""
         look, rng = self._look, self._rng
-        behind = np.clip(np.float32(look.water) * (1 + 0.06 * self._field(6))[..., None], 0, 255).astype(
-            np.uint8
-        )
+        behind = np.clip(
+            np.array(look.water, np.float32) * (1 + 0.06 * self._field(6))[..., None], 0, 255
+        ).astype(np.uint8)
         for centre in self._scatter(look.stains, 0.8):
             stain = self._blank()
             self._fill(stain, centre + (_CIRCLE.real + 0.3j * _CIRCLE.imag) * self._scatter(1, 0.45), (110,))
             stain = cv2.blur(stain, (self._size[0] // 25,) * 2).astype(np.uint8)
             behind = _blend(behind, colour(rng.uniform(40, 90), 0.6, 0.4), stain)
-        front = np.clip(np.float32(look.floor) * (1 + 0.4 * self._field(8))[..., None], 0, 255).astype(
-            np.uint8
-        )
-        cover, wall = self._blank() + 255, _CIRCLE / self._wall(_CIRCLE)
+        front = np.clip(
+            np.array(look.floor, np.float32) * (1 + 0.4 * self._field(8))[..., None], 0, 255
+        ).astype(np.uint8)
+        cover, wall = self._blank() + 255, np.asarray(_CIRCLE / self._wall(_CIRCLE), np.complex128)
         self._fill(front, 1.08 * wall, look.rim)
         self._fill(cover, wall, (0,))
         shapes = []
@@ -142,7 +142,7 @@ class FrameRenderer:
         seen = (points.real + 1j * points.imag * (1 - look.slant / 2)) / (1 - look.slant * 0.6 * points.imag)
         seen = seen * (look.zoom / 2) * np.exp(1j * math.radians(look.roll_deg)) + complex(*look.centre)
         frames = np.stack([seen.real + 0.5, seen.imag + 0.5 - look.slant / 5], -1)
-        return (frames * self._size * 2**_SUBPIXEL_BITS).astype(np.int32)
+        return np.asarray(frames * self._size * 2**_SUBPIXEL_BITS, np.int32)
 
     def _fill(self, picture: Pixels, outline: Points, paint: tuple[float, ...]) -> None:
         cv2.fillPoly(picture, [self._pixels(outline)], paint, cv2.LINE_AA, _SUBPIXEL_BITS)

@@ -27,5 +27,7 @@ def scene_of(tank: Tank, time_s: float, dropped_g: float) -> Scene:
         tank.intensity,
         pellets=tank.afloat_g / pellet_g,
         landing_per_s=dropped_g / pellet_g / TICK_S,
+        rain=tank.weather.rain,
+        aerator=tank.weather.aerator > 0,
         sinking=tank.conditions.sinking,
     )

@@ -18,7 +18,7 @@ def _gain(db: float) -> float:
 class SoundRenderer:
     def __init__(self, voice: Voice, rate_hz: int = 32_000) -> None:
         self.rate_hz, self._voice = rate_hz, voice
-        self._rng = np.random.default_rng(voice.seed)
+        self._rng = np.random.default_rng(voice.seed % 2**64)
         self._tick = round(TICK_S * rate_hz)
         self._hz = np.fft.rfftfreq(_BED_S * rate_hz, 1 / rate_hz).astype(np.float32)
         self._hz[0] = self._hz[1]

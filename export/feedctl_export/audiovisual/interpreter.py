@@ -30,7 +30,7 @@ class Interpreter(nn.Module):
     def forward(self, features: list[Tensor]) -> Tensor:
         """The fused map, [batch, 1, rows, columns], from 0 to 1."""
         image, sound = (
-            head(tokens.transpose(1, 2).unflatten(2, grid))
+            head(torch.unflatten(tokens.transpose(1, 2), 2, grid))
             for head, tokens, grid in zip(self.heads, features, self.grids, strict=True)
         )
         return self.merge(image, sound)

@@ -1,5 +1,6 @@
 """MAVC-XAI: two branches, two-way attention between them, and one embedding that is classified."""
 
+import math
 from dataclasses import dataclass, replace
 
 import torch
@@ -124,7 +125,9 @@ class MavcXai(nn.Module):
     def features(self, image: Tensor, sound: Tensor, present: Tensor) -> list[Tensor]:
         features = []
         for index, (branch, given) in enumerate(((self.image, image), (self.sound, sound))):
-            tokens = given.new_zeros(len(given), branch.grid[0] * branch.grid[1], self.config.shared_width)
+            tokens = given.new_zeros(
+                len(given), math.prod(self.interpreter.grids[index]), self.config.shared_width
+            )
             if MODALITIES[index] in self.config.branches:
                 if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
                     tokens = self.shared(branch(given))

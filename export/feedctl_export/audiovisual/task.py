@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from feedctl.control.sight import FEEDING
+from feedctl.errors import BadValueError
 from feedctl.sim.moments import feeding_of
 from feedctl_export.audiovisual.config import EDGE, PAPER, AudiovisualConfig
 from feedctl_export.audiovisual.losses import contrastive_loss, explanation_loss
@@ -48,6 +49,13 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
         if source.path:
             return dataset.from_files(source.path, FEEDING, config.side_px, config)
         return dataset.simulate(source, SIMULATED_TANKS, FEEDING, feeding_of, config.side_px, config)
+
+    def adapt(self, config: AudiovisualConfig, examples: Examples) -> AudiovisualConfig:
+        """A branch that the data never feeds is switched off, or it would answer at random later."""
+        fed = dict(zip(MODALITIES, examples.inputs["present"].max(axis=0), strict=True))
+        if not (branches := tuple(name for name in config.branches if fed.get(name, True))):
+            raise BadValueError(f"The data has no {' or '.join(config.branches)}. Change --set branches.")
+        return replace(config, branches=branches)
 
     def build(self, config: AudiovisualConfig, labels: tuple[str, ...]) -> nn.Module:
         return MavcXai(config, len(labels))
@@ -89,6 +97,8 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
         plain = replace(
             no_explainer, contrastive_loss=0, margin_loss=0, cross_widths=(), noise_adaptive=False
         )
+        if len(config.branches) == 1:
+            return {"without contrastive learning": no_contrast}
         return {
             "image branch only": replace(plain, branches=("image",)),
             "sound branch only": replace(plain, branches=("sound",)),
@@ -101,7 +111,7 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
 
     def variants(self, test: Examples) -> Mapping[str, Examples]:
         variants = dataset.clear_cases(test)
-        both = test.take(test.inputs["present"].all(axis=1))
+        both = test.take(test.inputs["present"].min(axis=1) > 0)
         for name, keep in zip(MODALITIES, np.eye(2, dtype=np.float32), strict=True):
             if len(both):
                 alone = {**both.inputs, "present": both.inputs["present"] * keep}

@@ -12,7 +12,7 @@ def attend(
     query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None
 ) -> tuple[Tensor, Tensor]:
     """Multi-head attention on [..., tokens, width]. Also gives the weights, [..., heads, queries, keys]."""
-    query, key, value = (x.unflatten(-1, (heads, -1)).transpose(-3, -2) for x in (query, key, value))
+    query, key, value = (torch.unflatten(x, -1, (heads, -1)).transpose(-3, -2) for x in (query, key, value))
     scores = (query * query.shape[-1] ** -0.5) @ key.transpose(-2, -1)
     weights = (scores if bias is None else scores + bias.to(scores.dtype)).softmax(-1)
     return (weights @ value).transpose(-3, -2).flatten(-2), weights
@@ -63,7 +63,7 @@ class WindowAttention(nn.Module):
         query, key, value = self.qkv(tokens).unflatten(1, (-1, self.area)).chunk(3, -1)
         bias = self.table.flatten(1)[:, self.relative] + self.mask  # [windows, heads, area, area]
         tokens = self.out(attend(query, key, value, self.heads, bias)[0].flatten(1, 2))
-        return (tokens if one_window else tokens.index_select(1, self.restore)).unflatten(1, self.grid)
+        return torch.unflatten(tokens if one_window else tokens.index_select(1, self.restore), 1, self.grid)
 
 
 class DeformableAttention(nn.Module):

@@ -58,8 +58,8 @@ def spectrograms(stored: Tensor, augment: bool) -> Tensor:
     )
 
     level = power.log() / _TO_LOG
-    smooth = F.avg_pool2d(level, 3, 1, 1, count_include_pad=False)
-    level = torch.lerp(level, smooth, _uniform(0, 0.7, count, 1, 1, 1) * _some(count, 0.2))
+    some = level[: count // 5]  # batches are shuffled, so these are any fifth
+    some.lerp_(F.avg_pool2d(some, 3, 1, 1, count_include_pad=False), _uniform(0, 0.7, len(some), 1, 1, 1))
     return level - level.mean((2, 3), keepdim=True)
 
 

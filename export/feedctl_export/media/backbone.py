@@ -53,8 +53,8 @@ class Patches(nn.Module):
         self.norm = nn.LayerNorm(width)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.unflatten(2, (-1, self.size)).unflatten(1, (-1, self.size)).transpose(2, 3).flatten(3)
-        result: Tensor = self.norm(self.project(x))
+        x = torch.unflatten(torch.unflatten(x, 2, (-1, self.size)), 1, (-1, self.size))
+        result: Tensor = self.norm(self.project(x.transpose(2, 3).flatten(3)))
         return result
 
 

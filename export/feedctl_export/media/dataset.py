@@ -41,7 +41,10 @@ def simulate(
         for clip in moments(seed, scale, measure, CLIPS_A_LABEL):
             rows.append(
                 model_inputs(
-                    camera.render(clip[-1]), microphone and sound_of(clip, microphone), side_px, hearing
+                    camera.render(clip[-1]),
+                    sound_of(clip, microphone) if microphone else None,
+                    side_px,
+                    hearing,
                 )
             )
             values.append(measure(clip))

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from matplotlib.axes import Axes
 from torch import Tensor
 
 from feedctl.analysis.charts import chart
 from feedctl.analysis.media_files import Piece
 from feedctl.errors import BadValueError
-from feedctl.inference.media import Hearing, band_edges_hz, model_inputs
+from feedctl.inference.media import Hearing, Pixels, band_edges_hz, model_inputs
 from feedctl_export.media.backbone import Backbone
 from feedctl_export.media.saliency import evidence, grad_cam, integrated_gradients
 from feedctl_export.task import find_task
@@ -73,38 +74,41 @@ class Explainer:
     def draw(self, piece: Piece, explanation: Explanation, path: Path) -> None:
         """Each input above its map."""
         maps, title = explanation.maps, f"{explanation.label}: {explanation.probability:.0%}"
-        with chart(path, title, 2, len(maps), (4.5 * len(maps), 7)) as panels:
-            for name, above, below in zip(maps, panels, panels[len(maps) :], strict=False):
-                for panel in (above, below):
-                    panel.grid(False)
-                    panel.set(xticks=[], yticks=[])
-                if name == "fused":
-                    above.set_axis_off()
-                    below.imshow(maps[name], cmap="inferno", aspect="auto")
-                    below.set_title("Both maps through the gate")
-                elif name == "image" and piece.frame is not None:
-                    frame = piece.frame[:: (step := len(piece.frame) // 800 + 1), ::step, ::-1]
-                    box = (0, frame.shape[1], frame.shape[0], 0)
-                    for panel in (above, below):
-                        panel.imshow(frame, extent=box)
-                    below.imshow(maps[name], cmap="inferno", alpha=0.6, extent=box, vmin=0, vmax=1)
-                    below.set_title("Grad-CAM++" if self.hearing else "Grad-CAM")
-                elif self.hearing:
-                    box, marked = (
-                        (0, self.hearing.clip_s, -0.5, self.hearing.bands - 0.5),
-                        np.arange(3, self.hearing.bands, 7),
-                    )
-                    khz = [f"{hz / 1000:.1f}" for hz in band_edges_hz(self.hearing)[marked + 1]]
-                    for panel, values in ((above, explanation.inputs["sound"][0, 0]), (below, maps[name])):
-                        panel.imshow(values, cmap="inferno", origin="lower", aspect="auto", extent=box)
-                        panel.set(
-                            xticks=np.linspace(0, box[1], 5),
-                            yticks=marked,
-                            yticklabels=khz,
-                            xlabel="s",
-                            ylabel="kHz",
-                        )
-                    below.set_title("Integrated gradients")
+        with chart(path, title, 2, len(maps), (5 * len(maps), 7)) as panels:
+            for panel in panels:
+                panel.grid(False)
+                panel.set(xticks=[], yticks=[])
+            columns = {name: panels[n :: len(maps)] for n, name in enumerate(maps)}
+            if "image" in maps and piece.frame is not None:
+                _draw_image(columns["image"], piece.frame, maps["image"])
+                columns["image"][1].set_title("Grad-CAM++" if self.hearing else "Grad-CAM")
+            if "sound" in maps and self.hearing:
+                _draw_sound(
+                    columns["sound"], [explanation.inputs["sound"][0, 0], maps["sound"]], self.hearing
+                )
+                columns["sound"][1].set_title("Integrated gradients")
+            if "fused" in maps:
+                above, below = columns["fused"]
+                above.set_axis_off()
+                below.imshow(maps["fused"], cmap="inferno", aspect="auto")
+                below.set_title("Both maps through the gate")
+
+
+def _draw_image(panels: list[Axes], frame_bgr: Pixels, heat: Tensor) -> None:
+    step = len(frame_bgr) // 800 + 1
+    box = (0, frame_bgr.shape[1], frame_bgr.shape[0], 0)
+    for panel in panels:
+        panel.imshow(frame_bgr[::step, ::step, ::-1], extent=box)
+    panels[1].imshow(heat, cmap="inferno", alpha=0.6, extent=box, vmin=0, vmax=1)
+
+
+def _draw_sound(panels: list[Axes], layers: list[Tensor], hearing: Hearing) -> None:
+    marked = np.linspace(0, hearing.bands - 1, 6).astype(int)
+    khz = [f"{hz / 1000:.1f}" for hz in band_edges_hz(hearing)[marked + 1]]
+    box = (0, hearing.clip_s, -0.5, hearing.bands - 0.5)
+    for panel, values in zip(panels, layers, strict=True):
+        panel.imshow(values, cmap="inferno", origin="lower", aspect="auto", extent=box)
+        panel.set(xticks=np.linspace(0, box[1], 5), yticks=marked, yticklabels=khz, xlabel="s", ylabel="kHz")
 
 
 def _map_layer(backbone: Backbone) -> torch.nn.Module:

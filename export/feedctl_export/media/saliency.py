@@ -40,7 +40,7 @@ def grad_cam(
 def integrated_gradients(score: Callable[[Tensor], Tensor], level: Tensor) -> Tensor:
     """Along the path from `steady(level)` to the spectrogram `level`, [1, 1, bands, frames]."""
     start, total = steady(level), torch.zeros_like(level[0])
-    for shares in ((torch.arange(PATH_STEPS) + 0.5) / PATH_STEPS).split(_STEPS_AT_ONCE):
+    for shares in torch.split((torch.arange(PATH_STEPS) + 0.5) / PATH_STEPS, _STEPS_AT_ONCE):
         path = torch.lerp(start, level, shares[:, None, None, None]).requires_grad_()
         total += torch.autograd.grad(score(path).sum(), path)[0].sum(0)
     return _scaled(F.avg_pool2d((level - start) * total, 3, 1, 1)[0, 0])

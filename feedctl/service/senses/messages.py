@@ -16,7 +16,7 @@ class Message(BaseModel):
 class Setup(Message):
     """Sent down the socket, since a command line would show the camera's password to every user."""
 
-    camera: str | None = Field(None, repr=False)  # a number, /dev/…, a URL or a video file
+    camera: str | None = Field(default=None, repr=False)  # a number, /dev/…, a URL or a video file
     region: tuple[float, float, float, float] = (
         0,
         0,
@@ -41,5 +41,5 @@ class Reading(Message):
     probabilities: dict[str, dict[str, float]] = {}  # by model; none without a good input, or when late
     model_ms: dict[str, float] = {}  # with preprocessing
     late: int = 0
-    jpeg: bytes | None = Field(None, repr=False)
-    inputs_npz: bytes | None = Field(None, repr=False)  # arrays named like "audiovisual.sound"
+    jpeg: bytes | None = Field(default=None, repr=False)
+    inputs_npz: bytes | None = Field(default=None, repr=False)  # arrays named like "audiovisual.sound"

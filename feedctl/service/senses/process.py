@@ -22,7 +22,7 @@ class CaptureProcess:
         with theirs:
             self._child = subprocess.Popen(
                 [sys.executable, "-P", "-m", "feedctl.service.senses.capture"],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,  # FFmpeg and OpenCV print a camera's address, password and all
                 env=os.environ | _ONE_THREAD,

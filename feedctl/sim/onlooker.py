@@ -1,0 +1,59 @@
+"""The camera and sound models on a simulated tank, without devices or a process between them."""
+
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from feedctl.control.plan import TICK_S
+from feedctl.control.sight import FEEDING, HUNGER, Glance
+from feedctl.inference.classifier import Classifier
+from feedctl.inference.media import Sound
+from feedctl.inference.session import Floats
+from feedctl.meal import Meal
+from feedctl.service.senses.supervisor import Pace
+from feedctl.sim.frames import FrameRenderer
+from feedctl.sim.look import Look, Voice
+from feedctl.sim.moments import CLIP_TICKS
+from feedctl.sim.scene import Scene, scene_of
+from feedctl.sim.sound import SoundRenderer
+from feedctl.sim.tank import Tank
+
+
+class Onlooker:
+    def __init__(
+        self, look: Look, voice: Voice, hunger: Classifier | None, audiovisual: Classifier | None
+    ) -> None:
+        self._camera, self._microphone = FrameRenderer(look, (160, 120)), SoundRenderer(voice)
+        self._hunger, self._audiovisual = hunger, audiovisual
+        self._heard: deque[Floats] = deque(maxlen=CLIP_TICKS)
+        self._latest, self._ticks = Glance(), 0
+
+    def glance(self) -> Glance:
+        return self._latest
+
+    def show(self, scene: Scene) -> None:
+        self._heard.append(self._microphone.render(scene))
+        self._ticks += 1
+        if self._ticks >= CLIP_TICKS and self._ticks % round(Pace.FEEDING.value / TICK_S) == 0:
+            frame, sound = (
+                self._camera.render(scene),
+                Sound(np.concatenate(self._heard), self._microphone.rate_hz),
+            )
+            self._latest = Glance(
+                HUNGER.level(self._hunger(frame) if self._hunger else None),
+                FEEDING.level(self._audiovisual(frame, sound) if self._audiovisual else None),
+            )
+
+
+def serve_watched(
+    meal: Meal, tank: Tank, show: Callable[[Scene], None], float_lost_s: float = np.inf
+) -> None:
+    """Runs a meal to its end, and shows each tick's scene."""
+    rate_g_s, ticks = 0.0, 0
+    while not meal.finished:
+        tank.step(rate_g_s * TICK_S)
+        show(scene_of(tank, ticks * TICK_S, rate_g_s * TICK_S))
+        ticks += 1
+        if ticks >= CLIP_TICKS:
+            rate_g_s = meal.tick(tank.samples if meal.elapsed_s < float_lost_s else [None])
