@@ -190,8 +190,8 @@ def _learning_rate(recipe: Recipe, progress: float) -> float:
 def _has_bfloat16(device: torch.device) -> bool:
     """Whether it is done in hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _keep_freed_memory() -> None:

@@ -33,15 +33,13 @@ class Report:
 def score_table(title: str, scores: Mapping[str, Scores]) -> Table:
     columns = list(dict.fromkeys(name for each in scores.values() for name in each))
     rows = [[name, *(each.get(column, "") for column in columns)] for name, each in scores.items()]
-    return Table(title, ["", *columns], rows)  # type: ignore[arg-type]
+    return Table(title, ["", *columns], rows)
 
 
 def cell_text(cell: str | float) -> str:
-    return (
-        f"{cell:.4g}"
-        if isinstance(cell, float) and abs(cell) < 1e4
-        else str(cell if isinstance(cell, str) else round(cell))
-    )
+    if isinstance(cell, str):
+        return cell
+    return f"{cell:.4g}" if abs(cell) < 1000 else f"{cell:.0f}"
 
 
 def write_report(report: Report, folder: Path) -> None:

@@ -28,8 +28,7 @@ class AttentionBlock(nn.Module):
             x, query, mask = x[:, only], query[:, :, only], None if mask is None else mask[only]
         mixed = nn.functional.scaled_dot_product_attention(query, key, value, mask)
         x = x + self.dropout(self.merge(mixed.transpose(1, 2).reshape(batch, -1, width)))
-        change: Tensor = self.dropout(self.mlp(self.before_mlp(x)))
-        return x + change
+        return torch.add(x, self.dropout(self.mlp(self.before_mlp(x))))
 
 
 def positions(length: int, width: int) -> Tensor:
@@ -62,10 +61,10 @@ class SequenceEncoder(nn.Module):
             self.layers = (nn.LSTM if kind == "lstm" else nn.GRU)(features, width, layers, batch_first=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.kind == "transformer":
-            x = self.layers(self.embed(x) + self.positions)[:, -1]
-        elif self.kind == "cnn":
-            x = self.layers(x.transpose(1, 2))
-        else:
-            x = self.layers(x)[0][:, -1]
-        return x
+        if self.kind == "cnn":
+            encoded: Tensor = self.layers(x.transpose(1, 2))
+            return encoded
+        steps: Tensor = (
+            self.layers(self.embed(x) + self.positions) if self.kind == "transformer" else self.layers(x)[0]
+        )
+        return steps[:, -1]

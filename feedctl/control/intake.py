@@ -14,7 +14,7 @@ FORGET_AFTER_DAYS = 14  # an average with nothing newer than this is no guide
 LEAST_TAUGHT_SHARE = 0.45  # of a day; one meal of two is enough, and one of three is not
 
 _ENDED_BY_CAP = (Reason.CAP, Reason.DAY_CAP)
-_ENDED_BY_APPETITE = (Reason.FULL, Reason.DECLINED)
+_ENDED_BY_APPETITE = (Reason.FULL, Reason.DECLINED, Reason.SCATTERED)
 
 
 @dataclass(frozen=True)

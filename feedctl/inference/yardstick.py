@@ -31,7 +31,7 @@ def mobilenet_v2() -> bytes:
 
     def apply(op: str, *inputs: str, **attributes: object) -> str:
         nodes.append(helper.make_node(op, inputs, [f"x{len(nodes)}"], **attributes))  # type: ignore[arg-type]
-        return nodes[-1].output[0]
+        return str(nodes[-1].output[0])
 
     def conv(x: str, before: int, after: int, size: int = 1, stride: int = 1, groups: int = 1) -> str:
         kernel, bias = weight(after, before // groups, size, size), weight(after)

@@ -253,3 +253,13 @@ def test_train_ration_learns_a_farms_logs_and_is_scored_on_their_later_days(logs
 def test_a_log_of_several_tanks_asks_for_a_manifest(logs):
     with pytest.raises(FeedctlError, match="List it in a manifest"):
         list(read_seasons(logs / "feed.csv", None))
+
+
+def test_a_folder_may_repeat_a_feed_log_but_not_hold_two_tanks(tmp_path):
+    for name in ("a.csv", "copy of a.csv"):
+        (tmp_path / name).write_text("date,feed_g\n2024-05-01,100\n2024-05-02,110\n")
+    (season,) = read_seasons(tmp_path, None)
+    assert [day.evening.intake_g for day in season.days] == [100, 110]
+    (tmp_path / "b.csv").write_text("date,feed_g\n2024-05-01,300\n")
+    with pytest.raises(FeedctlError, match="different tanks"):
+        list(read_seasons(tmp_path, None))

@@ -15,11 +15,12 @@ from feedctl.inference.ration import CONDITIONS, LEAST_DAYS, ration_inputs
 from feedctl.sim.climate import climate
 from feedctl.sim.season import LoggedDay, Shoal, fed_to_appetite
 from feedctl_export.examples import Examples, stack
+from feedctl_export.splits import PARTS
 
 SEASON_DAYS = 120
 SIMULATED_STRIDE = 3  # more farms teach more than more days of one
 LEAST_EXAMPLES = 20
-PART_ENDS = ((0.7, "train"), (0.8, "validation"), (1.0, "test"))  # the paper's 7:1:2, in order of time
+PART_ENDS = (0.7, 0.8, 1.0)  # the paper's 7:1:2, in order of time
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,7 @@ def examples(seasons: Iterable[Season], simulated: bool, stride: int = 1) -> Exa
         )
     targets, appetite_g, dates, groups, weights = map(np.array, zip(*facts, strict=True))
     # By date across all the tanks, since tanks on one farm share their good and bad days.
-    ends, names = zip(*PART_ENDS, strict=True)
-    parts = np.array(names)[np.searchsorted(np.quantile(dates, ends), dates)]
+    parts = np.array(PARTS)[np.searchsorted(np.quantile(dates, PART_ENDS), dates)]
     return Examples(
         stack(inputs),
         targets,

@@ -1,5 +1,6 @@
 """The paper's cleaning: a farm's feed, weight, water and weather logs merged into one row a day."""
 
+import math
 import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
@@ -108,18 +109,27 @@ def conditions(logs: Sequence[Log]) -> dict[date, Conditions]:
 def _before_dawn(log: Log) -> Log:
     series: dict[Quantity, Series] = {}
     for quantity, each in log.series.items():
-        if (early := each.time_s % DAY_S < DAWN_S).any():
+        if quantity in CONDITIONS and (early := each.time_s % DAY_S < DAWN_S).any():
             series[quantity] = replace(each, time_s=each.time_s[early], values=each.values[early])
     return replace(log, series=series)
 
 
 def _merge(logs: Sequence[Log]) -> Daily:
-    """Where two logs cover one day the later file stands, so that a copy counts once."""
+    """A day that two logs cover counts once."""
     merged: dict[Quantity, dict[date, float]] = {}
     for log in logs:
         for quantity in log.series:
             dates, values = log.daily(quantity)
-            merged.setdefault(quantity, {}).update(zip(dates.tolist(), values.tolist(), strict=True))
+            known = merged.setdefault(quantity, {})
+            for when, value in zip(dates.tolist(), values.tolist(), strict=True):
+                if quantity not in CONDITIONS and not math.isclose(
+                    known.get(when, value), value, rel_tol=1e-3
+                ):
+                    raise BadValueError(
+                        f"Two logs give different {quantity} for one day, {known[when]:g} and {value:g} on {when}. "
+                        "If they are of different tanks, list them in a manifest, with each tank as a group."
+                    )
+                known[when] = value
     return merged
 
 

@@ -81,7 +81,7 @@ class PyramidEncoder(nn.Module):
         x = self.mscam(self.embed(x) + self.positions)
         for block in self.blocks:
             x = block(x, self.mask, only=self.newest if block is self.blocks[-1] else None)
-        return x.flatten(1)
+        return torch.flatten(x, 1)
 
 
 def recent_weights() -> Tensor:

@@ -80,6 +80,11 @@ def recorded(path: Path) -> Iterator[Trace]:
     from feedctl_export.manifest import list_files
 
     for row in list_files(path, COVARIATES):
+        for name, value in row.covariates.items():
+            if not 0 <= value < 1e8:
+                raise BadValueError(
+                    f"{path}: {name} of {row.files['file'].name} is {value:g}, which cannot be right."
+                )
         try:
             trace = read_trace(row.files["file"])
         except (FeedctlError, OSError) as error:

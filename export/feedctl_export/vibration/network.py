@@ -52,7 +52,7 @@ class TankScaled(nn.Module):
         self.core = _core(config, features=9)
 
     def forward(self, recent: Tensor, past: Tensor, meal: Tensor) -> Tensor:
-        stock, fed_g, mean_um, _ = meal.split([3, 1, 1, 1], dim=1)
+        stock, fed_g, mean_um, _ = torch.split(meal, [3, 1, 1, 1], dim=1)
         biomass_g = (stock[:, :1] * stock[:, 1:2]).clamp(min=1)
         series = torch.cat([recent, past], dim=2)  # (batch, WINDOW, 4): µm, g/s, µm, g/s
         level_um = (series[:, :, ::2].mean(dim=(1, 2))[:, None] + mean_um) / 2 + 1e-6
@@ -62,7 +62,7 @@ class TankScaled(nn.Module):
         stock = torch.log(stock / stock.new_tensor(USUAL_STOCK) + 1e-3).clamp(-1.5, 1.5) / 2
         so_far = torch.cat([fed_g / (USUAL_MEAL * biomass_g), mean_um / level_um], dim=1).clamp(max=2)
         ratio: Tensor = self.core(_beside(series, torch.cat([stock, so_far], dim=1)))
-        return level_um * (ratio.clamp(max=LARGEST_LOG).exp() - 1)
+        return torch.mul(level_um, ratio.clamp(max=LARGEST_LOG).exp() - 1)
 
 
 class ZScored(nn.Module):
