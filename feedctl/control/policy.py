@@ -20,6 +20,7 @@ class Beat:
 
 
 class Step(StrEnum):
+    NOTICE = "notice"  # of a meal that the farm gives
     OFFER = "offer"
     CUT = "cut"  # a round ended before all of its offer was given
     BLIND = "blind"

@@ -1,0 +1,97 @@
+"""`feedctl replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from feedctl.cli.common import JsonOption, print_json, print_table
+from feedctl.cli.log_options import DecimalOption, SheetOption
+from feedctl.errors import BadValueError
+
+SHORTEST_S = 5
+RATION_SHARE = 0.024  # of the fish's weight: a hearty meal, for a log that says nothing of the feed
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="A recording, or a CSV or xlsx log of time and displacement.")],
+    plot: Annotated[
+        Path | None,
+        typer.Option(
+            help="Draw the meal here. Without --json, the default is NAME-replay.png in this folder."
+        ),
+    ] = None,
+    policy: Annotated[str, typer.Option(help="adaptive, two-declines or timer.")] = "adaptive",
+    grams: Annotated[float | None, typer.Option(help="What the farm gave, if the log does not say.")] = None,
+    rate_g_s: Annotated[float | None, typer.Option(help="How fast the farm gave it.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="How long that took, in place of --rate-g-s.")] = None,
+    ration_g: Annotated[float | None, typer.Option(help="The meal's ration. Default: from the log.")] = None,
+    lean: Annotated[float, typer.Option(help="From -1 (thrift) to 1 (growth).")] = 0.0,
+    noise_floor_um: Annotated[float | None, typer.Option(help="Read an axis under this as 0.")] = None,
+    fish_count: Annotated[int, typer.Option(help="For the forecast.")] = 40,
+    fish_weight_g: Annotated[float, typer.Option(help="For the forecast.")] = 150,
+    pellet_mm: Annotated[float, typer.Option(help="For the forecast.")] = 5,
+    decimal: DecimalOption = None,
+    sheet: SheetOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Run a vibration trace through the controller, and show where it would have stopped."""
+    from dataclasses import asdict
+
+    from feedctl.analysis.replay import draw_replay, implied_ration_g, replay_trace
+    from feedctl.analysis.trace import read_trace
+    from feedctl.control.plan import TICK_S
+    from feedctl.meal import checked, start_meal
+
+    if rate_g_s is not None and seconds is not None:
+        raise BadValueError("Give --rate-g-s or --seconds, not both.")
+    if (grams is None) != (rate_g_s is None and seconds is None):
+        raise BadValueError("To estimate a saving, give --grams together with --rate-g-s or --seconds.")
+    if grams is not None:
+        checked("--grams", grams)
+        rate_g_s = (
+            checked("--rate-g-s", rate_g_s) if seconds is None else grams / checked("--seconds", seconds)
+        )
+    trace = read_trace(file, sheet=sheet, decimal=decimal)
+    duration_s = len(trace.xyz_um) * TICK_S
+    if duration_s < SHORTEST_S:
+        raise BadValueError(f"{file} covers {duration_s:.1f} s. A replay needs at least {SHORTEST_S} s.")
+    if ration_g is None:
+        ration_g = grams or implied_ration_g(trace) or RATION_SHARE * max(1.0, fish_count * fish_weight_g)
+    stock = (fish_count, fish_weight_g, pellet_mm)
+    plan = start_meal(
+        ration_g, rate_g_s or 2, *stock, policy, lean=lean, noise_floor_um=noise_floor_um, forecast=False
+    ).plan
+    result = replay_trace(trace, plan, grams, rate_g_s)
+
+    if json:
+        print_json(
+            {
+                "duration_s": round(duration_s, 1),
+                "policy": policy,
+                "how": result.how,
+                "reason": next((each.reason for each in reversed(result.decisions) if each.reason), None),
+                "verdict": result.verdict,
+                "decisions": [asdict(each) for each in result.decisions],
+                "watched": [asdict(each) for each in result.watched],
+                "notes": trace.notes,
+            }
+        )
+    else:
+        print(f"{file}: {duration_s:.0f} s of vibration.", *trace.notes)
+        if result.decisions:
+            print_table(["s", "decision"], [(f"{each.time_s:.0f}", each.words) for each in result.decisions])
+        print(result.verdict)
+        if result.watched and result.watched[0].saved_g is None:
+            print("For the saving in grams, add --grams with --rate-g-s or --seconds.")
+    if plot or not json:
+        path = plot or Path(f"{file.stem}-replay.png")
+        try:
+            draw_replay(result, path, file.name)
+        except OSError as error:
+            if plot:
+                raise
+            print(f"Not drawn: {path}: {error.strerror}. Name another place with --plot.")
+        else:
+            if not json:
+                print(f"Drawn to {path}")
