@@ -26,7 +26,7 @@ inside() {
 inside <<'EOF'
 step() { echo "== $*"; }
 absent() { for path; do [[ ! -e $path && ! -L $path ]] || { echo "$path is still there" && exit 1; }; done; }
-records() { cat /etc/feedctl/feedctl.toml /var/lib/feedctl/*.* | cksum; }
+records() { find /etc/feedctl /var/lib/feedctl -type f -exec cksum {} + | sort; }
 useradd -m farmer
 
 step install
@@ -55,9 +55,11 @@ cd /
 setpriv --reuid feedctl --regid feedctl --init-groups feedctl run &
 daemon=$!
 trap 'kill $daemon 2>/dev/null || true' EXIT
-for _ in {1..60}; do runuser -u farmer feedctl status &>/dev/null && break || sleep 1; done
+for _ in {1..120}; do [[ -S /var/lib/feedctl/feedctl.sock ]] || sleep 1; done
 runuser -u farmer feedctl pause t1
-kill $daemon && wait $daemon
+runuser -u farmer feedctl status
+kill $daemon
+wait $daemon
 trap - EXIT
 before=$(records) first=$(readlink /opt/feedctl/current)
 

@@ -23,16 +23,22 @@ BOOT_S = 0.05
 @dataclass(frozen=True)
 class Build:
     library: ctypes.CDLL
+    folder: Path
     image: bytes
     millis_address: int
 
 
-def build(folder):
-    def run(*command):
-        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+def run(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
+
+def image_of(hex_file, folder):
+    run("avr-objcopy", "-I", "ihex", "-O", "binary", hex_file, folder / "image.bin")
+    return (folder / "image.bin").read_bytes()
+
+
+def build(folder):
     run("make", "-C", ROOT / "deploy/firmware", f"BUILD={folder}")
-    run("avr-objcopy", "-I", "ihex", "-O", "binary", folder / "screw.hex", folder / "screw.bin")
     run(
         "gcc",
         "-O2",
@@ -46,7 +52,7 @@ def build(folder):
     symbols = {line.split()[-1]: line.split()[0] for line in run("avr-nm", folder / "screw.elf").splitlines()}
     library = ctypes.CDLL(str(folder / "rig.so"))
     library.rig_open.restype = ctypes.POINTER(_Pins)
-    return Build(library, (folder / "screw.bin").read_bytes(), int(symbols["timer0_millis"], 16) & 0xFFFF)
+    return Build(library, folder, image_of(folder / "screw.hex", folder), int(symbols["timer0_millis"], 16) & 0xFFFF)
 
 
 class _Pins(ctypes.Structure):
@@ -114,16 +120,19 @@ class Rig:
 
     @contextmanager
     def live(self, path):
-        """Runs the chip in step with the wall clock, with its serial port at `path`."""
+        """Runs the chip in step with the wall clock from the host's first byte, with its port at `path`."""
         near, far = os.openpty()
         tty.setraw(far)
         path.symlink_to(os.ttyname(far))
-        done, started_s = threading.Event(), time.monotonic() - self.now_s
+        done = threading.Event()
 
         def pump():
+            while not done.is_set() and not select.select([near], [], [], 0.05)[0]:
+                pass
+            started_s = time.monotonic() - self.now_s
             while not done.is_set():
                 ready = select.select([near], [], [], 0.002)[0]
-                self.wait(max(time.monotonic() - started_s - self.now_s, 1e-5))
+                self.wait(min(max(time.monotonic() - started_s - self.now_s, 1e-5), 0.02))
                 if ready:
                     self.send(os.read(near, 4096))
                 if reply := self.received():

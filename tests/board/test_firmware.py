@@ -1,17 +1,18 @@
 """The motor pin of the real binary, in simavr."""
 
 import random
-import subprocess
-import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from board.master import UPTIME_S, lease, read, run_ms, status
-from board.rig import RS485, USB, Rig
+from board.rig import ROOT, RS485, USB, Rig, image_of, run
 from feedctl.devices import modbus
-from feedctl.devices.screw import SPEED, Flag
+from feedctl.devices.screw import IDENTITY, SPEED, Flag
 
+BOOTLOADER = "/usr/share/arduino/hardware/arduino/avr/bootloaders/stk500v2/stk500boot_v2_mega2560.hex"
+BOOT_ADDRESS = 0x3E000
 LEASE = modbus.write_registers(1, SPEED, [255, 600]).frame
 
 
@@ -128,12 +129,22 @@ def test_a_lease_right_behind_a_neighbours_reply_is_heard(rig):
 def test_mbpoll_reads_the_firmware_and_runs_its_motor(rig, tmp_path):
     def mbpoll(*options, values=()):
         command = ["mbpoll", "-m", "rtu", "-b", "115200", "-P", "none", "-0", "-1", "-o", "5", *options]
-        return subprocess.run([*command, port, *values], capture_output=True, text=True, check=True).stdout
+        return run(*command, port, *values)
 
     with rig.live(tmp_path / "feeder") as port:
         assert "0xFEED" in mbpoll("-t", "4:hex", "-r", "16")
         mbpoll("-r", "0", values=["255", "200"])
-        time.sleep(0.25)
         mbpoll("-r", "23", values=["7"])
         assert "0xFEED" in mbpoll("-a", "7", "-t", "4:hex", "-r", "16")
+    rig.wait(0.3)
     assert rig.high_s == pytest.approx(0.2, abs=0.002)
+
+
+def test_make_flash_loads_a_blank_mega_through_its_bootloader(built, tmp_path):
+    blank = replace(built, image=b"\xff" * BOOT_ADDRESS + image_of(BOOTLOADER, tmp_path))
+    with closing(Rig(blank, boot_address=BOOT_ADDRESS)) as rig:
+        with rig.live(tmp_path / "arduino") as port:
+            run("make", "-C", ROOT / "deploy/firmware", "flash", f"BUILD={built.folder}", f"PORT={port}")
+        rig.wait(0.1)
+        assert read(rig, IDENTITY) == [0xFEED]
+        assert rig.high_s == 0
