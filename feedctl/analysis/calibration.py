@@ -104,7 +104,11 @@ def fit_curve(runs: Sequence[Run]) -> tuple[FeederCurve, int]:
     for low, high in pairwise(turning):
         if high.speed == low.speed or high.rate_g_s <= low.rate_g_s:
             raise BadValueError(f"speed {high.speed} gave no more feed than {low.speed}; weigh both again")
-    smooth = PchipInterpolator([run.speed for run in turning], [run.rate_g_s for run in turning])
-    speeds = sorted({*range(turning[0].speed, turning[-1].speed, 3), *(run.speed for run in turning)})
-    curve = FeederCurve(tuple((speed, round(float(smooth(speed)), 5)) for speed in speeds))
-    return curve, max(0, round(_fit(turning)[1].dead_band))
+    law = _fit(turning)[1]
+    # Interpolated with the bend taken out, where the points lie nearly on a line.
+    straight = PchipInterpolator(
+        [run.speed for run in turning], [run.rate_g_s ** (1 / law.bend) for run in turning]
+    )
+    speeds = range(turning[0].speed, turning[-1].speed + 1)
+    curve = FeederCurve(tuple((speed, round(float(straight(speed)) ** law.bend, 5)) for speed in speeds))
+    return curve, max(0, round(law.dead_band))

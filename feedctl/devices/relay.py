@@ -57,10 +57,12 @@ class Relay(Feeder):
             steps = self._longest_pulse(sent_s, left_g() / on_g_s, MEAN_OVER_S * max_rate_g_s / on_g_s)
             if not steps:
                 return
-            # Counted in full from here on, whether or not it is acknowledged.
-            self._runs_s.append((sent_s, sent_s + steps * STEP_S))
-            self.meter.acknowledged(sent_s, on_g_s, sent_s + steps * STEP_S)
-            await self.bus.exchange(write_coil(self.address, PULSE + self._coil, steps))
+            try:
+                await self.bus.exchange(write_coil(self.address, PULSE + self._coil, steps))
+                sent_s = self._now_s()  # a stop is timed by its acknowledgement too, so the two delays cancel
+            finally:  # counted in full whether or not it was acknowledged
+                self._runs_s.append((sent_s, sent_s + steps * STEP_S))
+                self.meter.acknowledged(sent_s, on_g_s, sent_s + steps * STEP_S)
         if not (await self.status(Priority.LEASE)).running and self.meter.running(self._now_s() + JITTER_S):
             self.meter.did_not_turn(RELAY_MIN_RUN_S)
 

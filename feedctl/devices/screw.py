@@ -98,7 +98,7 @@ class Screw(Feeder):
         # The old lease runs on while the new one crosses the wire.
         wire_s = exchange_s(21, self.bus.baud)
         left_g -= wire_s * self.meter.rate_g_s(sent_s)
-        lease_ms = min(LEASE_MS, int(1000 * left_g / rate_g_s))
+        lease_ms = min(LEASE_MS, int(1000 * left_g / rate_g_s) - 1)  # the run-time counter rounds down
         if lease_ms <= 0:
             return
         self._speed = 0

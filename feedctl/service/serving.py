@@ -110,7 +110,11 @@ class Serving:
 
     def _left_g(self) -> float:
         stale = self._ticked_s is not None and self._now_s() - self._ticked_s > FROZEN_S
-        return 0.0 if self.over.is_set() or stale else min(self._reserved_g, self.cap_g) - self.grams
+        return (
+            0.0
+            if self.over.is_set() or stale
+            else min(self._reserved_g, self.cap_g) / TIMING_MARGIN - self.grams
+        )
 
     async def finish(self) -> MealRecord:
         """Waits for the meal to end, stops the feeder, and returns the record with what was really given."""
@@ -118,7 +122,7 @@ class Serving:
         self.stop_confirmed = await self._watch.stop()
         self.rate_g_s = 0.0
         if not self.stop_confirmed:
-            await asyncio.sleep(max(0.0, self._meter.stopped_s - self._now_s()))
+            await asyncio.sleep(self._meter.stopped_s + self._watch.feeder.bus.reply_s - self._now_s())
         reason = self.meal.reason
         if self._book.memory.jammed:  # perhaps seen only now, after fish that got nothing gave no answer
             reason, self._note = Reason.FEEDER_FAULT, self._watch.fault or ""

@@ -60,6 +60,7 @@ def telemetry_of(tank: "Tank", now: Moment) -> dict[str, Any]:
         "meal_g": rounded(serving.grams) if serving else None,
         "meal_s": rounded(serving.meal.elapsed_s) if serving else None,
         **{quantity.value: rounded(value, 2) for quantity, value in water.items()},
+        **tank.advisers.telemetry(),
     }
 
 

@@ -26,7 +26,8 @@ from feedctl.service.serving import Serving
 from feedctl.service.status import state_of, telemetry_of
 from feedctl.service.tasks import Tasks
 from feedctl.service.timetable import Timetable
-from feedctl.store.recordings import save_trace
+from feedctl.service.watching import Watching
+from feedctl.store.recordings import Trace, save_trace
 
 if TYPE_CHECKING:
     from feedctl.service.farm import Farm
@@ -55,6 +56,7 @@ class Tank:
         if self.config.feeder and not self.config.watch_only:
             self.watch = FeederWatch(book, self.config.feeder, farm.bus_of(self.config.feeder), farm.serials)
             self.planner = Planner(book, self.ration, farm.water, self.watch, lambda: farm.loop_books(self))
+        self.watching = Watching(book, self.config.watch_only) if self.config.watch_only else None
         self.serving: Serving | None = None
         self.seeing_out: asyncio.Task[MealRecord] | None = None  # the latest meal, to its record
         self.ticked_s = self._failed_s = self.station.steady_s()
@@ -63,6 +65,7 @@ class Tank:
 
     async def run(self, phase_s: float) -> None:
         """`phase_s` spreads the tanks over the tick, so that they do not all want the bus at once."""
+        self.tasks.keep(self.advisers.run)
         steady_s = self.station.steady_s
         due_s, ticks = steady_s() + phase_s, 0
         while True:
@@ -87,6 +90,9 @@ class Tank:
         samples = await self.floats.sample()
         if self.serving:
             await self.serving.tick(samples)
+        elif self.watching and (watched := self.watching.tick(samples)):
+            outcomes.conclude(self.book, watched[0])
+            self._recording = self.tasks.start(self._record(*watched))
         if self.watch and ticks % (TICKS_A_SECOND // 2 if self.serving else TICKS_A_SECOND) == 0:
             self.tasks.start_if_idle(self.watch.poll)
         if ticks % TICKS_A_SECOND == 0 and self.farm.on_duty:
@@ -95,6 +101,12 @@ class Tank:
     def _each_second(self, now: Moment, seconds: int) -> None:
         if self.planner:
             self.timetable.check(now)
+        slot = self.timetable.next_slot()
+        self.advisers.keep_watch(now, bool(self.serving), slot.due_s if slot else None)
+        if self.planner and self.book.stock.fish_count and self.advisers.asks_for_feed(now):
+            admitted = self.admit(Order(Kind.ON_DEMAND), now)
+            if isinstance(admitted, Admitted) and not self.farm.winding_down:
+                self.start(admitted)
         self._raise_alarms(now)
         self.publish_state()
         if self.serving or seconds % IDLE_TELEMETRY_S == 0:
@@ -146,7 +158,7 @@ class Tank:
         if slot.last_call(now.wall_s, 60 * self.config.gap_min, postponed):
             return None
         late_s = now.wall_s - slot.due_s
-        return self.farm.delay(self, late_s)
+        return self.farm.delay(self, late_s) or self.advisers.delay(late_s)
 
     def _miss(self, slot: Slot, now: Moment, refusal: Refusal) -> None:
         assert self.planner
@@ -162,9 +174,12 @@ class Tank:
 
     def start(self, admitted: Admitted) -> Serving:
         assert self.watch
-        record = admitted.record
-        meal = self.advisers.new_meal(admitted.plan, list(self.floats.recent))
+        record, before = admitted.record, list(self.floats.recent)
+        meal = self.advisers.new_meal(
+            admitted.plan, before, exact=record.kind in (Kind.DOSE, Kind.CALIBRATION)
+        )
         self.serving = serving = Serving(self.book, self.watch, admitted.curve, meal, record, self.tasks)
+        serving.trace += [(tick, 0.0) for tick in before]  # so that a replay hears the same quiet water
         self.seeing_out = self.tasks.start(self._see_out(serving, admitted))
         log.info(
             "meal started", tank=self.name, id=record.id, kind=record.kind.value, cap_g=round(record.cap_g, 1)
@@ -185,16 +200,16 @@ class Tank:
         if record.kind is not Kind.CALIBRATION:
             self.advisers.learn_from(meal, record)
             self.ration.judge_appetite(self.station.now())
-            self._recording = self.tasks.start(self._record(record, serving))
+            self._recording = self.tasks.start(self._record(record, serving.trace))
         self.publish_state()
         return record
 
-    async def _record(self, record: MealRecord, serving: Serving) -> None:
+    async def _record(self, record: MealRecord, trace: Trace) -> None:
         config = self.station.config
         if config.recording.enabled:
             try:
                 quota_bytes = 1e6 * config.recording.quota_mb
-                await asyncio.to_thread(save_trace, config.state_dir, record, serving.trace, quota_bytes)
+                await asyncio.to_thread(save_trace, config.state_dir, record, trace, quota_bytes)
             except OSError as error:
                 log.warning("the meal's trace was not saved", tank=self.name, cause=error.strerror)
 

@@ -11,7 +11,8 @@ from feedctl.control.records import MealRecord
 TRACE_FILE = "trace.csv"
 LEDGERS_ROOM_BYTES = 200_000_000  # recordings give way before the disk has less than this free
 
-Trace = Sequence[tuple[Sequence[Sequence[float] | None], float]]  # each tick's samples, and the screw's rate
+# Each tick's samples, and the screw's rate where feedctl ran it.
+Trace = Sequence[tuple[Sequence[Sequence[float] | None], float | None]]
 
 
 def folder_of(state_dir: Path, meal: MealRecord) -> Path:
@@ -28,9 +29,10 @@ def save_trace(state_dir: Path, meal: MealRecord, trace: Trace, quota_bytes: flo
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / TRACE_FILE).open("w", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["time_s", "x_um", "y_um", "z_um", "rate_g_s"])
+        writer.writerow(["time_s", "x_um", "y_um", "z_um", *["rate_g_s"] * (trace[0][1] is not None)])
         for tick, (sample, (_, rate_g_s)) in enumerate(zip(best, trace, strict=True)):
-            writer.writerow([f"{tick * TICK_S:.1f}", *(sample or ("", "", "")), f"{rate_g_s:.4g}"])
+            rate = [] if rate_g_s is None else [f"{rate_g_s:.4g}"]
+            writer.writerow([f"{tick * TICK_S:.1f}", *(sample or ("", "", "")), *rate])
 
 
 def make_room(state_dir: Path, quota_bytes: float) -> bool:

@@ -5,8 +5,8 @@ from datetime import time
 from pathlib import Path
 
 import pytest
-from farmyard import FEEDCTL
 
+from farmyard import FEEDCTL
 from feedctl.config import load_config
 from feedctl.errors import FeedctlError
 
@@ -121,6 +121,8 @@ def test_a_file_that_is_not_utf8_or_is_huge_is_refused_by_name(tmp_path):
 
 @pytest.mark.parametrize("command", ["run", "check", "stop", "history"])
 def test_a_missing_config_is_one_line_and_no_traceback(tmp_path, command):
-    done = subprocess.run([*FEEDCTL, command, "--config", tmp_path / "none.toml"], capture_output=True, text=True)
+    done = subprocess.run(
+        [*FEEDCTL, command, "--config", tmp_path / "none.toml"], capture_output=True, text=True
+    )
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "feedctl init" in done.stderr

@@ -26,7 +26,9 @@ def moment(wall_s, run_s, zone="UTC"):
 
 
 def ended(now, grams, **fields):
-    return MealRecord("", "t", Kind.COMMAND, now.day, now.wall_s, now.run_s, grams, ended_s=now.wall_s, **fields)
+    return MealRecord(
+        "", "t", Kind.COMMAND, now.day, now.wall_s, now.run_s, grams, ended_s=now.wall_s, **fields
+    )
 
 
 @seeded
@@ -38,7 +40,11 @@ def test_no_asked_rate_passes_the_top_rate_or_the_cap(asked, top, left):
 
 
 @seeded
-@given(st.lists(st.tuples(st.integers(0, 6 * HOUR), st.sampled_from([0, 0, 0, -50, -3, 3, 24, 9000])), max_size=40))
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 6 * HOUR), st.sampled_from([0, 0, 0, -50, -3, 3, 24, 9000])), max_size=40
+    )
+)
 def test_the_cap_over_20_hours_and_the_gap_hold_however_the_clock_jumps(steps):
     meals, now = [], moment(START_S, 0)
     for passed_s, jump_h in steps:
@@ -71,7 +77,9 @@ def test_calibration_has_an_allowance_of_its_own():
 @given(
     st.sets(st.builds(time, st.integers(0, 23), st.sampled_from([0, 30])), min_size=1, max_size=5),
     st.sampled_from(["Europe/Berlin", "America/Santiago", "Australia/Lord_Howe", "Asia/Kolkata"]),
-    st.sampled_from([date(2027, 3, 26), date(2027, 4, 2), date(2027, 9, 3), date(2027, 10, 1), date(2027, 10, 29)]),
+    st.sampled_from(
+        [date(2027, 3, 26), date(2027, 4, 2), date(2027, 9, 3), date(2027, 10, 1), date(2027, 10, 29)]
+    ),
 )
 def test_each_slot_falls_due_exactly_once_across_changes_of_the_clocks(times, zone, first):
     times, meals = sorted(times), []
@@ -82,11 +90,15 @@ def test_each_slot_falls_due_exactly_once_across_changes_of_the_clocks(times, zo
             if start_s <= slot.due_s <= now.wall_s:
                 meals.append(ended(now, 1, slot_day=slot.day, slot=slot.at, timetable=timetable_of(times)))
     days = [first + timedelta(offset) for offset in range(4)]
-    assert sorted((m.slot_day, m.slot) for m in meals if m.slot_day in days) == [(d, at) for d in days for at in times]
+    assert sorted((m.slot_day, m.slot) for m in meals if m.slot_day in days) == [
+        (d, at) for d in days for at in times
+    ]
 
 
 @seeded
-@given(st.lists(st.tuples(st.floats(0.01, 0.9), st.floats(0.1, 5), st.booleans(), st.booleans()), max_size=30))
+@given(
+    st.lists(st.tuples(st.floats(0.01, 0.9), st.floats(0.1, 5), st.booleans(), st.booleans()), max_size=30)
+)
 def test_the_meter_is_never_under_the_truth_when_leases_or_their_answers_are_lost(steps):
     meter, now_s, true_g, true_rate, true_until_s = Meter(), 0.0, 0.0, 0.0, 0.0
     for passed_s, rate, arrives, answered in steps:

@@ -129,24 +129,16 @@ async def test_mbpoll_reads_and_drives_the_virtual_devices(tmp_path):
 async def test_twelve_tanks_feed_at_once_on_three_buses_with_one_sensor_and_one_feeder_dead(tmp_path):
     yard, polls_s = Yard(tmp_path), []
     for n in range(12):
-        screw = VirtualScrew(address=2 + n)
+        screw = VirtualScrew(address=2 + n % 4)
         rig = yard.rigs[f"t{n}"] = Rig(lambda n=n: Tank(Stock(40, 150, 5, 100), n), screw)
-        sensor = rig.sensors[0]
-        sensor.address = 0x51 + n
+        rig.sensors[0].address = 0x51 + n % 4
+        port = yard.port(f"bus{n // 4}", screw, *rig.sensors, baud=115200)
         yard.settings["tanks"][f"t{n}"] = TANK | {
             "meals": ["07:00"],
             "policy": "timer" if n % 2 else "adaptive",
             "daily_ration_g": 60,
-            "vibration": {
-                "port": yard.port(f"floats{n // 6}", sensor, baud=115200),
-                "address": 0x51 + n,
-                "baud": 115200,
-            },
-            "feeder": {
-                "port": yard.port("feeders", screw, baud=115200),
-                "address": 2 + n,
-                "full_speed_g_s": 5,
-            },
+            "vibration": {"port": port, "address": 0x51 + n % 4, "baud": 115200},
+            "feeder": {"port": port, "address": screw.address, "full_speed_g_s": 5},
         }
     yard.rigs["t0"].sensors[0].silent = yard.rigs["t7"].feeder.silent = True
     watched = yard.rigs["t1"].sensors[0]

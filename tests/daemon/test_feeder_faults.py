@@ -28,7 +28,7 @@ async def test_an_unplugged_feeder_is_one_alarm_and_comes_back_without_feeding(t
     yard.ports["t1-feeder"].unplug()
     meal = await yard.meal_ends()
     assert meal.reason is Reason.FEEDER_FAULT
-    assert screw.grams <= meal.grams < screw.grams + 2
+    assert screw.grams <= meal.grams < screw.grams + 2 * 2  # leases that got no answer count as fed
     await asyncio.sleep(30)
     with pytest.raises(FeedctlError, match="No such file"):
         await yard.ask("feed", tank="t1", again=True)

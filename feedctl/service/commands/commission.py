@@ -60,7 +60,8 @@ class Dispense(OnTheBoard):
             raise RefusedError(
                 f"the run was cut short. {record.reason and record.reason.words} {record.note}"
             )
-        return {"speed": speed, "ran_s": record.grams / rate_g_s, "expected_g": record.grams}
+        given_g = serving.grams
+        return {"speed": speed, "ran_s": given_g / rate_g_s, "expected_g": given_g}
 
 
 class SetCurve(OnTheBoard):

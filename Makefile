@@ -1,0 +1,40 @@
+# `make demo` and `make test` set up all that they need, in .venv and through apt.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+TEST_PACKAGES := arduino-core-avr avr-libc avrdude chromium fonts-dejavu-core gcc gcc-avr libelf-dev \
+	libportaudio2 libsimavr-dev mbpoll mosquitto openssl shellcheck systemd udev
+
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+apt = [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(1) 2>&1 | sort -u)" = installed ] || \
+	{ $(SUDO) apt-get update -qq && \
+	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); }
+
+.PHONY: demo test lint test-packages
+
+demo: .venv/run-installed
+	@$(BIN)/feedctl demo
+
+test: .venv/all-installed test-packages
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: .venv/all-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-packages:
+	@$(call apt,$(TEST_PACKAGES))
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || $(call apt,python3-venv)
+	$(PYTHON) -m venv .venv
+
+.venv/run-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable .
+	@touch $@
+
+.venv/all-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[train,test]'
+	@touch $@ .venv/run-installed
