@@ -21,6 +21,8 @@ FILES = {
     "importing": ["import"],
     "history": ["history"],
     "backup": ["backup", "restore"],
+    "report": ["report"],
+    "remote": ["fleet", "test-alarm"],
     "replay": ["replay"],
     "evaluate": ["evaluate"],
     "growth": ["growth"],

@@ -1,12 +1,11 @@
 """`feedctl check`: a pass or a fail for everything that a meal depends on, each failure with its fix."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from feedctl.cli.client import ask
-from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, answer
+from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, print_findings
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.findings import Finding, Result
 from feedctl.errors import FeedctlError
@@ -23,18 +22,14 @@ def check(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> No
     from feedctl.config import load_config
 
     farm = load_config(config)
-    findings = [Finding("config", Result.PASS, str(config)), *_findings(config, farm)]
-    failed = [finding.what for finding in findings if finding.result is Result.FAIL]
-    lines = [f"{one.result.upper()}  {one.what}: {one.words} {one.fix}".rstrip() for one in findings]
-    answer({"ok": not failed, "checks": [asdict(finding) for finding in findings]}, json, "\n".join(lines))
-    if failed:
-        raise FeedctlError(f"these checks failed: {', '.join(failed)}")
+    print_findings([Finding("config", Result.PASS, str(config)), *_findings(config, farm)], json)
 
 
 def _findings(path: Path, farm: "Config") -> Iterator[Finding]:
     from feedctl.config.farm import load_of
+    from feedctl.remote.checks import remote_findings
 
-    tried = ask(path, "try-devices", "devices")
+    tried = ask(path, "try-devices", "devices", 60)
     yield from (
         Finding(one["what"], Result(one["result"]), one["words"], one["fix"]) for one in tried["findings"]
     )
@@ -42,6 +37,7 @@ def _findings(path: Path, farm: "Config") -> Iterator[Finding]:
     for port, devices in farm.buses.items():
         yield Finding("bus load", Result.PASS, f"{load_of(devices):.0%} on {port}")
     yield _disk(farm.state_dir)
+    yield from remote_findings(farm)
     yield _models()
 
 

@@ -6,8 +6,9 @@ import socket
 from pathlib import Path
 from typing import Any, Literal
 
+from feedctl.cli.common import DEFAULT_CONFIG
 from feedctl.errors import FeedctlError
-from feedctl.places import socket_path, state_dir_of
+from feedctl.places import default_state_dir, socket_path, state_dir_of
 
 WhenDown = Literal["refuse", "ledger", "devices"]
 
@@ -16,7 +17,7 @@ def ask(
     config: Path, verb: str, when_down: WhenDown = "refuse", wait_s: float = 30, **arguments: object
 ) -> Any:
     """With the daemon down, some commands run in this process instead: on the ledger, or the devices too."""
-    state_dir = state_dir_of(config)
+    state_dir = _state_dir(config, verb)
     given = {name: value for name, value in arguments.items() if value is not None}
     connection = http.client.HTTPConnection("feedctl")
     with socket.socket(socket.AF_UNIX) as connection.sock:
@@ -43,6 +44,15 @@ def ask(
     if response.status != http.client.OK:
         raise FeedctlError(reply["error"])
     return reply
+
+
+def _state_dir(config: Path, verb: str) -> Path:
+    try:
+        return state_dir_of(config)
+    except FeedctlError:
+        if verb == "stop" and config == DEFAULT_CONFIG:  # a half-typed config must not stand in its way
+            return default_state_dir()
+        raise
 
 
 def _run_here(config: Path, verb: str, arguments: dict[str, object], devices: bool) -> Any:

@@ -2,10 +2,14 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from feedctl.control.findings import Finding, Result
+from feedctl.errors import FeedctlError
 
 DEFAULT_CONFIG = Path("/etc/feedctl/feedctl.toml")
 
@@ -23,6 +27,15 @@ def answer(data: object, as_json: bool, words: str) -> None:
         print_json(data)
     else:
         print(words)
+
+
+def print_findings(findings: Sequence[Finding], as_json: bool) -> None:
+    """Raises FeedctlError if any of them is a failure."""
+    failed = [one.what for one in findings if one.result is Result.FAIL]
+    lines = [f"{one.result.upper()}  {one.what}: {one.words} {one.fix}".rstrip() for one in findings]
+    answer({"ok": not failed, "checks": [asdict(one) for one in findings]}, as_json, "\n".join(lines))
+    if failed:
+        raise FeedctlError(f"these checks failed: {', '.join(failed)}")
 
 
 def print_json(data: object) -> None:

@@ -9,6 +9,7 @@ from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.findings import Finding, Result
 from feedctl.devices import vibration
 from feedctl.devices.bus import DeviceError
+from feedctl.devices.stream import InputState
 from feedctl.service.commands.base import Command, OnTheBoard, feeder_of
 from feedctl.service.farm import Farm
 from feedctl.service.floats import Float
@@ -16,6 +17,7 @@ from feedctl.service.station import Station
 from feedctl.service.tank import Tank
 
 SETTLE_S = 1.0  # long enough to see whether each sensor's clock moves
+CAPTURE_START_S = 20.0
 FEEDER_ALARMS = (AlarmKind.FEEDER, AlarmKind.JAM, AlarmKind.WRONG_FEEDER, AlarmKind.EMERGENCY_STOP)
 
 
@@ -28,6 +30,7 @@ class TryDevices(OnTheBoard):
         findings = []
         for tank in tanks:
             findings += [await _float(tank, one) for one in tank.floats.each] + _feeder(tank)
+            findings += await _senses(tank)
         findings += [await _probe(farm, name) for name in farm.config.probes] + _board(farm.station)
         stocks = {
             tank.name: (tank.book.stock.fish_count, tank.book.stock.weight_g(day, tank.book.growth_curve))
@@ -70,6 +73,28 @@ def _feeder(tank: Tank) -> list[Finding]:
             curve,
             AlarmKind.CALIBRATION.advice_for(tank.name),
         ),
+    ]
+
+
+async def _senses(tank: Tank) -> list[Finding]:
+    if not tank.advisers.lookout:
+        return []
+    senses, deadline_s = tank.advisers.lookout.senses, tank.station.steady_s() + CAPTURE_START_S
+    while (
+        InputState.STARTING in (senses.latest.camera, senses.latest.microphone)
+        and tank.station.steady_s() < deadline_s
+    ):
+        await asyncio.sleep(0.2)
+    states = {AlarmKind.CAMERA: senses.latest.camera, AlarmKind.MICROPHONE: senses.latest.microphone}
+    return [
+        Finding.of(
+            f"{tank.name} {kind}",
+            state is InputState.OK,
+            f"{senses.troubles.get(kind, state).rstrip('.')}.",
+            kind.advice,
+        )
+        for kind, state in states.items()
+        if state is not InputState.ABSENT
     ]
 
 
