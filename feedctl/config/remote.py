@@ -1,7 +1,9 @@
 """The sections that connect the board to people and to other systems."""
 
 import ipaddress
+import re
 import socket
+from contextlib import suppress
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -10,19 +12,40 @@ from pydantic import AfterValidator, Field, SecretStr, model_validator
 from feedctl.config.fields import Keyword, LocalPath, Name, NotBool, Section, Topic
 
 
+def _host(host: str) -> str:
+    bare = host.removeprefix("[").removesuffix("]")
+    with suppress(ValueError):
+        if re.fullmatch(rb"[\w.-]+", bare.encode("idna")) or ipaddress.ip_address(bare):
+            return bare
+    raise ValueError("give a bare name or address; the port and the like have keys of their own")
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    return False
+
+
+def board_name(mqtt: "MqttConfig | None") -> str:
+    return mqtt.unit if mqtt else socket.gethostname()
+
+
 def _web_address(url: SecretStr) -> SecretStr:
-    parts = urlsplit(url.get_secret_value())
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("give an address that starts with https:// or http://")
-    return url
+    text = url.get_secret_value().strip()
+    with suppress(ValueError):  # its words would quote the address
+        parts = urlsplit(text)
+        if parts.scheme in ("http", "https") and _host(parts.hostname or "") and parts.port != 0:
+            return SecretStr(text)
+    raise ValueError("give an address that starts with https:// or http://")
 
 
+Host = Annotated[str, AfterValidator(_host)]
 TcpPort = Annotated[int, Field(ge=1, le=65535), NotBool]
 SecretUrl = Annotated[SecretStr, AfterValidator(_web_address)]  # whoever knows a webhook's address can use it
 
 
 class MqttConfig(Section):
-    host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
+    host: Host = "127.0.0.1"
     port: TcpPort = 1883
     unit: Name = Field(default_factory=socket.gethostname)
     allow_commands: bool = False
@@ -38,14 +61,22 @@ class MqttConfig(Section):
     @model_validator(mode="before")
     @classmethod
     def _tls_defaults(cls, data: object) -> object:
-        if isinstance(data, dict) and data.get("tls", "ca_file" in data or "cert_file" in data):
+        if not isinstance(data, dict):
+            return data
+        if "password" in data:
+            raise ValueError(
+                "a password does not go in the config; put it in a file, and name that as password_file"
+            )
+        if data.get("tls", "ca_file" in data or "cert_file" in data or data.get("port") == 8883) is True:
             return {"tls": True, "port": 8883, **data}
         return data
 
     @model_validator(mode="after")
     def _hangs_together(self) -> Self:
-        if "/" in self.host:
-            raise ValueError("host is a bare name or address; set port and tls with their own keys")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs its cert_file; add it")
+        if not self.tls and (self.ca_file or self.cert_file):
+            raise ValueError("ca_file and cert_file are for TLS; remove them, or remove tls = false")
         if self.password_file and not self.username:
             raise ValueError("password_file needs a username; add it")
         return self
@@ -60,13 +91,12 @@ class AlarmsConfig(Section):
 
 class PageConfig(Section):
     enabled: bool = True
-    host: str = "127.0.0.1"
+    host: Host = "127.0.0.1"
     port: TcpPort = 8380
     token_file: LocalPath | None = None
 
     @model_validator(mode="after")
     def _loopback_without_a_token(self) -> Self:
-        loopback = self.host == "localhost" or ipaddress.ip_address(self.host).is_loopback
-        if not (loopback or self.token_file):
+        if not (is_loopback(self.host) or self.token_file):
             raise ValueError(f"anyone could feed the fish through host {self.host}; add a token_file")
         return self

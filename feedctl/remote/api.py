@@ -13,6 +13,8 @@ from feedctl.service.commands import Reach, run_command
 from feedctl.service.farm import Farm
 
 MAX_LOCAL_BYTES = 20_000_000  # an import's stock records
+MAX_AGE_S = 30.0  # of a command from the page or the broker
+URGENT = ("stop", "pause")  # these are obeyed however late they come
 
 
 def command_handler(farm: Farm, reach: Reach) -> Callable[[web.Request], Awaitable[web.Response]]:

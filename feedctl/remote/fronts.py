@@ -1,9 +1,11 @@
-"""Every way in and out of the daemon. One that the config has no use for is not even imported."""
+"""Every way in and out of the daemon. Each does nothing where the config has no use for it."""
 
 from contextlib import AbstractAsyncContextManager, nullcontext
 
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.remote.api import local_api
+from feedctl.remote.page.server import page
+from feedctl.remote.webhook import webhook
 from feedctl.service.daemon import Front
 from feedctl.service.farm import Farm
 
@@ -12,9 +14,9 @@ def mqtt(farm: Farm) -> AbstractAsyncContextManager[None]:
     if farm.config.mqtt is None:
         farm.station.alarms.clear(BOARD, AlarmKind.BROKER)
         return nullcontext()
-    from feedctl.remote.mqtt.bridge import bridge
+    from feedctl.remote.mqtt.bridge import bridge  # paho, only where there is a broker
 
     return bridge(farm)
 
 
-FRONTS: list[Front] = [local_api, mqtt]
+FRONTS: list[Front] = [local_api, mqtt, webhook, page]

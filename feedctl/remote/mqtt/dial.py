@@ -14,7 +14,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from feedctl.config.remote import MqttConfig
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.remote.mqtt.topics import OFFLINE
-from feedctl.remote.secret_files import read_secret
+from feedctl.remote.secret_files import broker_password
 
 CONNECT_S = 5.0
 KEEPALIVE_S = 15  # a dead link is given up within twice this, so no request on it is older
@@ -65,7 +65,7 @@ def _new_client(config: MqttConfig, client_id: str, protocol: MQTTProtocolVersio
     client.connect_timeout = CONNECT_S
     if config.username:
         try:
-            password = read_secret("password_file", config.password_file, "mqtt-password")
+            password = broker_password(config)
         except BadValueError as error:
             raise BrokerError(config, Cause.PASSWORD, f"was not tried, because {error}") from None
         client.username_pw_set(config.username, password)
@@ -92,6 +92,7 @@ def _greet(client: Client, config: MqttConfig) -> ReasonCode | None:
     """The broker's answer, or None if it hung up, as some do on a protocol that is too new."""
     answers: list[ReasonCode] = []
     client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
+    client.on_socket_open = lambda _client, _data, opened: _without_delay(opened)
     if client.protocol == MQTTv5:
         limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         limits.MaximumPacketSize = MAX_PACKET_BYTES
@@ -109,6 +110,12 @@ def _greet(client: Client, config: MqttConfig) -> ReasonCode | None:
             client.disconnect()
             return None
     return answers[0] if answers else None
+
+
+def _without_delay(opened: object) -> None:
+    """Or a response would wait for TCP to acknowledge the message before it."""
+    if isinstance(opened, socket.socket):
+        opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 def _explain(config: MqttConfig, error: OSError) -> tuple[Cause, str]:

@@ -1,10 +1,9 @@
 """One connection to the broker, as asyncio sees it. The socket is served by a thread, off the control loop."""
 
 import asyncio
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import suppress
+import secrets
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,6 +13,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from feedctl.config.remote import MqttConfig
 from feedctl.remote.mqtt.dial import BrokerError, Cause, dial
+from feedctl.remote.threads import on_own_thread
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,17 +48,8 @@ class Link:
         on_message: Callable[[Message], None],
         will_topic: str | None = None,
     ) -> Self:
-        """Raises BrokerError. A name look-up cannot be interrupted, so nothing ever joins this thread."""
-        dialled: Future[Client] = Future()
-
-        def work() -> None:
-            if dialled.set_running_or_notify_cancel():
-                try:
-                    dialled.set_result(dial(config, client_id, will_topic))
-                except Exception as error:
-                    dialled.set_exception(error)
-
-        threading.Thread(target=work, name="mqtt-dial", daemon=True).start()
+        """Raises BrokerError."""
+        dialled = on_own_thread(dial, config, client_id, will_topic)
         try:
             return cls(config, await asyncio.wrap_future(dialled), on_message)
         except asyncio.CancelledError:
@@ -117,3 +108,17 @@ class Link:
     def _post(self, callback: Callable[..., None], *arguments: object) -> None:
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(callback, *arguments)
+
+
+@asynccontextmanager
+async def visit(
+    config: MqttConfig, on_message: Callable[[Message], None] = lambda _: None
+) -> AsyncIterator[Link]:
+    """For a command. It has a client id of its own and no will, so a running daemon is not disturbed."""
+    link = await Link.open(config, f"feedctl-cli-{secrets.token_hex(4)}", on_message)
+    try:
+        yield link
+    except LinkLostError:
+        raise BrokerError(config, Cause.UNREACHABLE, "dropped the connection") from None
+    finally:
+        link.close()

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from feedctl.config.fields import Json
 from feedctl.errors import BadValueError, FeedctlError
+from feedctl.remote.api import MAX_AGE_S, URGENT
 from feedctl.remote.mqtt.link import Link, LinkLostError, Message
 from feedctl.remote.mqtt.topics import topic_of
 from feedctl.remote.mqtt.transactions import Transactions
@@ -25,10 +26,8 @@ log = structlog.get_logger()
 
 MAX_BYTES = 4096
 MAX_TRANSACTION_CHARS = 128
-MAX_AGE_S = 30.0
 BURST, RATE_PER_S = 20, 2.0  # for each tank and verb
-URGENT = ("stop", "pause")
-URGENT_EVERY_S = 0.1  # in a flood of these, the latest stands for the rest
+URGENT_EVERY_S = 0.1  # in a flood of stops or pauses, the latest stands for the rest
 FROZEN_S = 5.0  # after so long without running, what lies in the socket is of unknown age
 THAW_S = 2.0
 WAIT_S = 5.0

@@ -1,0 +1,10 @@
+"""`feedctl report`: what was fed, what it cost, and what came of it."""
+
+from enum import StrEnum
+
+
+class By(StrEnum):
+    ALL = "all"  # a row for each day, tank and feed
+    TANK = "tank"
+    FEED = "feed"
+    DAY = "day"

@@ -1,0 +1,196 @@
+"""The report's figures, from the ledger and imported logs. It works with the daemon up or down."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from datetime import date, timedelta
+from typing import TypeVar
+
+from feedctl.analysis.report.conversion import Conversion, Weighings, conversion_of, growth_pct_per_day
+from feedctl.config import Config
+from feedctl.config.fields import suggestion
+from feedctl.config.remote import board_name
+from feedctl.control.intake import Served
+from feedctl.control.quantities import Quantity
+from feedctl.control.reasons import Reason
+from feedctl.control.records import Kind, MealRecord
+from feedctl.control.stock import Change, Opening, StockRecord
+from feedctl.errors import BadValueError
+from feedctl.store.ledger import Memo, read_ledger
+from feedctl.store.memory import TankMemory
+from feedctl.store.readings import daily_figures
+
+K = TypeVar("K")
+
+IMPORTED = "imported log"  # stands for the feed's name
+RECENT_DAYS = 7
+
+
+@dataclass(frozen=True)
+class Amounts:
+    feed_g: float = 0.0
+    by_hand_g: float = 0.0
+    priced_g: float = 0.0
+    priced_cost: float = 0.0
+    meals: int = 0
+    missed: int = 0
+    sensed_g: float = 0.0  # in the meals that appetite ended
+    sensed_ration_g: float = 0.0  # of those same meals
+
+    @property
+    def cost(self) -> float | None:
+        """None unless all of the feed has a price: a part would pass for the whole."""
+        return self.priced_cost if self.priced_g >= self.feed_g - 1e-6 else None
+
+    @property
+    def appetite_pct(self) -> float | None:
+        return 100 * self.sensed_g / self.sensed_ration_g if self.sensed_ration_g else None
+
+
+_SUMMED = [field.name for field in fields(Amounts)]
+
+
+@dataclass(frozen=True)
+class Line:
+    day: date
+    tank: str
+    feed: str
+    amounts: Amounts
+    notes: tuple[str, ...] = ()
+
+
+def total(lines: Iterable[Line]) -> Amounts:
+    parts = [line.amounts for line in lines]
+    return Amounts(*(sum(getattr(part, name) for part in parts) for name in _SUMMED))
+
+
+def totals_by(key: Callable[[Line], K], lines: Iterable[Line]) -> dict[K, Amounts]:
+    groups: dict[K, list[Line]] = defaultdict(list)
+    for line in lines:
+        groups[key(line)].append(line)
+    return {name: total(group) for name, group in groups.items()}
+
+
+@dataclass(frozen=True)
+class TankFigures:
+    name: str
+    lines: list[Line]
+    amounts: Amounts
+    recent: Amounts  # of the last days
+    fish_count: int | None  # at the end
+    deaths: int
+    weights_g: dict[date, float]
+    growth_pct_per_day: float | None
+    conversion: Conversion | None
+    missed: list[MealRecord]
+    notes: list[tuple[date, str]]
+
+
+@dataclass(frozen=True)
+class Report:
+    unit: str
+    first: date
+    last: date
+    tanks: list[TankFigures]
+
+    @property
+    def lines(self) -> list[Line]:
+        return sorted((line for tank in self.tanks for line in tank.lines), key=lambda line: line.day)
+
+
+def build_report(config: Config, first: date, last: date, only: str | None = None) -> Report:
+    """A tank that has left the config is still reported for the days when it was fed."""
+    if first > last:
+        raise BadValueError(f"--from {first} is after --to {last}")
+    meals: dict[str, list[MealRecord]] = {name: [] for name in config.tanks}
+    for meal in _meals(config, first, last):
+        meals.setdefault(meal.tank, []).append(meal)
+    if only is not None and only not in meals:
+        raise BadValueError(f"there is no tank {only!r}; {suggestion(only, meals)}")
+    tanks = [_tank(config, name, meals[name], first, last) for name in meals if only in (None, name)]
+    return Report(board_name(config.mqtt), first, last, tanks)
+
+
+def _meals(config: Config, first: date, last: date, tank: str | None = None) -> list[MealRecord]:
+    where = "kind != ? AND day BETWEEN ? AND ?" + (" AND tank = ?" if tank else "")
+    values = [Kind.CALIBRATION, first.isoformat(), last.isoformat(), *([tank] if tank else [])]
+    return read_ledger(config.state_dir, MealRecord, where, *values)
+
+
+def _is_missed(meal: MealRecord) -> bool:
+    return not meal.served and meal.reason is not Reason.FASTING
+
+
+def _lines(config: Config, tank: str, meals: list[MealRecord], first: date, last: date) -> list[Line]:
+    """An imported log fills the days on which feedctl fed nothing."""
+    groups: dict[tuple[date, str], list[MealRecord]] = defaultdict(list)
+    for meal in meals:
+        groups[meal.day, meal.feed].append(meal)
+    lines = [
+        Line(day, tank, feed, _amounts(config, group), tuple(one.note for one in group if one.note))
+        for (day, feed), group in groups.items()
+    ]
+    fed = {line.day for line in lines if line.amounts.feed_g}
+    for day, figures in daily_figures(config.state_dir, tank, first).items():
+        if day <= last and day not in fed and Quantity.FEED in figures:
+            lines.append(Line(day, tank, IMPORTED, Amounts(figures[Quantity.FEED])))
+    return sorted(lines, key=lambda line: line.day)
+
+
+def _amounts(config: Config, meals: list[MealRecord]) -> Amounts:
+    """Of one feed. A meal costs what its feed did at the time or, if it had no price then, what it does now."""
+    feed = config.feeds.get(meals[0].feed)
+    priced = [
+        (one.grams, price) for one in meals if (price := one.price_per_kg or (feed and feed.price_per_kg))
+    ]
+    sensed = [
+        m for m in meals if m.reason and Served(m.grams, m.share, m.reason, m.keen_at_cap, m.ordinary).teaches
+    ]
+    return Amounts(
+        feed_g=sum(one.grams for one in meals),
+        by_hand_g=sum(one.grams for one in meals if one.kind is Kind.HAND),
+        priced_g=sum(grams for grams, _ in priced),
+        priced_cost=sum(grams * price / 1000 for grams, price in priced),
+        meals=sum(one.served for one in meals),
+        missed=sum(map(_is_missed, meals)),
+        sensed_g=sum(one.grams for one in sensed),
+        sensed_ration_g=sum(one.ration_g for one in sensed),
+    )
+
+
+def _opening(config: Config, tank: str) -> Opening | None:
+    memos = read_ledger(config.state_dir, Memo, "id = ?", tank)
+    return TankMemory.model_validate_json(memos[0].text).opening if memos else None
+
+
+def _tank(config: Config, name: str, meals: list[MealRecord], first: date, last: date) -> TankFigures:
+    lines = _lines(config, name, meals, first, last)
+    records = read_ledger(config.state_dir, StockRecord, "tank = ? AND NOT undone", name)
+    within = [record for record in records if first <= record.day <= last]
+    opening = _opening(config, name)
+    weighings = Weighings(opening, records) if opening else None
+    spans = weighings.spans(first, last) if weighings else []
+    earlier = []
+    if spans and (start := spans[0].first) < first:
+        eve = first - timedelta(1)
+        earlier = _lines(config, name, _meals(config, start, eve, name), start, eve)
+    fed_g: dict[date, float] = defaultdict(float)
+    for line in earlier + lines:
+        fed_g[line.day] += line.amounts.feed_g
+    notes = [(one.day, f"{one.change.capitalize()}: {one.note}") for one in within if one.note]
+    notes += [(one.day, f"By hand: {one.note}") for one in meals if one.kind is Kind.HAND and one.note]
+    return TankFigures(
+        name=name,
+        lines=lines,
+        amounts=total(lines),
+        recent=total(line for line in lines if (last - line.day).days < RECENT_DAYS),
+        fish_count=weighings.history.on(last).fish_count if weighings else None,
+        deaths=sum(one.count or 0 for one in within if one.change is Change.DEATHS),
+        weights_g={day: g for day, g in weighings.weights_g.items() if first <= day <= last}
+        if weighings
+        else {},
+        growth_pct_per_day=growth_pct_per_day(spans),
+        conversion=conversion_of(spans, fed_g),
+        missed=list(filter(_is_missed, meals)),
+        notes=notes,
+    )

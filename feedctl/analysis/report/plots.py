@@ -1,0 +1,96 @@
+"""The report's charts, as one SVG picture with a shared time axis."""
+
+import tempfile
+import warnings
+from collections.abc import Callable, Iterable
+from datetime import date
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from numpy.typing import NDArray
+
+from feedctl.analysis.charts import BLUE, COLOURS, GREY, chart
+from feedctl.analysis.report.figures import RECENT_DAYS, Amounts, Line, Report
+
+Values = NDArray[np.float64]
+Curve = tuple[Values, Values]  # days since 1970, as matplotlib counts them, and values
+
+EPOCH = date(1970, 1, 1)
+LEAST_DAYS_SHOWN = 6
+
+
+def draw(report: Report) -> bytes:
+    lines = report.lines
+    weighed = [day for tank in report.tanks for day in tank.weights_g]
+    first = min([lines[0].day, *weighed])
+    days = np.arange((first - EPOCH).days, (max([lines[-1].day, *weighed]) - EPOCH).days + 1.0)
+
+    def daily(some: Iterable[Line], figure: Callable[[Amounts], float]) -> Values:
+        sums = np.zeros(len(days))
+        for line in some:
+            sums[(line.day - first).days] += figure(line.amounts)
+        return sums
+
+    def appetite(some: list[Line]) -> Curve:
+        eaten, ration = (
+            np.convolve(daily(some, figure), np.ones(RECENT_DAYS))[: len(days)]
+            for figure in (lambda one: one.sensed_g, lambda one: one.sensed_ration_g)
+        )
+        return days, 100 * eaten / np.where(ration > 0, ration, np.nan)
+
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the letters
+        path = Path(folder, "charts.svg")
+        with chart(path, rows=3, size_in=(10, 8.5), share_x=True) as (feed, eating, growth):
+            mpl.rcParams["svg.fonttype"] = "none"
+            feeds = dict.fromkeys(line.feed for line in lines if line.amounts.feed_g)
+            fed_g = {
+                name: daily((one for one in lines if one.feed == name), lambda a: a.feed_g) for name in feeds
+            }
+            _stack(feed, days, fed_g)
+            eating.set_title(f"Appetite over {RECENT_DAYS} days, % of the ration", loc="left")
+            eating.axhline(100, color=GREY, linewidth=0.8, linestyle=":")
+            _tanks(eating, {tank.name: appetite(tank.lines) for tank in report.tanks}, appetite(lines))
+            growth.set_title("Weight of one fish at each weighing, g", loc="left")
+            _tanks(growth, {tank.name: _weights(tank.weights_g) for tank in report.tanks}, marker="o")
+            growth.set_xlim(min(days[0], days[-1] - LEAST_DAYS_SHOWN) - 0.5, days[-1] + 0.5)
+            growth.xaxis.set_major_locator(ticks := AutoDateLocator())  # type: ignore[no-untyped-call]
+            growth.xaxis.set_major_formatter(ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
+        return path.read_bytes()
+
+
+def _weights(weights_g: dict[date, float]) -> Curve:
+    return np.array([(day - EPOCH).days for day in weights_g], float), np.array([*weights_g.values()])
+
+
+def _stack(panel: Axes, days: Values, fed_g: dict[str, Values]) -> None:
+    panel.set_title("Feed each day, kg", loc="left")
+    edges, below = np.append(days, days[-1] + 1) - 0.5, np.zeros(len(days) + 1)
+    for name, grams in fed_g.items():
+        above = below + np.append(grams, 0) / 1000
+        panel.fill_between(edges, below, above, step="post", linewidth=0, label=f" {name}")
+        below = above
+    panel.set_ylim(bottom=0)
+    _legend(panel)
+
+
+def _tanks(panel: Axes, curves: dict[str, Curve], farm: Curve | None = None, marker: str = "") -> None:
+    """More tanks than there are colours are drawn alike, and the table tells them apart."""
+    few = len(curves) <= len(COLOURS)
+    for index, (name, curve) in enumerate(curves.items()):
+        if few:
+            panel.plot(*curve, label=name, marker=marker, markersize=4)
+        else:
+            label = None if index else "each tank"
+            panel.plot(*curve, label=label, marker=marker, markersize=2, color=GREY, linewidth=0.6, alpha=0.6)
+    if farm and not few:
+        panel.plot(*farm, label="all tanks", color=BLUE, linewidth=2)
+    _legend(panel)
+
+
+def _legend(panel: Axes) -> None:
+    if panel.get_legend_handles_labels()[0]:
+        panel.legend(loc="upper left", bbox_to_anchor=(1, 1))

@@ -1,0 +1,84 @@
+"""Every board on a broker, from what each has left there as retained messages."""
+
+import asyncio
+import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+
+from feedctl.config.remote import MqttConfig
+from feedctl.control.alarms import AlarmKind
+from feedctl.remote.mqtt.link import Message, visit
+from feedctl.remote.mqtt.topics import AVAILABILITY, BOARD_STATE, BOARD_STATE_S, OFFLINE, ONLINE, topic_of
+
+SILENT_AFTER_S = 5 * BOARD_STATE_S
+AT_ONCE = 25  # boards. A broker drops what it cannot queue for a client, and Mosquitto queues 1,000
+QUIET_S = 0.25
+
+
+class State(BaseModel):
+    """A board's or a tank's. Boards may run other versions, so what is not known here is ignored."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    time: AwareDatetime | None = None
+    state: str = ""
+    fed_today_g: float = 0.0
+    ration_today_g: float | None = None
+    alarm_kinds: str = ""
+
+
+@dataclass
+class Board:
+    availability: str = ""
+    own: State = field(default_factory=State)
+    tanks: dict[str, State] = field(default_factory=dict)
+
+    @property
+    def last_heard(self) -> datetime | None:
+        return max((one.time for one in (self.own, *self.tanks.values()) if one.time), default=None)
+
+    def status(self, now_s: float) -> str:
+        """A broker that was down when a board died never sent its will, so `online` alone is not believed."""
+        if self.availability == OFFLINE:
+            return OFFLINE
+        dated = self.last_heard if AlarmKind.CLOCK not in self.own.alarm_kinds.split() else None
+        old = dated is not None and now_s - dated.timestamp() > SILENT_AFTER_S
+        return ONLINE if self.availability == ONLINE and not old else "silent"
+
+
+async def survey(config: MqttConfig) -> dict[str, Board]:
+    boards: dict[str, Board] = defaultdict(Board)
+    heard_s = 0.0
+
+    def take(message: Message) -> None:
+        nonlocal heard_s
+        heard_s = time.monotonic() if message.retained else heard_s
+        _, unit, name, *rest = message.topic.split("/")
+        with suppress(ValidationError):
+            if rest:
+                boards[unit].tanks[name] = State.model_validate_json(message.payload)
+            elif name == BOARD_STATE:
+                boards[unit].own = State.model_validate_json(message.payload)
+            elif message.payload:
+                boards[unit].availability = message.payload.decode(errors="replace")
+
+    async def until_quiet() -> None:
+        """Nothing in MQTT marks the last retained message."""
+        await asyncio.sleep(QUIET_S)
+        while (wait_s := heard_s + QUIET_S - time.monotonic()) > 0:
+            await asyncio.sleep(wait_s)
+
+    async with visit(config, take) as link:
+        await link.subscribe(topic_of("+", AVAILABILITY))
+        await link.subscribe(topic_of("+", BOARD_STATE))
+        await until_quiet()
+        units = sorted(boards)
+        for start in range(0, len(units), AT_ONCE):
+            batch = units[start : start + AT_ONCE]
+            await asyncio.gather(*(link.subscribe(topic_of(unit, "+", "state")) for unit in batch))
+        await until_quiet()
+    return dict(sorted(boards.items()))

@@ -1,0 +1,1 @@
+"""The page that the daemon serves, for a phone beside the tanks."""

@@ -1,0 +1,136 @@
+"""Alarms to a web address that reaches a person, and a heartbeat to one that notices when it stops."""
+
+import asyncio
+import base64
+import http.client
+import json
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from urllib.parse import quote, unquote, urlsplit
+
+from pydantic import SecretStr
+
+from feedctl.config import Config
+from feedctl.config.fields import Json
+from feedctl.config.remote import board_name
+from feedctl.control.alarms import BOARD, AlarmKind
+from feedctl.errors import FeedctlError
+from feedctl.remote.outbox import Outbox
+from feedctl.remote.threads import on_own_thread
+from feedctl.service.events import Event, Topic
+from feedctl.service.farm import Farm
+from feedctl.service.tasks import Tasks, wait_for
+
+TIMEOUT_S = 10.0
+RETRY_S = (2.0, 5.0, 15.0, 30.0, 60.0)  # the last goes on for ever
+FAILURES_FOR_AN_ALARM = 3
+FAREWELL_S = 0.5
+
+
+class WebhookError(FeedctlError):
+    pass
+
+
+def call(what: str, url: SecretStr, body: bytes | None = None, headers: dict[str, str] | None = None) -> None:
+    """A POST if there is a body, else a GET. Blocks. An error names the host, and never the rest of the address."""
+    parts, headers = urlsplit(url.get_secret_value()), {"User-Agent": "feedctl", **(headers or {})}
+    if parts.username is not None:
+        login = unquote(f"{parts.username}:{parts.password or ''}")
+        headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+    target = quote((parts.path or "/") + (f"?{parts.query}" if parts.query else ""), safe="%/?&=:@!$'()*+,;")
+    kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+    try:
+        with closing(kind(str(parts.hostname), parts.port or kind.default_port, timeout=TIMEOUT_S)) as server:
+            server.request("GET" if body is None else "POST", target, body, headers)
+            status = server.getresponse().status
+    except ssl.SSLCertVerificationError as error:
+        problem = f"has a certificate that is not trusted ({error.verify_message})"
+    except OSError as error:
+        problem = f"cannot be reached ({error.strerror or 'no answer'})"
+    except http.client.HTTPException:
+        problem = "does not answer in HTTP"
+    else:
+        if 200 <= status < 300:
+            return
+        problem = f"answered {status} {http.client.responses.get(status, '')}".strip()
+    raise WebhookError(f"The {what} at {parts.hostname} {problem}.")
+
+
+def post_alarm(config: Config, alarm: Json) -> None:
+    assert config.alarms.webhook_url
+    unit = board_name(config.mqtt)
+    where = unit if alarm["tank"] == BOARD else f"{unit}, tank {alarm['tank']}"
+    text = f"{where}, {alarm['time'][:16].replace('T', ' ')}: {alarm['message']}"
+    if config.alarms.webhook_format == "json":
+        body, headers = json.dumps(alarm | {"unit": unit, "text": text}), {"Content-Type": "application/json"}
+    else:
+        body = text
+        headers = {  # ntfy shows these, and other services ignore them
+            "Content-Type": "text/plain; charset=utf-8",
+            "Title": f"feedctl: {alarm['kind'].replace('_', ' ')}" + ("" if alarm["active"] else " cleared"),
+            "Priority": "high" if alarm["active"] else "low",
+        }
+    call("webhook", config.alarms.webhook_url, body.encode(), headers)
+
+
+@asynccontextmanager
+async def webhook(farm: Farm) -> AsyncIterator[None]:
+    config, tasks, outbox = farm.config.alarms, Tasks(), Outbox(farm.station.journal, "webhook")
+
+    def on_event(event: Event) -> None:
+        # That the webhook was down is no news by the time that it could be told.
+        if config.webhook_url and event.topic is Topic.ALARM and event.data["kind"] != AlarmKind.WEBHOOK:
+            outbox.post(event)
+
+    for source, url in ("webhook", config.webhook_url), ("heartbeat", config.heartbeat_url):
+        if not url:
+            farm.station.alarms.set(BOARD, AlarmKind.WEBHOOK, None, source)
+    if config.webhook_url:
+        tasks.start(outbox.load())
+        tasks.keep(lambda: _deliver(farm, outbox))
+    if heartbeat_url := config.heartbeat_url:
+        tasks.keep(lambda: _beat(farm, heartbeat_url))
+    with farm.station.events.listen(on_event):
+        try:
+            yield
+        finally:
+            if config.webhook_url and not farm.station.alarms.is_raised(BOARD, AlarmKind.WEBHOOK, "webhook"):
+                await wait_for(outbox.empty, FAREWELL_S)
+            await tasks.cancel()
+
+
+async def _after_failure(farm: Farm, source: str, error: WebhookError, failures: int) -> None:
+    if failures >= FAILURES_FOR_AN_ALARM:
+        farm.station.alarms.set(BOARD, AlarmKind.WEBHOOK, str(error), source)
+    await asyncio.sleep(RETRY_S[min(failures, len(RETRY_S)) - 1])
+
+
+async def _deliver(farm: Farm, outbox: Outbox) -> None:
+    failures = 0
+    while True:
+        letter = await outbox.oldest()
+        try:
+            await asyncio.wrap_future(on_own_thread(post_alarm, farm.config, json.loads(letter.payload)))
+        except WebhookError as error:
+            await _after_failure(farm, "webhook", error, failures := failures + 1)
+        else:
+            failures = 0
+            outbox.delivered(letter)
+            farm.station.alarms.set(BOARD, AlarmKind.WEBHOOK, None, "webhook")
+
+
+async def _beat(farm: Farm, url: SecretStr) -> None:
+    """Only while tanks are being controlled: a daemon that runs none is as good as dead."""
+    failures = 0
+    await farm.ready.wait()
+    while True:
+        try:
+            if farm.tanks and farm.ticking:
+                await asyncio.wrap_future(on_own_thread(call, "heartbeat", url))
+                farm.station.alarms.set(BOARD, AlarmKind.WEBHOOK, None, "heartbeat")
+        except WebhookError as error:
+            await _after_failure(farm, "heartbeat", error, failures := failures + 1)
+        else:
+            failures = 0
+            await asyncio.sleep(60 * farm.config.alarms.heartbeat_min)
