@@ -67,7 +67,7 @@ fetch_python() { # machine, destination
 
 fetch_wheels() { # destination, options for pip
     local pip=("$work/tools/bin/pip" -q --disable-pip-version-check --no-cache-dir)
-    say "fetching the libraries (about 200 MB)"
+    say "fetching the libraries (about 160 MB)"
     # Built from a copy, so that no stale file gets in and root leaves nothing in the checkout.
     mkdir "$work/source"
     tar -C "$source_dir" --exclude __pycache__ -c pyproject.toml README.md feedctl export models |
@@ -239,7 +239,7 @@ uninstall() {
         return
     fi
     rm -rf $CONFIG_DIR $STATE_DIR $UNIT.d
-    if id feedctl &>/dev/null; then userdel feedctl; fi
+    if id feedctl &>/dev/null; then gpasswd -M "" feedctl && userdel feedctl; fi
     if getent group feedctl >/dev/null; then groupdel feedctl; fi
     say "removed, with the config and the records. The fish are no longer fed."
 }

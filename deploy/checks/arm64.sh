@@ -32,8 +32,9 @@ if [[ $(cat "$folder/installed" 2>/dev/null) != "$wanted" ]]; then
     "$checkout/deploy/install.sh" bundle "$folder/bundle.tar" --arch arm64
     tar -C "$folder" -xf "$folder/bundle.tar"
     wheels=$folder/feedctl-bundle/wheels
+    pip=("$wheels"/pip-*.whl)
     # The emulated pip itself decides whether these wheels fit its platform, and whether any is lacking.
-    arm_python "$wheels"/pip-*.whl/pip -q --isolated install --no-index --find-links "$wheels" --only-binary :all: \
+    arm_python "${pip[0]}/pip" -q --isolated install --no-index --find-links "$wheels" --only-binary :all: \
         --no-compile --root-user-action ignore --target "$site" feedctl
     echo "$wanted" >"$folder/installed"
 fi

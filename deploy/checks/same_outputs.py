@@ -50,11 +50,15 @@ def record(name: str, file: Path) -> None:
     chosen = examples.take(np.random.default_rng(SEED).permutation(len(examples))[:EXAMPLES])
     batches = list(prepared(task, config, chosen))
     inputs = {key: np.concatenate([batch[key].numpy() for batch in batches]) for key in batches[0]}
-    np.savez(file, expected=answers(load_model(name), inputs), machine=platform.machine(), **inputs)
+    model_file = file.with_suffix(".onnx")  # a copy, so that both machines surely run the same file
+    model_file.write_bytes(shipped(name).read_bytes())
+    np.savez(
+        file, expected=answers(load_model(name, model_file), inputs), machine=platform.machine(), **inputs
+    )
 
 
 def compare(name: str, file: Path) -> bool:
-    model = load_model(name)
+    model = load_model(name, file.with_suffix(".onnx"))
     import_module(f"feedctl.inference.{name}").bench_case(model)()  # its preprocessing runs here too
     with np.load(file) as saved:
         expected, machine = saved["expected"], saved["machine"]
