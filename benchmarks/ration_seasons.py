@@ -65,7 +65,7 @@ def plant_noise(test: Examples) -> None:
 
 
 def ablate(test: Examples, folder: Path) -> None:
-    request = Request("ration", folder, count=ABLATION_SEASONS, epochs=4, compare=True)
+    request = Request("ration", folder, count=ABLATION_SEASONS, epochs=3, compare=True)
     learnt = TASK.load(request.source, TASK.config(paper=False))
     joined = replace(
         learnt,
@@ -74,7 +74,7 @@ def ablate(test: Examples, folder: Path) -> None:
         parts=np.repeat(["train", "test"], [len(learnt), len(test)]),
         **{
             name: np.concatenate([getattr(learnt, name), getattr(test, name)])
-            for name in ("targets", "groups", "weights")
+            for name in ("targets", "groups", "weights", "ideals")
         },  # type: ignore[arg-type]
     )
     if report := train(request, joined):

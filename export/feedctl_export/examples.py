@@ -33,6 +33,7 @@ class Examples:
     extras: Mapping[str, Array] = field(default_factory=dict)  # for scores and baselines only
     parts: Array | None = None  # "train", "validation" or "test", where the data brings its own split
     weights: Array | None = None  # how much each example counts in the loss
+    ideals: Array | None = None  # a simulator's targets before its noise: learnt from, never scored on
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -46,6 +47,7 @@ class Examples:
             extras={name: values[rows] for name, values in self.extras.items()},
             parts=None if self.parts is None else self.parts[rows],
             weights=None if self.weights is None else self.weights[rows],
+            ideals=None if self.ideals is None else self.ideals[rows],
         )
 
 

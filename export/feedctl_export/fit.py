@@ -70,7 +70,7 @@ def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
         {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": recipe.weight_decay},
         {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
     ]
-    optimizer = torch.optim.AdamW(groups, recipe.learning_rate)
+    optimizer = torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
     weights = _class_weights(job, accelerator.device)
     if job.checkpoint.exists():
         history, best = _restore(job.checkpoint, network, optimizer)
@@ -148,7 +148,8 @@ def predict(
 def _batch(job: Job[Any], rows: Array, weights: Tensor | None, device: torch.device, training: bool) -> Batch:
     stored = {name: torch.from_numpy(values[rows]) for name, values in job.examples.inputs.items()}
     inputs = job.task.prepare(stored, job.config, training)
-    targets = torch.from_numpy(job.examples.targets[rows])
+    ideals = job.examples.ideals
+    targets = torch.from_numpy((job.examples.targets if ideals is None else ideals)[rows])
     teacher, own_weights = (
         None if each is None else torch.from_numpy(each[rows]).float().to(device)
         for each in (job.teacher if training else None, job.examples.weights)

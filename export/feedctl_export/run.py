@@ -80,6 +80,7 @@ def train(request: Request, examples: Examples | None = None) -> Report | None:
     )
     if examples is None:
         examples = task.load(request.source, config)
+    config = task.adapt(config, examples)
     share = task.recipe(request.paper).held_out
     if request.folds:
         first, *folds = splits.k_fold(examples, request.folds, request.seed)

@@ -78,6 +78,10 @@ class Task(ABC, Generic[Config]):
         """Whether `metric` survived quantization. By default it is an error, which may grow by 3%."""
         return after <= 1.03 * before
 
+    def adapt(self, config: Config, examples: Examples) -> Config:
+        """The config for this data, where the data lacks something that `config` asks for."""
+        return config
+
     def prepare(self, inputs: Inputs, config: Config, training: bool) -> Inputs:
         """From a batch as stored to a batch as the network takes it, augmented when training."""
         return inputs

@@ -88,4 +88,5 @@ def examples(seasons: Iterable[Season], simulated: bool, stride: int = 1) -> Exa
         extras={"appetite_g": appetite_g, "level_g": 1 / weights},
         parts=None if simulated else parts,
         weights=weights,  # so that a big tank counts no more than a small one
+        ideals=appetite_g if simulated else None,
     )

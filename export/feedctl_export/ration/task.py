@@ -36,7 +36,7 @@ class Ration(Regressor[Config]):
     def recipe(self, paper: bool) -> Recipe:
         if paper:  # the paper gives no hyperparameters
             return Recipe(epochs=100, batch=32, learning_rate=1e-3, cosine=False)
-        return Recipe(epochs=6, batch=128, learning_rate=4e-3, weight_decay=0.05)
+        return Recipe(epochs=10, batch=128, learning_rate=4e-3, weight_decay=0.05)
 
     def load(self, source: Source, config: Config) -> Examples:
         if source.path is not None:
