@@ -5,8 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, answer, print_json, print_table
-from feedctl.errors import BadValueError, FeedctlError
+from feedctl.cli.common import (
+    DEFAULT_CONFIG,
+    ConfigOption,
+    JsonOption,
+    print_findings,
+    print_json,
+    print_table,
+)
+from feedctl.errors import BadValueError
 
 if TYPE_CHECKING:
     from feedctl.config.remote import MqttConfig
@@ -15,18 +22,10 @@ if TYPE_CHECKING:
 
 def test_alarm(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
     """Send a test alarm to the webhook and the broker, and one beat to the heartbeat's address."""
-    from dataclasses import asdict
-
     from feedctl.config import load_config
-    from feedctl.control.findings import Result
     from feedctl.remote.checks import send_test_alarm
 
-    findings = send_test_alarm(load_config(config))
-    failed = [one.what for one in findings if one.result is Result.FAIL]
-    lines = [f"{one.result.upper()}  {one.what}: {one.words} {one.fix}".rstrip() for one in findings]
-    answer({"ok": not failed, "checks": [asdict(one) for one in findings]}, json, "\n".join(lines))
-    if failed:
-        raise FeedctlError(f"the test failed for: {', '.join(failed)}")
+    print_findings(send_test_alarm(load_config(config)), json)
 
 
 def fleet(
@@ -68,6 +67,8 @@ def _broker(config: Path, given: dict[str, Any]) -> "MqttConfig":
     from feedctl.config.fields import first_problem
     from feedctl.config.remote import MqttConfig
 
+    if "username" in given and "password_file" not in given:
+        raise BadValueError("--username needs --password-file, a file that holds its password")
     if "host" not in given:
         if not config.exists() or (mqtt := load_config(config).mqtt) is None:
             raise BadValueError(f"{config} names no broker; pass --host, or a config with an [mqtt] section")

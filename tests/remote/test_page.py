@@ -200,3 +200,20 @@ async def test_a_taken_port_or_a_short_token_keeps_only_the_page_down(tmp_path, 
     (tmp_path / "token").write_text(TOKEN)
     await until(lambda: is_served(port))
     assert str(capsys.readouterr()).count("the page is not served") == 2
+
+
+@in_real_time
+async def test_forgotten_connections_make_way_and_a_garbled_request_logs_no_token(
+    tmp_path, monkeypatch, caplog, capsys
+):
+    monkeypatch.setattr(server, "MAX_CONNECTIONS", 3)
+    _, url = await open_page(tmp_path, token=TOKEN)
+    links = []
+    for _ in range(5):
+        links.append(await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2])))
+        await asyncio.sleep(0.02)
+    assert await asyncio.wait_for(links[0][0].read(), 10) == b""
+    reader, writer = links[-1]
+    writer.write(f"GET / HTTP/1.1\r\nAuthorization : Bearer {TOKEN}\r\n\r\n".encode())
+    assert b" 400 " in await reader.readline()
+    assert TOKEN not in caplog.text + str(capsys.readouterr())

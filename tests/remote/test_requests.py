@@ -90,6 +90,11 @@ async def test_a_retained_request_never_feeds_nor_does_clearing_it(tmp_path, pro
     for payload in {"grams": 9}, "":
         assert "retained" in (await peer.ask("feed", payload, retain=True))["error"]
     assert yard.meals() == []
+    peer.send(f"{UNIT}/t1/request/resume", "{}")
+    await peer.ask("pause")
+    await until(lambda: peer.data("t1/response/resume"))
+    assert (await yard.status())["paused"]  # the later of the two stands
+    await peer.ask("resume", "{}")
     assert (await peer.ask("feed", {"grams": 9}))["status"] == "ok"
 
 

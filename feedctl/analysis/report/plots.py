@@ -20,6 +20,7 @@ Curve = tuple[Values, Values]  # days since 1970, as matplotlib counts them, and
 
 EPOCH = date(1970, 1, 1)
 LEAST_DAYS_SHOWN = 6
+LEGEND_CHARS = 18
 
 
 def draw(report: Report) -> bytes:
@@ -46,15 +47,16 @@ def draw(report: Report) -> bytes:
         path = Path(folder, "charts.svg")
         with chart(path, rows=3, size_in=(10, 8.5), share_x=True) as (feed, eating, growth):
             mpl.rcParams["svg.fonttype"] = "none"
+            _fix_margins(feed)
             feeds = dict.fromkeys(line.feed for line in lines if line.amounts.feed_g)
             fed_g = {
                 name: daily((one for one in lines if one.feed == name), lambda a: a.feed_g) for name in feeds
             }
             _stack(feed, days, fed_g)
-            eating.set_title(f"Appetite over {RECENT_DAYS} days, % of the ration", loc="left")
+            eating.set_title(f"Appetite over {RECENT_DAYS} days, % of the ration", loc="left", y=1)
             eating.axhline(100, color=GREY, linewidth=0.8, linestyle=":")
             _tanks(eating, {tank.name: appetite(tank.lines) for tank in report.tanks}, appetite(lines))
-            growth.set_title("Weight of one fish at each weighing, g", loc="left")
+            growth.set_title("Weight of one fish at each weighing, g", loc="left", y=1)
             _tanks(growth, {tank.name: _weights(tank.weights_g) for tank in report.tanks}, marker="o")
             growth.set_xlim(min(days[0], days[-1] - LEAST_DAYS_SHOWN) - 0.5, days[-1] + 0.5)
             growth.xaxis.set_major_locator(ticks := AutoDateLocator())  # type: ignore[no-untyped-call]
@@ -62,16 +64,23 @@ def draw(report: Report) -> bytes:
         return path.read_bytes()
 
 
+def _fix_margins(panel: Axes) -> None:
+    """Working them out would draw everything twice."""
+    figure = panel.figure.figure
+    figure.set_layout_engine(None)
+    figure.subplots_adjust(left=0.06, right=0.8, bottom=0.06, top=0.96, hspace=0.25)
+
+
 def _weights(weights_g: dict[date, float]) -> Curve:
     return np.array([(day - EPOCH).days for day in weights_g], float), np.array([*weights_g.values()])
 
 
 def _stack(panel: Axes, days: Values, fed_g: dict[str, Values]) -> None:
-    panel.set_title("Feed each day, kg", loc="left")
+    panel.set_title("Feed each day, kg", loc="left", y=1)
     edges, below = np.append(days, days[-1] + 1) - 0.5, np.zeros(len(days) + 1)
     for name, grams in fed_g.items():
         above = below + np.append(grams, 0) / 1000
-        panel.fill_between(edges, below, above, step="post", linewidth=0, label=f" {name}")
+        panel.fill_between(edges, below, above, step="post", linewidth=0, label=_label(name))
         below = above
     panel.set_ylim(bottom=0)
     _legend(panel)
@@ -82,13 +91,19 @@ def _tanks(panel: Axes, curves: dict[str, Curve], farm: Curve | None = None, mar
     few = len(curves) <= len(COLOURS)
     for index, (name, curve) in enumerate(curves.items()):
         if few:
-            panel.plot(*curve, label=name, marker=marker, markersize=4)
+            panel.plot(*curve, label=_label(name), marker=marker, markersize=4)
         else:
             label = None if index else "each tank"
             panel.plot(*curve, label=label, marker=marker, markersize=2, color=GREY, linewidth=0.6, alpha=0.6)
     if farm and not few:
         panel.plot(*farm, label="all tanks", color=BLUE, linewidth=2)
     _legend(panel)
+
+
+def _label(name: str) -> str:
+    return " " + (
+        name if len(name) <= LEGEND_CHARS else f"{name[: LEGEND_CHARS - 1]}…"
+    )  # a leading _ would hide it
 
 
 def _legend(panel: Axes) -> None:

@@ -26,6 +26,7 @@ log = structlog.get_logger()
 
 MAX_BYTES = 4096
 MAX_TRANSACTION_CHARS = 128
+MAX_TOPIC_CHARS = 500
 BURST, RATE_PER_S = 20, 2.0  # for each tank and verb
 URGENT_EVERY_S = 0.1  # in a flood of stops or pauses, the latest stands for the rest
 FROZEN_S = 5.0  # after so long without running, what lies in the socket is of unknown age
@@ -66,6 +67,7 @@ class Requests:
         self._now_s = farm.station.steady_s
         self._transactions = Transactions(farm.station.journal)
         self._lanes: dict[tuple[str, str] | None, Lane] = defaultdict(Lane)
+        self._stops = dict.fromkeys(farm.config.tanks, 0)
         self._stored: set[Message] = set()  # what an MQTT 3.1.1 broker has retained
         self._awake_s, self._thawed_s, self._flooded_s = self._now_s(), -THAW_S, -60.0
         self.filter = topic_of(self._config.unit, "+", "request", "+")
@@ -83,6 +85,8 @@ class Requests:
         """Runs for every message of a flood, so it reads no payload."""
         *_, tank, _, verb = message.topic.split("/")
         now_s, known = self._now_s(), tank in self._farm.config.tanks and verb in COMMANDS
+        if len(message.topic) > MAX_TOPIC_CHARS:
+            return
         if message.retained and not link.is_mqtt5:
             if known and len(message.payload) <= MAX_BYTES and len(self._stored) < 1000:
                 self._stored.add(message)
@@ -101,12 +105,12 @@ class Requests:
             self._tasks.start_if_idle(lane.serve_latest)
         else:
             if now_s - self._flooded_s > 60:
-                log.warning("too many requests; the excess goes unanswered", topic=message.topic[:200])
+                log.warning("too many requests; the excess goes unanswered", topic=message.topic)
             self._flooded_s = now_s
 
     async def _serve(self, link: Link, message: Message, lane: Lane, sent_s: float) -> None:
         *_, tank, _, verb = message.topic.split("/")
-        transaction = None
+        transaction, stops = None, self._stops.get(tank)
         lane.waiting += 1
         try:
             try:
@@ -120,12 +124,16 @@ class Requests:
             if message.retained or (verb not in URGENT and await self._hides_retention(link, message)):
                 raise FeedctlError("a retained request is never acted on; send it with retain off")
             if verb in URGENT:  # nothing in its payload may keep it from working
+                if tank in self._stops:
+                    self._stops[tank] += 1
                 response = await self._once(tank, verb, transaction, {})
             else:
                 async with lane.turn:  # so that a repeat waits for the first answer
                     await wait_for(self._farm.ready, WAIT_S)
                     if transaction is not None and not await wait_for(self._transactions.loaded, WAIT_S):
                         raise FeedctlError("the ledger cannot be read, so a repeat could not be told")
+                    if stops != self._stops.get(tank):
+                        raise FeedctlError("a stop or a pause came while this request was waiting")
                     response = await self._once(tank, verb, transaction, arguments, sent_s)
         except FeedctlError as error:
             response = self._response(transaction, str(error))
@@ -150,7 +158,8 @@ class Requests:
     ) -> Json:
         key = json.dumps([tank[:60], verb[:60], transaction])
         if transaction is not None:
-            if first := self._transactions.answer_to(key):
+            first = self._transactions.answer_to(key)
+            if first and not (verb in URGENT and first["error"]):  # a stop that failed is tried again
                 return first
             self._transactions.record(key, self._response(transaction, UNFINISHED))
         try:
@@ -169,7 +178,7 @@ class Requests:
 
     def _check_age(self, sent_s: float, given: object) -> None:
         if self._now_s() - sent_s >= MAX_AGE_S or not self._farm.ready.is_set():
-            raise FeedctlError("the request is stale: it waited while feedctl was held up; send it again")
+            raise FeedctlError("the request is stale: it waited while feedctl was held up; send a new one")
         if given is None:
             return
         try:

@@ -3,10 +3,13 @@
 import hmac
 from urllib.parse import urlsplit
 
+import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from feedctl.config.remote import is_loopback
+
+log = structlog.get_logger()
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'; "
@@ -25,8 +28,16 @@ def refusal(status: int, words: str) -> web.Response:
 def gate(token: str | None) -> Middleware:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        response = _refusal_of(request, token)
-        answer = await handler(request) if response is None else response
+        answer: web.StreamResponse | None = _refusal_of(request, token)
+        try:
+            answer = await handler(request) if answer is None else answer
+        except web.HTTPException as error:
+            answer = refusal(error.status, error.reason.lower())
+        except ConnectionError:
+            raise
+        except Exception:
+            log.exception("the page failed", path=request.path)
+            answer = refusal(500, "feedctl failed; see its log")
         for name, value in HEADERS.items():
             answer.headers.setdefault(name, value)
         return answer

@@ -2,9 +2,10 @@
 
 import asyncio
 import hashlib
+import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from importlib import resources
 
 import structlog
@@ -25,6 +26,7 @@ from feedctl.store.recordings import TRACE_FILE, folder_of
 log = structlog.get_logger()
 
 MAX_BYTES = 8192
+MAX_CONNECTIONS = 100
 KEPT_ANSWERS = 200
 RETRY_S = 10.0
 TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -47,18 +49,32 @@ async def _serve(farm: Farm, config: PageConfig) -> None:
     while True:
         try:
             app = Page(farm).app(page_token(config))
-            runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
-            await runner.setup()
-            try:
-                await web.TCPSite(runner, config.host, config.port).start()
-                log.info("serving the page", host=config.host, port=config.port)
-                await asyncio.Event().wait()
-            finally:
-                await runner.cleanup()
+            await _listen(app, config)
         except (FeedctlError, OSError) as error:
             if told != (told := str(error)):
                 log.warning("the page is not served; see [page] in the config", cause=told)
         await asyncio.sleep(RETRY_S)
+
+
+async def _listen(app: web.Application, config: PageConfig) -> None:
+    # aiohttp would log each request that it cannot parse, and the token with it.
+    unheard = logging.Logger("page", logging.CRITICAL)
+    runner = web.AppRunner(app, access_log=None, logger=unheard, shutdown_timeout=0.5)
+    await runner.setup()
+
+    def connected() -> asyncio.Protocol:
+        """Phones that walked out of range must not use up the file descriptors that the ports need."""
+        assert runner.server
+        for oldest in runner.server.connections[: 1 - MAX_CONNECTIONS]:
+            oldest.force_close()
+        return runner.server()
+
+    try:
+        with closing(await asyncio.get_running_loop().create_server(connected, config.host, config.port)):
+            log.info("serving the page", host=config.host, port=config.port)
+            await asyncio.Event().wait()
+    finally:
+        await runner.cleanup()
 
 
 class Page:

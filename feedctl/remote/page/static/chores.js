@@ -4,6 +4,7 @@ import { Refused, command, setToken } from "./board.js";
 import { h } from "./dom.js";
 import { grams, number, typedNumber } from "./words.js";
 
+const DOUBLE_TAP_MS = 400;
 const NOTE = { name: "note", label: "Note", type: "text", optional: true };
 const amount = (label, optional = false) => ({ name: "grams", label, optional });
 
@@ -67,7 +68,8 @@ export function closeSheet() {
 // Not a modal dialog, which would put the stop button out of reach.
 function openSheet({ title, hint, fields = [], submit = "Save" }, act, cancel = true) {
   const problem = h("p.problem", { role: "alert" });
-  const go = h("button.primary", { type: "submit" }, submit);
+  const go = h("button.primary", { type: "submit", disabled: true }, submit);
+  setTimeout(() => (go.disabled = false), DOUBLE_TAP_MS); // it may appear right under the finger
   const form = h("form.card", { role: "dialog", "aria-label": title, novalidate: true, tabindex: -1 },
     h("h2", {}, title),
     hint && h("p.quiet", {}, hint),
