@@ -107,7 +107,7 @@ def _quietest_um(levels_um: Floats) -> list[float]:
 
 
 def _watch(trace: Trace, levels_um: Floats, watcher: Watcher) -> list[Watched]:
-    watcher.know_quiet(_quietest_um(levels_um))
+    watcher.know_quiet(float(np.median(_quietest_um(levels_um) or [0.0])))
     meals = [meal for sample in trace.samples() if (meal := watcher.tick((sample,)))]
     return [*meals, last] if (last := watcher.finish()) else meals
 

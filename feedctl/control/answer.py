@@ -11,13 +11,12 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from feedctl.control.signal import BEAT_S
+from feedctl.control.signal import BEAT_S, CYCLE_BEATS
 
 Floats = NDArray[np.float64]
 
-LAGS_S = (0.7, 1.0, 1.3, 1.8, 2.5, 3.5, 4.8, 6.7)  # from feed to movement; each tank has its own
 SPLASH_BEATS = 1  # pellets go on landing for this long after the screw stops
-KNOCK = 1.7  # a beat counts as at most this many times the level around it
+KNOCK = 1.5  # a beat counts as at most this many times the level around it
 
 
 @dataclass(frozen=True)
@@ -32,21 +31,25 @@ class Round:
     """The beats of one offer and the listening after it, led by a few from before it."""
 
     def __init__(self, before_um: list[float]) -> None:
-        self.before_um = before_um
+        self._before_um = np.array(before_um)
         self.levels_um = list(before_um)
         self.fed_g = [0.0] * len(before_um)
         self._heard = list(range(len(before_um)))  # where each level lies in `fed_g`
         self._clipped_um: Floats | None = None
-
-    @property
-    def missed_s(self) -> float:
-        return (len(self.fed_g) - len(self._heard)) * BEAT_S
+        self.longest_gap_s = 0.0
 
     def add(self, level_um: float, fed_g: float, missed_beats: int = 0) -> None:
         self.fed_g += [fed_g, *[0.0] * missed_beats]
         self._heard.append(len(self.fed_g) - 1)
         self.levels_um.append(level_um)
+        self.longest_gap_s = max(self.longest_gap_s, missed_beats * BEAT_S)
         self._clipped_um = None
+
+    def is_down_to(self, share: float) -> bool:
+        """Whether the last 5 s were back within this share of the round's peak, over the level before it."""
+        during_um = self.levels_um[len(self._before_um) :]
+        over_um = np.convolve(during_um, np.ones(CYCLE_BEATS) / CYCLE_BEATS, "valid") - self._before_um.mean()
+        return bool(over_um[-1] <= share * over_um.max() + self._before_um.std() / 2)
 
     def answer(self, lag_s: float, after_splash: bool = False) -> Answer:
         """`after_splash` leaves out the beats in which pellets were landing, which moves the water too."""

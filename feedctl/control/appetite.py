@@ -10,29 +10,25 @@ from itertools import product
 import numpy as np
 
 APPETITES = np.geomspace(0.04, 1.9, 144)  # as shares of the ration
-FADE_WIDTHS = (0.08, 0.25, 0.75, 2.3)  # the share of the appetite over which the answer fades
-FADE_BENDS = (0.87, 1.3)  # under 1 it ends in a drop, over 1 in a tail
-SPLASHES = (0.014, 0.05)  # the share of the answer that is only pellets landing
-CROWDINGS = (0.12, 0.45)  # a larger offer gets less answer per gram: the power by which
+# The share of the appetite over which the answer fades, and a bend: under 1 it ends in a drop, over 1 in a tail.
+FADES = ((0.08, 0.9), (0.25, 0.9), (0.25, 1.3), (0.75, 0.9), (0.75, 1.3), (2.3, 0.9), (2.3, 1.3))
+SPLASHES = (0.01, 0.08)  # the share of the answer that is only pellets landing
+CROWDINGS = (0.0, 0.3, 0.6)  # a larger offer gets less answer per gram: the power by which
 TYPICAL_OFFER = 0.03  # of the ration
 SCATTER = 0.11  # of an answer, from round to round
 DRIFT = 0.05  # of the strength of a keen answer, from round to round
 MEMORY = 0.98  # how much of its weight the evidence keeps each round
 TAILS = 5.0  # degrees of freedom of Student's t: one odd round does not settle the matter
-LIKELY_FROM = 0.7  # appetites under this share of the ration start out less likely, in proportion
+LIKELY = (0.7, 1.0)  # shares of the ration: appetites outside start out less likely, though never ruled out
 
 
 class Appetite:
     def __init__(self, ration_g: float) -> None:
         self._ration_g = ration_g
-        ways = [
-            (width, FADE_BENDS[(w + s + c) % 2], splash, crowding)  # half of the pairings cover the ground
-            for (w, width), (s, splash), (c, crowding) in product(
-                *map(enumerate, (FADE_WIDTHS, SPLASHES, CROWDINGS))
-            )
-        ]
+        ways = [(*fade, splash, crowding) for fade, splash, crowding in product(FADES, SPLASHES, CROWDINGS)]
         self._width, self._bend, self._splash, self._crowding = np.array(ways).T[:, :, None]
-        self._log_weight = np.tile(np.log(np.minimum(1, APPETITES / LIKELY_FROM)), (len(ways), 1))
+        prior = np.minimum(1, np.minimum(APPETITES / LIKELY[0], (LIKELY[1] / APPETITES) ** 1.5))
+        self._log_weight = np.tile(np.log(prior), (len(ways), 1))
         # Under each guess, the answer of keen fish and its variance: a Kalman filter, in units of the first answer.
         self._keen, self._variance = np.ones_like(self._log_weight), np.ones_like(self._log_weight)
         self._unit = 0.0

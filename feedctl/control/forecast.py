@@ -21,7 +21,7 @@ class Forecaster(Protocol):
 
 
 class ScoredForecast:
-    """Asks once a second, and scores one answer a cycle against repeating the last cycle."""
+    """Asks once a cycle, and once a second while the screw runs. Scores it against repeating the last cycle."""
 
     def __init__(self, forecaster: Forecaster, trust: Trust) -> None:
         self._forecaster, self._trust = forecaster, trust
@@ -42,7 +42,7 @@ class ScoredForecast:
         self._cycle_um.append(sum_um)
         try:
             self._forecaster.add(sum_um, rate_g_s)
-            if self._ticks % _REFRESH_TICKS:
+            if self._ticks % (_REFRESH_TICKS if rate_g_s else _CYCLE_TICKS):
                 return
             answer = self._forecaster.forecast_um()
             answer_um = None if answer is None else float(answer)

@@ -5,7 +5,6 @@ fish were still feeding at a third of their peak, so that a pause in hand feedin
 """
 
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 
@@ -66,9 +65,9 @@ class Watcher:
     def feeding(self) -> bool:
         return bool(self._meal_um)
 
-    def know_quiet(self, levels_um: Sequence[float]) -> None:
-        """Beats of quiet water, for a trace that may begin in mid-meal."""
-        self._calm_um.extend(levels_um)
+    def know_quiet(self, level_um: float) -> None:
+        """The level of quiet water, for a trace that may begin in mid-meal."""
+        self._calm_um.extend([level_um] * 4 * CYCLE_BEATS)
 
     def tick(self, samples: Samples) -> Watched | None:
         """Returns each meal once, when it is over."""
