@@ -99,13 +99,12 @@ async def measure(folder, tanks):
         grams = sum(rig.feeder.grams for rig in yard.rigs.values())
         os.sched_setaffinity(0, cores)
         status_s, stop_s = await timed(yard.cli("status")), await timed(yard.cli("stop"))
-        print(
-            f"{tanks} tanks: ready in {ready_s:.2f} s; peak memory {figure(proc(pid, 'status'), 'VmHWM') / 1024:.0f} MB; "
-            f"CPU {idle:.1%} idle, {feeding:.1%} feeding\n"
-            f"  sensor reply to lease: median {reaction_ms[0]:.2f} ms, p99 {reaction_ms[1]:.2f} ms, of {len(reactions_s)}; "
-            f"polls late by {late_ms:.1f} ms at p99\n"
-            f"  from the shell: status {status_s:.2f} s, stop {stop_s:.2f} s; written {written / grams / 10:.0f} kB for each 100 g"
-        )
+        peak_mb = figure(proc(pid, "status"), "VmHWM") / 1024
+        print(f"{tanks} tanks: ready in {ready_s:.2f} s; peak memory {peak_mb:.0f} MB")
+        print(f"  CPU: {idle:.1%} idle, {feeding:.1%} feeding; polls late by {late_ms:.1f} ms at p99")
+        print("  sensor reply to lease: median {:.2f} ms, p99 {:.2f} ms".format(*reaction_ms))
+        print(f"  from the shell: status {status_s:.2f} s, stop {stop_s:.2f} s")
+        print(f"  written: {written / grams / 10:.0f} kB for each 100 g fed")
     finally:
         await yard.close()
 

@@ -9,7 +9,7 @@ import typer
 def demo(
     serve: Annotated[bool, typer.Option("--serve", help="Keep three tanks running, with the page.")] = False,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The page's port, with --serve.")] = 8380,
-    speed: Annotated[float, typer.Option(min=0.1, help="How much faster than life the one meal runs.")] = 15,
+    speed: Annotated[float, typer.Option(min=0.1, help="How much faster than life the one meal runs.")] = 25,
     seed: Annotated[int, typer.Option(min=0, help="Draws the simulated tank.")] = 1,
 ) -> None:
     """Watch the real daemon feed a simulated tank over virtual serial ports."""

@@ -4,6 +4,7 @@ import asyncio
 import signal
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from feedctl.service.daemon import Daemon, Front
 from feedctl.service.farm import Farm
 from feedctl.sim.demo import DemoFarm, SimulatedHost, demo_farm
 
-BAR = 24
-ROW_S = 4
+BLOCKS = "▁▂▃▄▅▆▇█"
+ROW_S = 15  # a character a second
 LISTEN_S = 15  # before the meal, as a daemon that had been running would have
 CLEAR_S = 60  # feed that is still there this long after the meal is waste
 
@@ -43,20 +44,24 @@ async def show_one_meal(folder: Path, seed: int) -> None:
     async with demo_farm(folder, seed, None) as demo, _running(demo, ()) as farm:
         await asyncio.sleep(LISTEN_S)
         tank, status = demo.rigs["t1"].tank, await _status(farm)
+        modes = ", ".join(f"{name} {model['mode']}" for name, model in status["models"].items())
         print(
             f"A simulated tank of {status['fish_count']} bass, fed by the real daemon over virtual serial ports.\n"
             f"The ration is {status['ration_today_g']:.0f} g. The fish want {tank.appetite_g:.0f} g, "
-            "which feedctl is not told.\n\n"
-            f"time  {'vibration (◆ forecast)':<{BAR}}    µm forecast   screw    fed  camera    sound"
+            "which feedctl is not told.\n"
+            f"Models: {modes}.\n\n"
+            f"time  {'vibration':<{ROW_S}} {'5 s forecast':<{ROW_S}} {'screw':<{ROW_S}}   fed  camera   sound"
         )
         await run_command(farm, "feed", {"tank": "t1"}, Reach.BOARD)
-        top_um, doing = 1.0, None
+        seconds: list[Any] = []
+        doing = None
         while (status := await _status(farm))["meal"]:
-            top_um = max(top_um, 1.2 * (status["vibration_um"] or 0), 30 * status["fish_count"])
-            if doing != (doing := status["meal"]["doing"]):
-                print(f"      {doing}")
-            print(_row(status, top_um), flush=True)
-            await asyncio.sleep(ROW_S)
+            seconds.append(status)
+            if len(seconds) % ROW_S == 0:
+                print(_row(seconds), flush=True)
+                if doing != (doing := status["meal"]["doing"]):
+                    print(f"        {doing}")
+            await asyncio.sleep(1)
         meal = status["last_meal"]
         await asyncio.sleep(CLEAR_S)
         print(
@@ -66,17 +71,21 @@ async def show_one_meal(folder: Path, seed: int) -> None:
         )
 
 
-def _row(status: Any, top_um: float) -> str:
-    level_um, forecast_um = status["vibration_um"] or 0, status["forecast_um"]
-    bar = list(("█" * round(BAR * level_um / top_um)).ljust(BAR))
-    forecast = "" if forecast_um is None else f"{forecast_um:.0f}"
-    if forecast_um is not None:
-        bar[min(BAR - 1, round(BAR * forecast_um / top_um))] = "◆"
-    minutes, seconds = divmod(round(status["meal_s"]), 60)
+def _row(seconds: list[Any]) -> str:
+    """The last seconds, drawn against the loudest so far."""
+    row, top_um = seconds[-ROW_S:], max(second["vibration_um"] or 0 for second in seconds) or 1
+
+    def trace(key: str) -> str:
+        return "".join(
+            " " if one[key] is None else BLOCKS[min(7, round(7 * one[key] / top_um))] for one in row
+        )
+
+    grams = [second["meal_g"] for second in seconds[-ROW_S - 1 :]]
+    screw = "".join("█" if after > before else "·" for before, after in pairwise(grams)).rjust(ROW_S, "·")
+    loudest = max(row, key=lambda second: second.get("feeding_level") or 0)
     return (
-        f"{minutes}:{seconds:02}  {''.join(bar)} {level_um:5.0f} {forecast:>8} "
-        f"{status['rate_g_s']:3.1f} g/s {status['meal_g']:4.0f} g  "
-        f"{status.get('hunger_label') or '':<9} {status.get('audiovisual_label') or ''}"
+        f"{len(seconds) // 60}:{len(seconds) % 60:02}  {trace('vibration_um')} {trace('forecast_um')} {screw} "
+        f"{grams[-1]:3.0f} g  {row[-1].get('hunger_label') or '':<8} {loudest.get('audiovisual_label') or ''}"
     )
 
 

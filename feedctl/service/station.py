@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -69,7 +70,8 @@ class Station:
 
     async def close(self) -> None:
         if self.journal.ledger:
-            await self.journal.read(Ledger.close)
+            with suppress(sqlite3.Error, OSError):  # what was committed is safe without it
+                await self.journal.read(Ledger.close)
             self.journal.ledger = None
 
     async def recall(self, key: str, kind: type[M]) -> M:

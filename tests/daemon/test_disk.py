@@ -135,3 +135,21 @@ async def test_a_recorded_trace_replays_and_a_disk_that_refuses_recordings_ends_
     await yard.ask("feed", tank="t1", grams=4, again=True)
     assert (await yard.meal_ends(2)).reason is Reason.RATION
     assert yard.alarms() == set()
+
+
+@hurried
+async def test_a_later_migration_keeps_the_meals_and_one_that_fails_changes_nothing(tmp_path, monkeypatch):
+    from feedctl.store import ledger
+
+    yard = Yard(tmp_path)
+    yard.add_tank(policy="timer")
+    await yard.start()
+    await yard.ask("feed", tank="t1", grams=2)
+    meal = await yard.meal_ends()
+    await yard.stop()
+    released, adding = ledger._migrations(), "ALTER TABLE meals ADD COLUMN extra TEXT;"
+    monkeypatch.setattr(ledger, "_migrations", lambda: [*released, f"{adding} DELETE FROM meals; NOT SQL;"])
+    with pytest.raises(FeedctlError, match="cannot be read"):
+        yard.meals()
+    monkeypatch.setattr(ledger, "_migrations", lambda: [*released, adding])
+    assert yard.meals() == yard.meals() == [meal]
