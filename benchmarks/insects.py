@@ -31,7 +31,7 @@ def main():
                 shared = re.search(r"dat\d{3}|20\d{6}", row.files["sound"].name)
                 writer.writerow([row.files["sound"], row.label, shared[0] if shared else row.group])
         report = train(Request("audiovisual", Path(scratch, "run"), manifest, epochs=60, batch=16, folds=5))
-    counts, pooled = Counter(row.label for row in rows), report.others["all folds"]
+    counts, pooled = Counter(row.label for row in rows), report.other_scores["all folds"]
     scores = {
         "MAVC-XAI, sound only": pooled["accuracy"],
         "its top five": pooled["top5"],

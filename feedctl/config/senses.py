@@ -42,6 +42,13 @@ class CameraConfig(Section):
     ]  # a number, /dev/…, rtsp://…, http://… or a video file
     region: tuple[Number, Number, Number, Number] = (0, 0, 1, 1)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_a_section(cls, data: object) -> object:
+        if not isinstance(data, dict | CameraConfig):
+            raise ValueError('make it a section, with source = "…"')
+        return data
+
     @model_validator(mode="after")
     def _region_is_a_box(self) -> Self:
         left, top, right, bottom = self.region

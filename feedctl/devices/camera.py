@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -13,14 +13,16 @@ from feedctl.devices.stream import OPEN_S, SILENCE_S, InputState, Stream
 from feedctl.errors import FeedctlError
 from feedctl.inference.media import Pixels, is_dark
 
-FROZEN_S = 3.0
+FROZEN_S = 5.0  # longer than from one key frame of a still scene to the next
 USB_MODE = {cv2.CAP_PROP_FRAME_WIDTH: 640, cv2.CAP_PROP_FRAME_HEIGHT: 480, cv2.CAP_PROP_FPS: 10}
 
 
 @dataclass(frozen=True)
 class Frame:
-    pixels: Pixels
+    pixels: Pixels  # cut to the region
     taken_s: float  # on the monotonic clock
+    first_seen_s: float  # earlier, if the picture has been repeated
+    live: bool  # the picture has been seen to change, so the camera did not start out frozen
 
 
 class Camera(Stream):
@@ -33,27 +35,22 @@ class Camera(Stream):
         self._wanted = threading.Event()
         self._wanted.set()
         self._newest: Frame | None = None
-        self._unchanged_since: Frame | None = None
 
     def look(self) -> tuple[InputState, Frame | None]:
-        """The frame is cut to the region. It is given whatever the state, since a person may want to see it."""
+        """The frame is given whatever the state, since a person may want to see it."""
         if not self._wanted.is_set():
             self._newest = None
             self._expect_within(OPEN_S)
             self._wanted.set()
         if self.fault:
             return InputState.LOST, None
-        if (whole := self._newest) is None:
+        if (frame := self._newest) is None:
             return InputState.STARTING, None
-        (left, top, right, bottom), (height, width, _) = self._region, whole.pixels.shape
-        rows = slice(math.floor(top * height), math.ceil(bottom * height))
-        frame = Frame(whole.pixels[rows, math.floor(left * width) : math.ceil(right * width)], whole.taken_s)
         if is_dark(frame.pixels):
             return InputState.DARK, frame
-        earlier = self._unchanged_since
-        if earlier is None or not np.array_equal(earlier.pixels[::4, ::4], frame.pixels[::4, ::4]):
-            earlier = self._unchanged_since = frame
-        return InputState.FROZEN if frame.taken_s - earlier.taken_s >= FROZEN_S else InputState.OK, frame
+        if frame.taken_s - frame.first_seen_s >= FROZEN_S:
+            return InputState.FROZEN, frame
+        return (InputState.OK, frame) if frame.live else (InputState.STARTING, None)
 
     def rest(self) -> None:
         """Stops decoding until the next look. A video stream costs far more than the models do."""
@@ -84,15 +81,25 @@ class Camera(Stream):
 
     def _follow(self, video: cv2.VideoCapture) -> None:
         frame_s = 1 / min(max(video.get(cv2.CAP_PROP_FPS), 1), 60) if self._file else 0
+        played = False
         # A USB camera stays open, to keep its exposure. Every frame is taken, or old ones would queue up.
         while self._usb or self._wanted.is_set():
-            if not video.grab() and not (
-                self._file and video.set(cv2.CAP_PROP_POS_FRAMES, 0) and video.grab()
-            ):
+            if not video.grab():
+                if self._file and played:
+                    return  # and round again
                 raise FeedctlError("stopped sending pictures")
-            if self._wanted.is_set():
-                decoded, pixels = video.retrieve()
-                if decoded:
-                    self._newest = Frame(np.asarray(pixels, np.uint8), time.monotonic())
-                    self._expect_within(SILENCE_S)
+            if self._wanted.is_set() and (decoded := video.retrieve())[0]:
+                self._keep(np.asarray(decoded[1], np.uint8))
+            played = True
             time.sleep(frame_s)
+
+    def _keep(self, whole: Pixels) -> None:
+        (left, top, right, bottom), (height, width, _) = self._region, whole.shape
+        rows = slice(math.floor(top * height), math.ceil(bottom * height))
+        pixels = whole[rows, math.floor(left * width) : math.ceil(right * width)]
+        last, now_s, step = self._newest, time.monotonic(), 1 + len(pixels) // 64
+        if last and np.array_equal(last.pixels[::step, ::step], pixels[::step, ::step]):
+            self._newest = replace(last, taken_s=now_s)
+        else:
+            self._newest = Frame(pixels, now_s, now_s, live=last is not None)
+        self._expect_within(SILENCE_S)

@@ -17,9 +17,10 @@ from feedctl_export.audiovisual.network import MODALITIES, MavcXai
 from feedctl_export.classify import Classifier
 from feedctl_export.examples import Array
 from feedctl_export.media import augment, baselines, dataset
+from feedctl_export.media.swin import from_swin
 from feedctl_export.task import Batch, Examples, Inputs, Recipe, Source
 
-SIMULATED_TANKS = 6000
+SIMULATED_TANKS = 4500
 
 
 class AudiovisualTask(Classifier[AudiovisualConfig]):
@@ -36,7 +37,7 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
         if paper:
             return Recipe(epochs=100, batch=32, learning_rate=1e-4, weight_decay=0.05, held_out=0.15)
         return Recipe(
-            epochs=10,
+            epochs=9,
             batch=64,
             learning_rate=3e-3,
             weight_decay=0.05,
@@ -76,16 +77,20 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
 
     def loss(self, network: MavcXai, batch: Batch) -> Tensor:
         config = network.config
-        real = batch.inputs["present"]
-        real = real * real.new_tensor([name in config.branches for name in MODALITIES])
-        present = _drop_one(real, config.modality_dropout) if network.training else real
-        workings = network.fuse(network.features(batch.inputs["image"], batch.inputs["sound"], real), present)
+        image, sound, present = batch.inputs.values()
+        present = present * present.new_tensor([name in config.branches for name in MODALITIES])
+        if network.training:
+            present = _drop_one(present, config.modality_dropout)
+        workings = network.fuse(network.features(image, sound, present), present)
         loss = self.label_loss(workings.logits, batch)
-        for logits, has in zip(workings.branch_logits, real.T, strict=True):
+        for logits, has in zip(workings.branch_logits, present.T, strict=True):
             alone = F.cross_entropy(logits, batch.targets, batch.class_weights, reduction="none")
             loss = loss + config.branch_loss * (alone * has).mean()
         loss = loss + contrastive_loss(workings.embedding, batch.targets, config)
         return loss + explanation_loss(network.interpreter, workings, present, config)
+
+    def foreign_weights(self, tensors: dict[str, Tensor], config: AudiovisualConfig) -> dict[str, Tensor]:
+        return from_swin(tensors, "image.backbone") | from_swin(tensors, "sound.backbone")
 
     def baselines(self, train: Examples, test: Examples) -> Mapping[str, Array]:
         return baselines.classical(train, test)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from torch import nn
+from torch import Tensor, nn
 
 from feedctl.control.sight import HUNGER
 from feedctl.sim.moments import hunger_of
@@ -11,6 +11,7 @@ from feedctl_export.classify import Classifier
 from feedctl_export.examples import Array
 from feedctl_export.hunger.network import EDGE, PAPER, DeformAttViT, HungerConfig
 from feedctl_export.media import augment, baselines, dataset
+from feedctl_export.media.swin import from_swin
 from feedctl_export.task import Examples, Inputs, Recipe, Source
 
 SIMULATED_TANKS = 7000
@@ -39,6 +40,9 @@ class HungerTask(Classifier[HungerConfig]):
 
     def prepare(self, inputs: Inputs, config: HungerConfig, training: bool) -> Inputs:
         return {"image": augment.pictures(inputs["image"], training and config.augment)}
+
+    def foreign_weights(self, tensors: dict[str, Tensor], config: HungerConfig) -> dict[str, Tensor]:
+        return from_swin(tensors, "backbone")
 
     def baselines(self, train: Examples, test: Examples) -> Mapping[str, Array]:
         return baselines.classical(train, test)
