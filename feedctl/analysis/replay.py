@@ -39,6 +39,9 @@ class Replay:
 
 def replay_trace(trace: Trace, plan: MealPlan, meal_g: float | None, rate_g_s: float | None) -> Replay:
     """`meal_g` and `rate_g_s` say how the farm fed, for a log without the feed rate."""
+    if trace.rate_g_s is not None:  # start a beat with the feed, as the meal did
+        skip = int((trace.rate_g_s > 0).argmax()) % BEAT_TICKS
+        trace = replace(trace, xyz_um=trace.xyz_um[skip:], rate_g_s=trace.rate_g_s[skip:])
     signal, heard = Signal(plan.noise_floor_um), []
     for tick, sample in enumerate(trace.samples(), 1):
         signal.add((sample,))

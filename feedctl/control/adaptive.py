@@ -41,7 +41,7 @@ class Adaptive(Policy):
         self._cycles = Cycles()
         self._proof: Proof | None = None  # until the fish are known to be eating
         self._rounds = 0
-        self._given_g = 0.0
+        self._given_g = self._first_quiet_um = 0.0
 
     @property
     def keen(self) -> bool:
@@ -55,7 +55,8 @@ class Adaptive(Policy):
         self._listener.overhear(level_um)
 
     def first_offer(self, time_s: float) -> Decision:
-        self._proof = Proof(self._listener.quiet_um, self.plan)
+        self._first_quiet_um = self._listener.quiet_um
+        self._proof = Proof(self._first_quiet_um, self.plan)
         return self._offer(time_s, TRIES[0] * self.plan.ration_g, "to see whether they answer")
 
     def hear(self, beat: Beat) -> Decision | None:
@@ -65,7 +66,8 @@ class Adaptive(Policy):
         self._given_g = beat.given_g
         if self._listener.hear(beat, patient=self._proof is not None):
             return self._try_again(beat) or self._go_on(beat)
-        if beat.feeding and self._cycles.add(beat) and self._cycles.fell_beyond_noise():
+        running = beat.feeding and any(self._listener.round.fed_g)
+        if running and self._cycles.add(beat) and self._cycles.fell_beyond_noise():
             self._cycles = Cycles()
             return Decision(beat.time_s, Step.CUT, "Feeding fell for two cycles in a row: end this round.")
         return None
@@ -92,7 +94,11 @@ class Adaptive(Policy):
         plan, appetite, blur, given_g = self.plan, self._appetite, self._listener.blur, beat.given_g
         enough_g = max(given_g * (ENOUGH + WARY * blur), plan.min_rate_g_s * plan.min_run_s)
         if appetite.at_least_g(0.5) - given_g < enough_g - LEAN * plan.lean * given_g:
-            reason = Reason.DISTURBED if blur > DISTURBED_BLUR else Reason.FULL
+            # Fish that seem full after a taste, on water that has since turned rough, may never have answered.
+            doubtful = (
+                given_g < sum(TRIES) * plan.ration_g and self._listener.quiet_um > 3 * self._first_quiet_um
+            )
+            reason = Reason.DISTURBED if doubtful or blur > DISTURBED_BLUR else Reason.FULL
             return ending(beat.time_s, reason, appetite.keenness)
         # The usual meal only sets the pace, and a run of poor meals cannot slow it by more than half.
         usual_g = min(plan.ration_g, max(plan.expected_g or plan.ration_g, given_g, plan.ration_g / 2))
