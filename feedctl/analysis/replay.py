@@ -49,7 +49,7 @@ def replay_trace(trace: Trace, plan: MealPlan, meal_g: float | None, rate_g_s: f
             heard.append(signal.end_beat())
     levels_um, fed_g, starts = np.array(heard, float), None, np.array([], int)
     if trace.rate_g_s is not None:
-        rates_g_s = trace.rate_g_s[: len(heard) * BEAT_TICKS].clip(0, 1e6)
+        rates_g_s = trace.rate_g_s[: len(heard) * BEAT_TICKS]
         fed_g = rates_g_s.reshape(-1, BEAT_TICKS).sum(axis=1) * TICK_S
         running = np.flatnonzero(fed_g)
         starts = running[np.diff(running, prepend=-np.inf) * BEAT_S > ROUND_GAP_S]

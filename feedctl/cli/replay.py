@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from feedctl.cli.common import JsonOption, print_json, print_table
-from feedctl.cli.log_options import DecimalOption, SheetOption
+from feedctl.cli.log_options import DecimalOption, SheetOption, log_options
 from feedctl.errors import BadValueError
 
 SHORTEST_S = 5
+FASTEST_G_S = 10_000
 RATION_SHARE = 0.024  # of the fish's weight: a hearty meal, for a log that says nothing of the feed
 
 
@@ -37,6 +38,7 @@ def replay(
 ) -> None:
     """Run a vibration trace through the controller, and show where it would have stopped."""
     from dataclasses import asdict
+    from zoneinfo import ZoneInfo
 
     from feedctl.analysis.replay import draw_replay, implied_ration_g, replay_trace
     from feedctl.analysis.trace import read_trace
@@ -52,7 +54,11 @@ def replay(
         rate_g_s = (
             checked("--rate-g-s", rate_g_s) if seconds is None else grams / checked("--seconds", seconds)
         )
-    trace = read_trace(file, sheet=sheet, decimal=decimal)
+    trace = read_trace(file, sheet=sheet, decimal=log_options(ZoneInfo("UTC"), decimal=decimal).decimal)
+    if trace.rate_g_s is not None and not 0 <= trace.rate_g_s.min() <= trace.rate_g_s.max() <= FASTEST_G_S:
+        raise BadValueError(
+            f"{file} has a feed rate outside 0 to {FASTEST_G_S} g/s. Correct or remove that column."
+        )
     duration_s = len(trace.xyz_um) * TICK_S
     if duration_s < SHORTEST_S:
         raise BadValueError(f"{file} covers {duration_s:.1f} s. A replay needs at least {SHORTEST_S} s.")
