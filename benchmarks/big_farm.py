@@ -15,7 +15,11 @@ import time
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+from aiohttp import ClientSession
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from flood import cpu_s
 
 from farmyard import FEEDCTL, LiveYard, free_port, in_real_time, until
 from feedctl.config import load_config
@@ -26,9 +30,17 @@ from remote.peers import Broker
 
 TANKS, YEARS, BOARDS, RUNS = 16, 5, 500, 3
 TIME_TO_CARDS = """
-new MutationObserver(() => { if (document.querySelector("article")) window.shownMs ??= performance.now(); })
-  .observe(document, {childList: true, subtree: true});
+new MutationObserver((_, observer) => {
+  if (!document.querySelector("article")) return;
+  observer.disconnect();
+  requestAnimationFrame(() => setTimeout(() => console.log(performance.now())));
+}).observe(document, {childList: true, subtree: true});
 """
+
+
+def show(name: str, walls_s: list[float], cpus_s: list[float]) -> None:
+    wall_s, used_s = statistics.median(walls_s), statistics.median(cpus_s)
+    print(f"{name:32} {wall_s:6.3f} s (best {min(walls_s):.3f}), and {used_s:.3f} s of CPU", flush=True)
 
 
 async def timed(name: str, *command: object) -> bytes:
@@ -40,25 +52,40 @@ async def timed(name: str, *command: object) -> bytes:
         assert process.returncode == 0
         walls_s.append(time.perf_counter() - started_s)
         cpus_s.append(sum(os.times()[2:4]) - sum(before[2:4]))
-    print(
-        f"{name:32} {statistics.median(walls_s):5.2f} s, and {statistics.median(cpus_s):.2f} s of CPU",
-        flush=True,
-    )
+    show(name, walls_s, cpus_s)
     return output
 
 
 async def page(url: str) -> None:
-    """Each load has an empty cache."""
-    shown_ms = []
+    """Until all the tanks are shown, with an empty cache. The CPU time is that of the tab's main thread."""
+    walls_s, cpus_s = [], []
     async with browser_tab(**PHONE) as first:
-        for _ in range(RUNS):
+        for _ in range(2 * RUNS):
             tab = await first.context.browser.new_page(**PHONE)
             await tab.add_init_script(TIME_TO_CARDS)
-            await tab.goto(url)
-            await tab.locator("article").nth(TANKS - 1).wait_for()
-            shown_ms.append(await tab.evaluate("shownMs"))
+            tools = await tab.context.new_cdp_session(tab)
+            await tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+            async with tab.expect_console_message() as shown:
+                await tab.goto(url)
+            metrics = {
+                one["name"]: one["value"] for one in (await tools.send("Performance.getMetrics"))["metrics"]
+            }
+            walls_s.append(float((await shown.value).text) / 1000)
+            cpus_s.append(metrics["TaskDuration"])
+            assert await tab.locator("article").count() == TANKS
             await tab.close()
-    print(f"{'page, until it shows the tanks':32} {statistics.median(shown_ms) / 1000:5.2f} s")
+    show("page", walls_s, cpus_s)
+
+
+async def overview(url: str, pid: int) -> None:
+    """What each open page asks for once a second."""
+    walls_s, before_s = [], cpu_s(pid)
+    async with ClientSession() as web:
+        for _ in range(50):
+            started_s = time.perf_counter()
+            await (await web.get(f"{url}api/overview")).read()
+            walls_s.append(time.perf_counter() - started_s)
+    show("the daemon's answer to the page", walls_s, [(cpu_s(pid) - before_s) / len(walls_s)])
 
 
 async def fleet(broker: Broker, config: Path) -> None:
@@ -94,12 +121,14 @@ async def main(folder: Path, keep_in: Path) -> None:
     await until(lambda: len(fitted()) == TANKS, 300, 1)  # a first start fits the growth curves
     await timed("status", *FEEDCTL, "status", "-c", config)
     await timed("status --json", *FEEDCTL, "status", "--json", "-c", config)
-    await page(f"http://127.0.0.1:{port}/")
+    await page(url := f"http://127.0.0.1:{port}/")
+    await overview(url, yard.process.pid)
     await yard.stop()
     await fleet(broker, config)
     print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed feedctl is compiled
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch), Path(sys.argv[1] if len(sys.argv) > 1 else scratch))
