@@ -1,5 +1,7 @@
 """The `feedctl` command. Only the file that holds the chosen command is imported."""
 
+import atexit
+import gc
 import keyword
 import sys
 from importlib import import_module
@@ -50,6 +52,7 @@ def build_app(chosen: str | None) -> typer.Typer:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # spares every command a last collection over all that it imported
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="feedctl")
     except FeedctlError as error:

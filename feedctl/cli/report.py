@@ -34,13 +34,11 @@ def report(
     json: JsonOption = False,
 ) -> None:
     """Report feed, cost, appetite, growth, feed conversion and missed meals, as one HTML file or as CSV."""
-    import atexit
     import gc
     import os
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(1_000_000)  # all that it makes lives until it ends, so collecting only takes time
-    atexit.register(gc.freeze)
 
     from feedctl.analysis.report.figures import build_report
     from feedctl.analysis.report.tables import as_csv, rows_by

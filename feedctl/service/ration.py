@@ -125,7 +125,10 @@ class Ration:
     async def fit_growth(self) -> None:
         memory = self._book.memory
         while (weighings := self._book.stock.weighings) != (memory.growth.weighings if memory.growth else ()):
-            curve = await asyncio.to_thread(_fit, weighings) if len(weighings) >= LEAST_WEIGHINGS else None
+            async with self._station.one_at_a_time:
+                curve = (
+                    await asyncio.to_thread(_fit, weighings) if len(weighings) >= LEAST_WEIGHINGS else None
+                )
             memory.growth = FittedGrowth(weighings, curve)
             self._book.save()
 
@@ -136,7 +139,7 @@ def _fit(weighings: tuple[tuple[date, float], ...]) -> GrowthCurve | None:
         table = Path(folder, "weighings.csv")
         rows = [f"{(day - weighings[0][0]).days},{weight_g:.6f}" for day, weight_g in weighings]
         table.write_text("\n".join(["day,weight_g", *rows]))
-        command = [sys.executable, "-m", "feedctl", "growth", str(table), "--json"]
+        command = ["nice", sys.executable, "-m", "feedctl", "growth", str(table), "--json"]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     if done.returncode:
         log.info("no growth curve, so the last weighing stands", cause=done.stderr.strip())
