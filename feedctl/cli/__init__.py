@@ -34,11 +34,9 @@ FILES = {
 }
 
 
-def build_app(chosen: str | None) -> typer.Typer:
+def build_app(chosen: str) -> typer.Typer:
     """The command line, with just the `chosen` command if there is one of that name, else with all."""
-    app = typer.Typer(
-        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-    )
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help="Feeds farmed fish to their appetite.")(lambda: None)
     commands = {name: file for file, names in FILES.items() for name in names}
     for name in [chosen] if chosen in commands else commands:
@@ -54,7 +52,11 @@ def build_app(chosen: str | None) -> typer.Typer:
 def main() -> None:
     atexit.register(gc.freeze)  # spares every command a last collection over all that it imported
     try:
-        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="feedctl")
+        arguments = sys.argv[1:] or ["--help"]
+        sys.exit(build_app(arguments[0])(arguments, prog_name="feedctl", standalone_mode=False))
+    except typer.TyperException as error:
+        print(f"feedctl: {error.format_message()} See --help.", file=sys.stderr)
+        sys.exit(2)
     except FeedctlError as error:
         sys.exit(f"feedctl: {error}")
     except OSError as error:

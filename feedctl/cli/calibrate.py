@@ -15,7 +15,7 @@ from feedctl.errors import FeedctlError
 if TYPE_CHECKING:
     from feedctl.config.devices import FeederConfig
 
-calibrate = typer.Typer(help="Guided calibration, with or without the daemon running.", no_args_is_help=True)
+calibrate = typer.Typer(help="Guided calibration, with or without the daemon running.")
 
 GUESS_FULL_G_S = 5.0  # the screw of the vibration paper
 TAP_OVER_QUIET = 2

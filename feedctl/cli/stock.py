@@ -18,7 +18,7 @@ from feedctl.cli.common import (
     print_table,
 )
 
-stock = typer.Typer(help="Record weighings, deaths, harvests, restocking and moves.", no_args_is_help=True)
+stock = typer.Typer(help="Record weighings, deaths, harvests, restocking and moves.")
 
 Fish = Annotated[int, typer.Argument(help="How many fish.")]
 WeightG = Annotated[float, typer.Argument(help="The mean weight of one fish, in grams.")]

@@ -126,3 +126,9 @@ def test_a_missing_config_is_one_line_and_no_traceback(tmp_path, command):
     )
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "feedctl init" in done.stderr
+
+
+@pytest.mark.parametrize("words", ["feed", "feed t1 --grams lots", "stock", "fed"])
+def test_a_mistyped_command_is_one_line(words):
+    done = subprocess.run([*FEEDCTL, *words.split()], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
