@@ -130,13 +130,14 @@ def draw_scores(scores: Sequence[Score], path: Path) -> None:
                 (marks[each.policy],) = panel.plot(waste.mean, height, "o", color=colour, clip_on=False)
                 words = f"{waste.mean:.1f}%" + (f", {met.mean:.0f}%" if met else "")
                 side = "right" if waste.mean > 30 else "left" if waste.mean < 1 else "center"
+                rise = 7 if each.policy == "timer" else -13
                 panel.annotate(
-                    words, (waste.mean, height), (0, -13), textcoords="offset points", ha=side, size=8
+                    words, (waste.mean, height), (0, rise), textcoords="offset points", ha=side, size=8
                 )
             panel.set_xscale("symlog", linthresh=1, linscale=0.6)
             panel.set_xticks([0, 1, 10, 100], ["0", "1", "10", "100"])
             panel.set(
-                title=kind.words, xlabel=f"waste, % of {of_kind[0].waste_of}", xlim=(0, 130), ylim=(0, 105)
+                title=kind.words, xlabel=f"waste, % of {of_kind[0].waste_of}", xlim=(0, 130), ylim=(0, 112)
             )
             if kind is Kind.OFF_FEED:
                 panel.set_yticks([])

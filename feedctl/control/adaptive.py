@@ -13,6 +13,7 @@ from feedctl.control.reasons import Reason
 from feedctl.control.stop_rule import Cycles
 
 TRIES = (0.017, 0.018, 0.023, 0.035, 0.045)  # shares of the ration, offered until the fish are known to eat
+TRY_OVER_THRESHOLD = 0.04  # a sensor that reads 0 on quiet water can miss the answer to the first
 
 # A round offers PART of what the fish want with the chance SURE, within these bounds.
 PART, SURE = 0.3, 0.9
@@ -28,6 +29,7 @@ HURRY_AFTER_S = 270.0  # of listening; from then on the smallest round grows
 ENOUGH = 0.062
 LEAN = 0.08  # less for growth, more for thrift
 WARY = 0.11  # more for each unit of blur
+COARSE = 0.035  # more, besides its shortest pulse, for an on/off feeder, which cannot taper
 
 DISTURBED_BLUR = 1.5
 KEEN_FOR = 1.15  # times what has been given
@@ -82,6 +84,10 @@ class Adaptive(Policy):
         if verdict is Verdict.EATING:
             self._proof = None
             return None
+        if verdict is Verdict.NOT_EATING and self._rounds == 1 and self._listener.reads_zero:
+            return self._offer(
+                beat.time_s, TRY_OVER_THRESHOLD * self.plan.ration_g, "as the sensor read nothing"
+            )
         if verdict is Verdict.NOT_EATING:
             return ending(beat.time_s, Reason.NO_RESPONSE)
         if last_call:
@@ -92,7 +98,9 @@ class Adaptive(Policy):
 
     def _go_on(self, beat: Beat) -> Decision:
         plan, appetite, blur, given_g = self.plan, self._appetite, self._listener.blur, beat.given_g
-        enough_g = max(given_g * (ENOUGH + WARY * blur), plan.min_rate_g_s * plan.min_run_s)
+        enough_g = given_g * (ENOUGH + WARY * blur)
+        if least_pulse_g := plan.min_rate_g_s * plan.min_run_s:
+            enough_g += least_pulse_g + COARSE * given_g
         if appetite.at_least_g(0.5) - given_g < enough_g - LEAN * plan.lean * given_g:
             # Fish that seem full after a taste, on water that has since turned rough, may never have answered.
             doubtful = (
