@@ -13,7 +13,7 @@ from feedctl.control.reasons import Reason
 from feedctl.control.stop_rule import Cycles
 
 TRIES = (0.017, 0.018, 0.023, 0.035, 0.045)  # shares of the ration, offered until the fish are known to eat
-TRY_OVER_THRESHOLD = 0.04  # a sensor that reads 0 on quiet water can miss the answer to the first
+TRY_OVER_THRESHOLD = 0.031  # a sensor that reads 0 on quiet water can miss the answer to the first
 
 # A round offers PART of what the fish want with the chance SURE, within these bounds.
 PART, SURE = 0.3, 0.9

@@ -171,7 +171,7 @@ def test_a_live_sensor_that_never_moves_means_no_response(policy, level_um):
     meal = start(policy=policy)
     run(meal, lambda _: level_um)
     assert (meal.reason, meal.blind) == (Reason.NO_RESPONSE, False)
-    assert meal.grams < (0.3 if policy != "adaptive" else 0.03 if level_um else 0.06) * 144
+    assert meal.grams < (0.3 if policy != "adaptive" else 0.03 if level_um else 0.05) * 144
 
 
 @pytest.mark.parametrize("seed", range(6))
