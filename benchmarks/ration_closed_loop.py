@@ -15,7 +15,7 @@ from feedctl.inference.ration import RationModel
 from feedctl.sim.climate import climate
 from feedctl.sim.season import FedDay, Shoal, closed_loop
 
-SEASONS = 4
+SEASONS = 3
 ILL = range(60, 65)
 TABLES = {"right": 1.0, "30% too low": 1 / 0.7, "double the truth": 0.5}  # the truth over the table
 

@@ -38,7 +38,7 @@ def forecasts(tank: Season, first: bool) -> tuple[dict[str, list[float]], int]:
         plan = plan_day(rules, history[:index], day.morning, plan, model)
         if (intake_g := day.evening.intake_g) is None:
             continue
-        if plan.expectation.model_g is not None and (index < int(0.7 * len(history))) == first:
+        if plan.expectation.model_g is not None and (index < 0.7 * len(history)) == first:
             guesses = {
                 "yesterday": eaten_g[-1],
                 "3-day mean": float(np.mean(eaten_g[-3:])),

@@ -1,6 +1,6 @@
 """FO-DEMST on simulated fish that live in recorded water and weather.
 
-python benchmarks/ration_seasons.py [LOG...] [--noise] [--ablation FOLDER]
+python benchmarks/ration_seasons.py [LOG...] [--site ZONE] [--noise] [--ablation FOLDER]
 
 Without logs, the climate is simulated too. No network is trained on the logs.
 """
@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from random import Random
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from scipy.signal import lfilter
@@ -28,9 +29,10 @@ from feedctl_export.ration.task import TASK, features
 from feedctl_export.report import cell_text
 from feedctl_export.run import Request, train
 
+UTC = ZoneInfo("UTC")
 SEASONS = 150
 FIRST_SEED = -SEASONS  # training's seeds are never negative
-ABLATION_SEASONS = 1500
+ABLATION_SEASONS = 700
 
 
 def seasons(recorded: Sequence[Conditions]) -> Iterator[data.Season]:
@@ -87,8 +89,10 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="an ONNX file other than the shipped one")
     parser.add_argument("--noise", action="store_true", help="plant noise columns, and run the selection")
     parser.add_argument("--ablation", type=Path, help="train the paper's rivals into this folder")
+    parser.add_argument("--site", type=ZoneInfo, help="the site's time zone, where the logs are in UTC")
     given = parser.parse_args()
-    recorded = list(logs.conditions([read_log(path, logs.OPTIONS) for path in given.logs]).values())
+    options = replace(logs.OPTIONS, timezone=given.site or UTC, file_timezone=UTC)
+    recorded = list(logs.conditions([read_log(path, options) for path in given.logs]).values())
     test, model = data.examples(seasons(recorded), simulated=True), load_model("ration", given.model)
     own_g = [model.run(**{name: each[row] for name, each in test.inputs.items()}) for row in range(len(test))]
     forecasts = {"FO-DEMST": np.array(own_g), **TASK.baselines(test, test)}

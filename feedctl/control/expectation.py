@@ -8,7 +8,7 @@ from typing import Protocol, cast
 from feedctl.control.intake import Day, average_g
 from feedctl.control.trust import Mode, Trust, TrustRule
 
-RATION_TRUST = TrustRule(window=28, least=21, margin=0.05, sureness=2.0)  # in days
+RATION_TRUST = TrustRule(window=42, least=21)  # in days
 MODEL_RANGE = (0.25, 2.5)  # of the average; a forecast outside it is held at the edge
 
 

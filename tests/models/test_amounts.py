@@ -190,7 +190,7 @@ def test_a_model_that_turns_bad_goes_back_to_shadow():
     farm = Farm(model=Oracle())
     assert alternate(farm, 25).expectation.active
     farm.model.answer = lambda: 250
-    assert not alternate(farm, 15).expectation.active
+    assert not alternate(farm, 20).expectation.active
 
 
 @pytest.mark.parametrize("answer", [lambda: float("nan"), lambda: 1 / 0])

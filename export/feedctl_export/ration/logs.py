@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from feedctl.analysis.growth import fit_growth
 from feedctl.analysis.logs import Log, LogOptions, Series, read_log
+from feedctl.analysis.logs.timing import farm_dates
 from feedctl.analysis.table import named, read_table
 from feedctl.control.growth import GrowthCurve
 from feedctl.control.intake import Day
@@ -25,7 +26,6 @@ from feedctl_export.manifest import list_files
 from feedctl_export.ration.data import Season
 
 DAWN_S = 6 * 3600
-DAY_S = 24 * 3600
 # Clock times are read as written, and day numbers count from any one date: only their order matters here.
 OPTIONS = LogOptions(ZoneInfo("UTC"), start=date(2000, 1, 1))
 
@@ -109,7 +109,8 @@ def conditions(logs: Sequence[Log]) -> dict[date, Conditions]:
 def _before_dawn(log: Log) -> Log:
     series: dict[Quantity, Series] = {}
     for quantity, each in log.series.items():
-        if quantity in CONDITIONS and (early := each.time_s % DAY_S < DAWN_S).any():
+        today, earlier = (farm_dates(each.time_s - back_s, log.timezone) for back_s in (0, DAWN_S))
+        if quantity in CONDITIONS and (early := today != earlier).any():
             series[quantity] = replace(each, time_s=each.time_s[early], values=each.values[early])
     return replace(log, series=series)
 
