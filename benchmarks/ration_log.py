@@ -19,8 +19,9 @@ from feedctl.control.intake import average_g, recent
 from feedctl.control.quantities import Quantity
 from feedctl.control.species import SPECIES
 from feedctl.inference.ration import RationModel
+from feedctl_export.examples import AS_WRITTEN
 from feedctl_export.ration.data import Season
-from feedctl_export.ration.logs import OPTIONS, season
+from feedctl_export.ration.logs import season
 
 BASELINE = "exponential average (0.5) of the tank's total"
 BLOCK_DAYS = 7  # errors on neighbouring days are alike, so the bootstrap draws whole weeks
@@ -75,9 +76,9 @@ def main() -> None:
     for tank in given.tanks:
         # A feed log's own weights are often worked out afterwards, so they are not read.
         eaten = frozenset({Quantity.EATEN, Quantity.COUNT})
-        feed = read_log(given.feed_log, replace(OPTIONS, tank=tank, wanted=eaten))
+        feed = read_log(given.feed_log, replace(AS_WRITTEN, tank=tank, wanted=eaten))
         like_feed = {"date": Role.IGNORE} if feed.day_numbers else {}
-        options = replace(OPTIONS, tank=tank, wanted=frozenset({Quantity.WEIGHT}), columns=like_feed)
+        options = replace(AS_WRITTEN, tank=tank, wanted=frozenset({Quantity.WEIGHT}), columns=like_feed)
         logs = [feed, read_log(given.weighings, options)]
         own, days = forecasts(season(tank, None, logs), given.first)
         active += days

@@ -22,7 +22,7 @@ from feedctl.control.species import SPECIES
 from feedctl.inference.session import load_model
 from feedctl.sim.climate import Conditions, climate
 from feedctl.sim.season import Shoal, fed_to_appetite
-from feedctl_export.examples import Examples
+from feedctl_export.examples import AS_WRITTEN, Examples
 from feedctl_export.ration import data, logs
 from feedctl_export.ration.selection import select
 from feedctl_export.ration.task import TASK, features
@@ -67,7 +67,7 @@ def plant_noise(test: Examples) -> None:
 
 
 def ablate(test: Examples, folder: Path) -> None:
-    request = Request("ration", folder, count=ABLATION_SEASONS, epochs=3, compare=True)
+    request = Request("ration", folder, count=ABLATION_SEASONS, epochs=2, compare=True)
     learnt = TASK.load(request.source, TASK.config(paper=False))
     joined = replace(
         learnt,
@@ -91,7 +91,7 @@ def main() -> None:
     parser.add_argument("--ablation", type=Path, help="train the paper's rivals into this folder")
     parser.add_argument("--site", type=ZoneInfo, help="the site's time zone, where the logs are in UTC")
     given = parser.parse_args()
-    options = replace(logs.OPTIONS, timezone=given.site or UTC, file_timezone=UTC)
+    options = replace(AS_WRITTEN, timezone=given.site or UTC, file_timezone=UTC)
     recorded = list(logs.conditions([read_log(path, options) for path in given.logs]).values())
     test, model = data.examples(seasons(recorded), simulated=True), load_model("ration", given.model)
     own_g = [model.run(**{name: each[row] for name, each in test.inputs.items()}) for row in range(len(test))]

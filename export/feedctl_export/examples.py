@@ -2,13 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import Any, Self
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
+from feedctl.analysis.logs import LogOptions
+
 Array = NDArray[Any]
+
+# Clock times are read as written, and day numbers count from any one date: only their order matters here.
+AS_WRITTEN = LogOptions(ZoneInfo("UTC"), start=date(2000, 1, 1))
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,7 @@ class Source:
     path: Path | None = None
     count: int | None = None  # how much to simulate, in the model's own unit
     seed: int = 0
+    reading: LogOptions = AS_WRITTEN  # settles what a log or a trace leaves in doubt
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,10 @@ class Row:
 def read_manifest(path: Path, files: Sequence[str] = ("file",), covariates: Sequence[str] = ()) -> list[Row]:
     """Paths are relative to the manifest. Without a `group`, a row is a group of its own."""
     table = read_table(path, named(*files, "label", "group", "split", *covariates), keep_unknown=True)
+    if all(table.find(name) is None for name in files):
+        raise BadValueError(
+            f"{path} is not a manifest: it has no column {' or '.join(files)}. Give a manifest, or a folder."
+        )
 
     def texts(name: str) -> list[str]:
         column = table.find(name)

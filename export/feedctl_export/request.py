@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from feedctl.analysis.logs import LogOptions
 from feedctl.inference.session import shipped
-from feedctl_export.examples import Source
+from feedctl_export.examples import AS_WRITTEN, Source
 from feedctl_export.task import Recipe
 
 
@@ -27,10 +28,11 @@ class Request:
     teacher: Path | None = None
     compare: bool = False
     resume: bool = False
+    reading: LogOptions = AS_WRITTEN
 
     @property
     def source(self) -> Source:
-        return Source(self.data, self.count, self.seed)
+        return Source(self.data, self.count, self.seed, self.reading)
 
     def adjust(self, recipe: Recipe) -> Recipe:
         # Fine-tuning at the full rate would undo what the starting weights know.

@@ -9,6 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from feedctl.cli.common import JsonOption, print_json, print_table
+from feedctl.cli.log_options import (
+    ColumnOption,
+    DatesOption,
+    DecimalOption,
+    RepeatsOption,
+    SheetOption,
+    SourceTankOption,
+    UnitOption,
+    log_options,
+)
 from feedctl.errors import BadValueError, FeedctlError
 
 if TYPE_CHECKING:
@@ -56,6 +66,13 @@ def train(
     teacher: Annotated[Path | None, typer.Option(help="A .safetensors file to distil from.")] = None,
     compare: Annotated[bool, typer.Option("--compare", help="Also train the paper's rivals.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an interrupted run.")] = False,
+    source_tank: SourceTankOption = None,
+    dates: DatesOption = None,
+    decimal: DecimalOption = None,
+    sheet: SheetOption = None,
+    repeats: RepeatsOption = None,
+    column: ColumnOption = None,
+    unit: UnitOption = None,
     json: JsonOption = False,
 ) -> None:
     """Train a model, convert it to int8 and score it on held-out data."""
@@ -63,6 +80,7 @@ def train(
 
     with training_extra():
         from feedctl_export import run
+        from feedctl_export.examples import AS_WRITTEN
 
     settings = {}
     for setting in set_ or []:
@@ -70,6 +88,19 @@ def train(
         if not equals:
             raise BadValueError(f"--set takes KEY=VALUE, not {setting!r}.")
         settings[key.strip().replace("-", "_")] = value.strip()
+    reading = log_options(
+        AS_WRITTEN.timezone,
+        start=str(AS_WRITTEN.start),
+        source_tank=source_tank,
+        dates=dates,
+        decimal=decimal,
+        sheet=sheet,
+        repeats=repeats,
+        column=column,
+        unit=unit,
+    )
+    if start == "shipped":
+        start = str(shipped(model, ".safetensors"))
     request = run.Request(
         model=model,
         out=out or RUNS / model,
@@ -82,14 +113,11 @@ def train(
         learning_rate=learning_rate,
         folds=folds,
         seed=seed,
-        start=None
-        if start is None
-        else shipped(model, ".safetensors")
-        if start == "shipped"
-        else Path(start),
+        start=Path(start) if start else None,
         teacher=teacher,
         compare=compare,
         resume=resume,
+        reading=reading,
     )
     if (report := run.train(request)) is None:
         return

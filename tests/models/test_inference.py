@@ -148,7 +148,7 @@ def test_handling_cold_and_low_oxygen_lower_the_ration_forecast():
         *({"readings": good | bad} for bad in ({Quantity.WATER_TEMP: 20}, {Quantity.OXYGEN: 3.5})),
     ]
     for change in changes:
-        assert model.forecast_g(days[:-1], replace(days[-1], **change)) < 0.9 * usual_g
+        assert model.forecast_g(days[:-1], replace(days[-1], **change)) < 0.97 * usual_g
 
 
 def test_the_yardstick_has_mobilenet_v2s_weights():

@@ -15,7 +15,7 @@ from feedctl.errors import FeedctlError
 from feedctl.inference.session import load_model, shipped
 from feedctl.inference.vibration import Forecaster
 from feedctl_export import convert, fit, splits
-from feedctl_export.examples import Examples, load_examples
+from feedctl_export.examples import AS_WRITTEN, Examples, load_examples
 from feedctl_export.manifest import read_manifest
 from feedctl_export.ration.logs import read_seasons
 from feedctl_export.ration.network import pyramid_mask
@@ -231,7 +231,7 @@ def logs(tmp_path):
 
 
 def test_a_morning_knows_neither_the_afternoons_water_nor_a_later_weighing(logs):
-    first, second = read_seasons(logs / "manifest.csv", None)
+    first, second = read_seasons(logs / "manifest.csv", None, AS_WRITTEN)
     day = second.days[60]
     assert day.evening.intake_g == pytest.approx(2 * first.days[60].evening.intake_g, rel=1e-3)
     assert day.evening.readings["water_temp_c"] - day.morning.readings["water_temp_c"] == pytest.approx(
@@ -250,16 +250,18 @@ def test_train_ration_learns_a_farms_logs_and_is_scored_on_their_later_days(logs
     assert set(load_examples(out / "held-out.npz").groups) == {"1 2024-08", "2 2024-08"}
 
 
-def test_a_log_of_several_tanks_asks_for_a_manifest(logs):
-    with pytest.raises(FeedctlError, match="List it in a manifest"):
-        list(read_seasons(logs / "feed.csv", None))
+def test_the_option_that_a_doubtful_log_asks_for_settles_it(logs):
+    words = ["train", "ration", logs / "feed.csv", "--epochs", 1, "--out", logs / "out"]
+    with pytest.raises(FeedctlError, match="--source-tank"):
+        feedctl(*words)
+    assert "117 logged days of 1 tank" in feedctl(*words, "--source-tank", 2).stdout
 
 
 def test_a_folder_may_repeat_a_feed_log_but_not_hold_two_tanks(tmp_path):
     for name in ("a.csv", "copy of a.csv"):
         (tmp_path / name).write_text("date,feed_g\n2024-05-01,100\n2024-05-02,110\n")
-    (season,) = read_seasons(tmp_path, None)
+    (season,) = read_seasons(tmp_path, None, AS_WRITTEN)
     assert [day.evening.intake_g for day in season.days] == [100, 110]
     (tmp_path / "b.csv").write_text("date,feed_g\n2024-05-01,300\n")
     with pytest.raises(FeedctlError, match="different tanks"):
-        list(read_seasons(tmp_path, None))
+        list(read_seasons(tmp_path, None, AS_WRITTEN))

@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from feedctl.analysis.growth import fit_growth
 from feedctl.analysis.logs import Log, LogOptions, Series, read_log
@@ -26,24 +25,26 @@ from feedctl_export.manifest import list_files
 from feedctl_export.ration.data import Season
 
 DAWN_S = 6 * 3600
-# Clock times are read as written, and day numbers count from any one date: only their order matters here.
-OPTIONS = LogOptions(ZoneInfo("UTC"), start=date(2000, 1, 1))
 
 Daily = Mapping[Quantity, Mapping[date, float]]
 
 
-def read_seasons(path: Path, species: str | None) -> Iterator[Season]:
+def read_seasons(path: Path, species: str | None, options: LogOptions) -> Iterator[Season]:
     """One season a tank, from a log, a folder of one tank's logs, or a manifest with a tank as each group."""
     if path.is_dir() or not _is_manifest(path):
         files = [row.files["file"] for row in list_files(path)] if path.is_dir() else [path]
-        yield season("tank", _species(species), [_read(file, None) for file in files])
+        yield season("tank", _species(species), [_read(file, options) for file in files])
         return
     rows = list_files(path)
     shared = [row for row in rows if row.group == str(row.files["file"])]  # those without a group
     for tank in dict.fromkeys(row.group for row in rows if row not in shared) or [None]:
         own = [row for row in rows if row.group == tank or row in shared]
         named_species = next((row.label for row in own if row.label), species)
-        yield season(tank or "tank", _species(named_species), [_read(row.files["file"], tank) for row in own])
+        yield season(
+            tank or "tank",
+            _species(named_species),
+            [_read(row.files["file"], replace(options, tank=tank)) for row in own],
+        )
 
 
 def _is_manifest(path: Path) -> bool:
@@ -59,14 +60,8 @@ def _species(name: str | None) -> Species | None:
     return None if name is None else SPECIES[name]
 
 
-def _read(path: Path, tank: str | None) -> Log:
-    try:
-        log = read_log(path, replace(OPTIONS, tank=tank))
-    except BadValueError as error:
-        advice = "Choose one of them with --source-tank."
-        raise BadValueError(
-            str(error).replace(advice, "List it in a manifest, with each tank as a group.")
-        ) from error
+def _read(path: Path, options: LogOptions) -> Log:
+    log = read_log(path, options)
     for note in log.notes:
         print(f"{path.name}: {note}", file=sys.stderr)
     return log

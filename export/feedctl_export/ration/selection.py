@@ -31,7 +31,9 @@ def select(candidates: Mapping[str, Array], always: Array, target: Array, forest
     rows = np.unique(np.linspace(0, len(target) - 1, MOST_ROWS).astype(int))
     candidates = {name: columns[rows].reshape(len(rows), -1) for name, columns in candidates.items()}
     # What `always` leaves unexplained, clipped so that a few days of illness do not decide every split.
-    target = target[rows] - _forest(5, oob_score=True).fit(always[rows], target[rows]).oob_prediction_
+    target = (
+        target[rows] - _forest(len(rows), 5, oob_score=True).fit(always[rows], target[rows]).oob_prediction_
+    )
     target = target.clip(*np.quantile(target, [0.03, 0.99]))
     ranked = sorted(
         ((name, *_correlate(each, target)) for name, each in candidates.items()), key=lambda row: -abs(row[1])
@@ -80,9 +82,14 @@ def _correlate(columns: Array, target: Array) -> tuple[float, bool]:
     return best, strong
 
 
-def _forest(leaf: int, **options: bool) -> RandomForestRegressor:
+def _forest(rows: int, leaf: int, **options: bool) -> RandomForestRegressor:
     return RandomForestRegressor(
-        40, min_samples_leaf=leaf, max_features=0.33, max_samples=0.3, random_state=0, **options
+        40,
+        min_samples_leaf=leaf,
+        max_features=0.33,
+        max_samples=max(1, int(0.3 * rows)),
+        random_state=0,
+        **options,
     )
 
 
@@ -91,7 +98,9 @@ def _judge(candidates: Mapping[str, Array], target: Array) -> tuple[float, dict[
     cut = int((1 - CHECKED_SHARE) * len(target))
     if not candidates:
         return float(np.sqrt(np.mean(target[cut:] ** 2))), {}
-    forest = _forest(max(5, cut // 1000)).fit(np.column_stack(list(candidates.values()))[:cut], target[:cut])
+    forest = _forest(cut, max(5, cut // 1000)).fit(
+        np.column_stack(list(candidates.values()))[:cut], target[:cut]
+    )
     order = np.random.default_rng(0).permutation(len(target) - cut)
 
     def error(shuffled: str | None) -> float:

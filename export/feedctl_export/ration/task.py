@@ -42,7 +42,7 @@ class Ration(Regressor[Config]):
         if source.path is not None:
             from feedctl_export.ration.logs import read_seasons
 
-            return data.examples(read_seasons(source.path, config.species), simulated=False)
+            return data.examples(read_seasons(source.path, config.species, source.reading), simulated=False)
         seeds = (source.seed * 10**7 + season for season in range(source.count or SEASONS))
         return data.examples(map(data.simulate, seeds), simulated=True, stride=data.SIMULATED_STRIDE)
 

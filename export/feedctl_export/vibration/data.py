@@ -8,6 +8,7 @@ from random import Random
 
 import numpy as np
 
+from feedctl.analysis.logs import LogOptions
 from feedctl.control.plan import TICK_S
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.vibration import WINDOW, MealSignal
@@ -74,7 +75,7 @@ def _rates(rng: Random, total_g: float, top_g_s: float, pulsed: bool) -> Iterato
     yield from hold(0, rng.uniform(5, 20))
 
 
-def recorded(path: Path) -> Iterator[Trace]:
+def recorded(path: Path, options: LogOptions) -> Iterator[Trace]:
     """The traces in a folder or a manifest. One that cannot be read is named and skipped."""
     from feedctl.analysis.trace import read_trace
     from feedctl_export.manifest import list_files
@@ -86,7 +87,7 @@ def recorded(path: Path) -> Iterator[Trace]:
                     f"{path}: {name} of {row.files['file'].name} is {value:g}, which cannot be right."
                 )
         try:
-            trace = read_trace(row.files["file"])
+            trace = read_trace(row.files["file"], sheet=options.sheet, decimal=options.decimal)
         except (FeedctlError, OSError) as error:
             print(f"Skipped: {error}", file=sys.stderr)
             continue

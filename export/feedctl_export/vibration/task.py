@@ -35,7 +35,7 @@ class Vibration(Regressor[Config]):
 
     def load(self, source: Source, config: Config) -> Examples:
         if source.path is not None:
-            return data.windows(data.recorded(source.path), config, simulated=False)
+            return data.windows(data.recorded(source.path, source.reading), config, simulated=False)
         seeds = (source.seed * 10**7 + meal for meal in range(source.count or MEALS))
         return data.windows(
             (data.simulate(seed, config.unseen_fish) for seed in seeds), config, simulated=True
