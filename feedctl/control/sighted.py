@@ -10,7 +10,8 @@ from feedctl.control.reasons import Reason
 from feedctl.control.sight import FEEDING, HUNGER, Glance
 from feedctl.control.signal import BEAT_S
 
-SCATTER_S = 15.0  # of looks that must agree
+SCATTER_S = 10.0  # of looks that must agree
+GATHER_BEATS = 6
 KEEN = 0.5
 
 
@@ -74,9 +75,8 @@ class Sighted(Policy):
             self._hunger.clear()
             return False
         self._hunger.append(self.glance.hunger)
-        if len(self._hunger) < SCATTER_S / BEAT_S:
-            return False
-        hunger = fmean(self._hunger)
-        self._gathered |= hunger >= HUNGER.levels[1]
+        looks = list(self._hunger)
+        self._gathered |= sum(looks[-GATHER_BEATS:]) / GATHER_BEATS >= 2 * HUNGER.bounds[0]
+        gone = len(looks) == self._hunger.maxlen and fmean(looks) < 2 * HUNGER.levels[0]
         eating = (self._keenness or 0) > KEEN or (self.glance.feeding or 0) > FEEDING.bounds[1]
-        return self._gathered and hunger < 2 * HUNGER.levels[0] and beat.given_g > 0 and not eating
+        return self._gathered and gone and beat.given_g > 0 and not eating

@@ -128,11 +128,14 @@ class MavcXai(nn.Module):
             tokens = given.new_zeros(
                 len(given), math.prod(self.interpreter.grids[index]), self.config.shared_width
             )
-            if MODALITIES[index] in self.config.branches:
-                if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
-                    tokens = self.shared(branch(given))
-                elif (rows := present[:, index] > 0).any():  # blanks would cost time and skew the batch norms
-                    tokens[rows] = self.shared(branch(given[rows])).to(tokens.dtype)
+            if MODALITIES[index] not in self.config.branches:
+                tokens = (
+                    tokens * present[:, index, None, None]
+                )  # the quantizer would take a constant for a weight
+            elif torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+                tokens = self.shared(branch(given))
+            elif (rows := present[:, index] > 0).any():  # blanks would cost time and skew the batch norms
+                tokens[rows] = self.shared(branch(given[rows])).to(tokens.dtype)
             features.append(tokens)
         return features
 

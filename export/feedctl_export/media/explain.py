@@ -90,7 +90,7 @@ class Explainer:
             if "fused" in maps:
                 above, below = columns["fused"]
                 above.set_axis_off()
-                below.imshow(maps["fused"], cmap="inferno", aspect="auto")
+                below.imshow(maps["fused"].numpy(), cmap="inferno", aspect="auto")
                 below.set_title("Both maps through the gate")
 
 
@@ -99,7 +99,7 @@ def _draw_image(panels: list[Axes], frame_bgr: Pixels, heat: Tensor) -> None:
     box = (0, frame_bgr.shape[1], frame_bgr.shape[0], 0)
     for panel in panels:
         panel.imshow(frame_bgr[::step, ::step, ::-1], extent=box)
-    panels[1].imshow(heat, cmap="inferno", alpha=0.6, extent=box, vmin=0, vmax=1)
+    panels[1].imshow(heat.numpy(), cmap="inferno", alpha=0.6, extent=box, vmin=0, vmax=1)
 
 
 def _draw_sound(panels: list[Axes], layers: list[Tensor], hearing: Hearing) -> None:
@@ -107,7 +107,7 @@ def _draw_sound(panels: list[Axes], layers: list[Tensor], hearing: Hearing) -> N
     khz = [f"{hz / 1000:.1f}" for hz in band_edges_hz(hearing)[marked + 1]]
     box = (0, hearing.clip_s, -0.5, hearing.bands - 0.5)
     for panel, values in zip(panels, layers, strict=True):
-        panel.imshow(values, cmap="inferno", origin="lower", aspect="auto", extent=box)
+        panel.imshow(values.numpy(), cmap="inferno", origin="lower", aspect="auto", extent=box)
         panel.set(xticks=np.linspace(0, box[1], 5), yticks=marked, yticklabels=khz, xlabel="s", ylabel="kHz")
 
 
