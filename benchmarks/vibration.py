@@ -45,7 +45,9 @@ def main() -> None:
     network = load_network(TASK, shipped("vibration", ".safetensors"))[0]
     tensors = [torch.from_numpy(values[None]) for values in each[0].values()]
     with torch.inference_mode():
-        timings = time_in_turns({"int8": lambda: model.run(**each[0]), "torch": lambda: network(*tensors)}, 4)
+        timings = time_in_turns(
+            {"int8": lambda: model.run(**each[0]), "torch": lambda: network(*tensors)}, 4, cpu_time=True
+        )
     int8_ms, torch_ms = timings["int8"].median_ms, timings["torch"].median_ms
     print(f"int8 {int8_ms:.3f} ms, PyTorch {torch_ms:.3f} ms: {torch_ms / int8_ms:.1f} times as fast")
     print(f"{shipped('vibration').stat().st_size / 1e6:.3f} MB")

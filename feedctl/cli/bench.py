@@ -16,6 +16,9 @@ def bench(
         typer.Argument(metavar="[MODEL[=FILE]]...", help="Default: the four shipped models."),
     ] = None,
     seconds: Annotated[float, typer.Option(min=0, max=3600, help="How long to measure.")] = 3.0,
+    cpu_time: Annotated[
+        bool, typer.Option("--cpu-time", help="Leave out waiting, on a busy machine.")
+    ] = False,
     json: JsonOption = False,
 ) -> None:
     """Time the models on this machine, and say whether they fit in 50 ms."""
@@ -27,7 +30,7 @@ def bench(
         if name not in MODEL_NAMES:
             raise BadValueError(f"There is no model {name!r}. Choose from {', '.join(MODEL_NAMES)}.")
         files[name] = Path(file).expanduser() if file else None
-    result = run_bench(seconds, files)
+    result = run_bench(seconds, files, cpu_time)
 
     def figures(timing: Timing) -> dict[str, float]:
         named = {**asdict(timing), "of_yardstick": result.of_yardstick(timing)}

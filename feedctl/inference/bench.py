@@ -43,7 +43,9 @@ class Bench:
         return timing.median_ms / self.yardstick.median_ms
 
 
-def run_bench(seconds: float = 3.0, files: Mapping[str, Path | None] | None = None) -> Bench:
+def run_bench(
+    seconds: float = 3.0, files: Mapping[str, Path | None] | None = None, cpu_time: bool = False
+) -> Bench:
     """Times `files`, by model name, where None is the shipped file. By default, all the shipped models."""
     cases = {
         name: import_module(f"feedctl.inference.{name}").bench_case(load_model(name, path))
@@ -51,12 +53,18 @@ def run_bench(seconds: float = 3.0, files: Mapping[str, Path | None] | None = No
     }
     session = open_session(mobilenet_v2())
     image = np.random.default_rng(0).standard_normal(INPUT_SHAPE, np.float32)
-    timings = time_in_turns({**cases, "yardstick": lambda: run_one(session, {"image": image})}, seconds)
+    timings = time_in_turns(
+        {**cases, "yardstick": lambda: run_one(session, {"image": image})}, seconds, cpu_time
+    )
     yardstick = timings.pop("yardstick")
     return Bench(timings, yardstick)
 
 
-def time_in_turns(cases: Mapping[str, Callable[[], object]], seconds: float) -> dict[str, Timing]:
+def time_in_turns(
+    cases: Mapping[str, Callable[[], object]], seconds: float, cpu_time: bool = False
+) -> dict[str, Timing]:
+    """With `cpu_time`, the time for which other programs held the processor is left out."""
+    clock = time.thread_time if cpu_time else time.perf_counter
     for case in cases.values():
         case()  # the first call allocates
     times_ms: dict[str, list[float]] = {name: [] for name in cases}
@@ -64,11 +72,11 @@ def time_in_turns(cases: Mapping[str, Callable[[], object]], seconds: float) -> 
     while turns < LEAST_TURNS or time.perf_counter() < end_s:
         turns += 1
         for name, case in cases.items():
-            now_s = time.perf_counter()
+            now_s = clock()
             turn_end_s = now_s + TURN_S
             while now_s < turn_end_s:
                 case()
-                before_s, now_s = now_s, time.perf_counter()
+                before_s, now_s = now_s, clock()
                 times_ms[name].append(1000 * (now_s - before_s))
     return {
         name: Timing(float(np.median(each)), float(np.percentile(each, 99)), len(each))

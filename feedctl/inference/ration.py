@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
+from itertools import chain
 
 import numpy as np
 
@@ -40,7 +41,9 @@ INPUTS = {
 }
 _LARGEST_LOG = 3.0
 _USUAL_FULL_DO_MG_L = 5.5
-_NO_DAY = (math.nan,) * 3 + (0.0,) * 3 + (math.nan,) * len(CONDITIONS)
+_UNREAD = (math.nan,) * len(CONDITIONS)
+_NO_DAY = (math.nan,) * 3 + (0.0,) * 3 + _UNREAD
+_TEMP, _OXYGEN = CONDITIONS.index(Quantity.WATER_TEMP), CONDITIONS.index(Quantity.OXYGEN)
 
 
 def ration_inputs(days: Sequence[Day], today: Day, species: Species | None) -> dict[str, Floats] | None:
@@ -52,18 +55,19 @@ def ration_inputs(days: Sequence[Day], today: Day, species: Species | None) -> d
     for day in (*days[-DAYS:], today):
         if (age := (today.date - day.date).days) >= DAYS:
             continue
-        intake_g, readings = day.intake_g if age else None, day.readings
-        temp_c = readings.get(Quantity.WATER_TEMP)
+        intake_g = day.intake_g if age else None
+        readings = tuple(map(day.readings.get, CONDITIONS, _UNREAD))
+        temp_c = readings[_TEMP]
         rows[-1 - age] = (
             math.nan if intake_g is None else intake_g / day.fish_count * today.fish_count / usual_g,
             day.fish_weight_g,
-            math.nan if species is None or temp_c is None else look_up(species.factor_by_temp_c, temp_c),
+            math.nan if species is None or math.isnan(temp_c) else look_up(species.factor_by_temp_c, temp_c),
             intake_g is not None,
             day.handled,
             age > 0 and day.keen_at_cap,
-            *map(readings.get, CONDITIONS, _NO_DAY[6:]),
+            *readings,
         )
-    table = np.array(rows, np.float32)
+    table = np.fromiter(chain.from_iterable(rows), np.float32).reshape(DAYS, -1)
     feed, conditions = table[:, :6], table[:, 6:]
     if feed[:, TAUGHT].sum() < LEAST_DAYS:
         return None
@@ -73,12 +77,10 @@ def ration_inputs(days: Sequence[Day], today: Day, species: Species | None) -> d
         places = known[:, column].nonzero()[0]
         table[:, column] = np.interp(np.arange(DAYS), places, table[places, column])
     table[:, counts == 0] = 1
-    conditions[:, CONDITIONS.index(Quantity.OXYGEN)] -= (
-        species.full_do_mg_l if species else _USUAL_FULL_DO_MG_L
-    )
+    conditions[:, _OXYGEN] -= species.full_do_mg_l if species else _USUAL_FULL_DO_MG_L
     logs = np.log(np.maximum(feed[:, :TAUGHT], 1e-6))
     logs[:, WEIGHT:] -= logs[-1, WEIGHT:]
-    feed[:, :TAUGHT] = np.clip(logs, -_LARGEST_LOG, _LARGEST_LOG)
+    feed[:, :TAUGHT] = logs.clip(-_LARGEST_LOG, _LARGEST_LOG)
     return {
         "feed": feed.copy(),
         "conditions": conditions.copy(),
