@@ -52,7 +52,9 @@ def build(folder):
     symbols = {line.split()[-1]: line.split()[0] for line in run("avr-nm", folder / "screw.elf").splitlines()}
     library = ctypes.CDLL(str(folder / "rig.so"))
     library.rig_open.restype = ctypes.POINTER(_Pins)
-    return Build(library, folder, image_of(folder / "screw.hex", folder), int(symbols["timer0_millis"], 16) & 0xFFFF)
+    return Build(
+        library, folder, image_of(folder / "screw.hex", folder), int(symbols["timer0_millis"], 16) & 0xFFFF
+    )
 
 
 class _Pins(ctypes.Structure):
