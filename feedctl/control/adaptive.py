@@ -17,7 +17,10 @@ TRY_OVER_THRESHOLD = 0.031  # a sensor that reads 0 on quiet water can miss the 
 
 # A round offers PART of what the fish want with the chance SURE, within these bounds.
 PART, SURE = 0.3, 0.9
-LARGEST = 0.048  # of the usual meal
+# The largest round, as a share of the usual meal. Fish that fill up without warning leave the last round, so
+# time is saved while that is unlikely and spent where it is likely. Noisy water needs every round to be heard.
+LARGEST_EARLY, LARGEST_LATE, LARGEST_IN_NOISE = 0.085, 0.03, 0.048
+EARLY_SHARE, EARLY_KEENNESS, CLEAR_BLUR = 0.47, 0.8, 0.3
 GROWTH = 0.65  # of what has been given
 SMALLEST = 0.01  # of what has been given
 AUDIBLE = 0.019  # of the usual meal, for each unit of blur
@@ -110,7 +113,9 @@ class Adaptive(Policy):
             return ending(beat.time_s, reason, appetite.keenness)
         # The usual meal only sets the pace, and a run of poor meals cannot slow it by more than half.
         usual_g = min(plan.ration_g, max(plan.expected_g or plan.ration_g, given_g, plan.ration_g / 2))
-        most_g = min(LARGEST * usual_g * (1 + blur / 5), max(GROWTH * given_g, TRIES[0] * plan.ration_g))
+        early = given_g < EARLY_SHARE * usual_g and appetite.keenness > EARLY_KEENNESS
+        largest = LARGEST_IN_NOISE if blur > CLEAR_BLUR else LARGEST_EARLY if early else LARGEST_LATE
+        most_g = min(largest * usual_g * (1 + blur / 5), max(GROWTH * given_g, TRIES[0] * plan.ration_g))
         hurry = max(1.0, self._listener.listened_s / HURRY_AFTER_S) ** 2
         least_g = max(
             SMALLEST * hurry * max(given_g, usual_g / 2),
