@@ -1,18 +1,17 @@
-"""Time and memory to read a long water log, beside a bare pass of Python's csv module over the same file.
+"""Time and memory for `feedctl import` of a long water log, beside a bare pass of the csv module over it.
 
 python benchmarks/tables.py [ROWS]
 """
 
 import csv
+import os
 import random
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 # Name -> separator, decimal mark, date format, decimal places, unused columns.
 STYLES = {
@@ -40,30 +39,23 @@ def write(path: Path, rows: int, separator: str, mark: str, stamp: str, places: 
             file.write(separator.join([moment, *cells, *["12"] * unused]) + "\n")
 
 
-def measure(path: Path, separator: str) -> None:
+def measure(path: Path, separator: str, config: Path) -> str:
+    started_s = time.perf_counter()
     with path.open() as file:
         for _ in csv.reader(file, delimiter=separator):
             pass
-    bare_s = time.process_time()
-    from feedctl.analysis.logs import LogOptions, read_log
+    bare_s, started_s = time.perf_counter() - started_s, time.perf_counter()
+    command = [sys.executable, "-m", "feedctl", "import", "t1", path, "--config", config]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0
+    seconds = time.perf_counter() - started_s
+    return f"{seconds:.1f} s ({seconds / bare_s:.0f} × bare csv), {usage.ru_maxrss / 1024:.0f} MB"
 
-    rows = read_log(path, LogOptions(ZoneInfo("Asia/Shanghai"))).rows
-    read_s = time.process_time() - bare_s
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{rows:,} rows, {read_s:.1f} s of CPU ({read_s / bare_s:.0f} × bare csv), {peak_mb:.0f} MB")
 
-
-def main(rows: int) -> None:
+example = (Path(__file__).parents[1] / "deploy" / "feedctl.example.toml").read_text()
+for name, style in STYLES.items():
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "log.csv")
-        for name, style in STYLES.items():
-            write(path, rows, *style)
-            print(f"{name} ({path.stat().st_size / 1e6:.0f} MB): ", end="", flush=True)
-            subprocess.run([sys.executable, __file__, path, style[0]], check=True)  # for a peak of its own
-
-
-if __name__ == "__main__":
-    if len(sys.argv) == 3:
-        measure(Path(sys.argv[1]), sys.argv[2])
-    else:
-        main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
+        log, config = Path(folder, "log.csv"), Path(folder, "feedctl.toml")
+        config.write_text(f'state_dir = "state"\n{example}')
+        write(log, int(sys.argv[1]) if sys.argv[1:] else 1_000_000, *style)
+        print(f"{name}, {log.stat().st_size / 1e6:.0f} MB: {measure(log, style[0], config)}", flush=True)

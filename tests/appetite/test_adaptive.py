@@ -71,7 +71,9 @@ def test_a_sensor_that_reads_zero_on_quiet_water_gives_much_the_same_meal():
 
 
 def test_leaning_to_growth_feeds_more_than_leaning_to_thrift():
-    thrift, growth = (score(Kind.ORDINARY, "adaptive", replace(SETUP, lean=lean)) for lean in (-1, 1))
+    thrift, growth = (
+        score(Kind.ORDINARY, "adaptive", replace(SETUP, seeds=range(20), lean=lean)) for lean in (-1, 1)
+    )
     assert thrift.grams < 0.97 * growth.grams
 
 
