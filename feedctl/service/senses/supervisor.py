@@ -63,7 +63,10 @@ class Senses:
         """What the models say now, whether or not they are trusted. An old reading says nothing."""
         if self.age_s > self._pace.value + STALE_AFTER_S:
             return Glance()
-        return Glance(*(scale.level(self.latest.probabilities.get(name)) for name, scale in SCALES.items()))
+        hunger, feeding = (scale.level(self.latest.probabilities.get(name)) for name, scale in SCALES.items())
+        # A picture shows feeding far less surely than sound, and trust earned with both does not cover it.
+        deaf = self.latest.microphone not in (InputState.OK, InputState.ABSENT)
+        return Glance(hunger, None if deaf else feeding)
 
     def set_pace(self, pace: Pace) -> None:
         if pace.value < self._pace.value:
