@@ -97,7 +97,8 @@ def test_only_a_figure_far_over_the_table_is_questioned():
 
 
 @pytest.mark.parametrize(
-    "reason", set(Reason) - {Reason.FULL, Reason.DECLINED, Reason.SCATTERED, Reason.CAP, Reason.DAY_CAP}
+    "reason",
+    sorted(set(Reason) - {Reason.FULL, Reason.DECLINED, Reason.SCATTERED, Reason.CAP, Reason.DAY_CAP}),
 )
 def test_a_meal_that_neither_appetite_nor_a_cap_ended_teaches_nothing(reason):
     assert Farm().live(ate(100), [Served(5, 0.5, reason)] * 2).expectation.grams == 100
