@@ -18,8 +18,8 @@ SETTLED = 0.3  # of a round's peak
 TAKEN = 0.04  # a round whose level never passes this was not taken
 STANDARD_ROUNDS = 3  # one round can be lucky, so the best answer and the shortest wait are means of several
 # The fish are full when their answer falls under this share of their best, or feed waits this much longer.
-FULL_UNDER = 0.52
-SLOW_S = 2.1
+FULL_UNDER = 0.48
+SLOW_S = 2.3
 LEAN = 0.3  # the share by which a lean of 1 loosens both
 
 

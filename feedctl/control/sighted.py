@@ -13,6 +13,7 @@ from feedctl.control.signal import BEAT_S
 SCATTER_S = 10.0  # of looks that must agree
 GATHER_BEATS = 6
 KEEN = 0.5
+LEAST_SHARE = 0.25  # of the ration, before a camera may end the meal
 
 
 class Sighted(Policy):
@@ -78,5 +79,7 @@ class Sighted(Policy):
         looks = list(self._hunger)
         self._gathered |= sum(looks[-GATHER_BEATS:]) / GATHER_BEATS >= 2 * HUNGER.bounds[0]
         gone = len(looks) == self._hunger.maxlen and fmean(looks) < 2 * HUNGER.levels[0]
-        eating = (self._keenness or 0) > KEEN or (self.glance.feeding or 0) > FEEDING.bounds[1]
-        return self._gathered and gone and beat.given_g > 0 and not eating
+        # Where the meal is sensed, that must have measured a fall too: a camera can be knocked aside.
+        keen = self._policy.needs_sensor and (self._keenness is None or self._keenness > KEEN)
+        eating = keen or (self.glance.feeding or 0) > FEEDING.bounds[1]
+        return self._gathered and gone and not eating and beat.given_g >= LEAST_SHARE * self.plan.ration_g
