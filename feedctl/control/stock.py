@@ -67,8 +67,12 @@ class StockHistory:
     def __init__(self, opening: Opening, records: Iterable[StockRecord]) -> None:
         self._days = [date.min]
         self._stocks = [Stock(opening.fish_count, opening.fish_weight_g, opening.day)]
+        ordered = sorted(records, key=lambda record: (record.day, record.entered_s))
+        batch_from = _start_of_batch(opening, ordered)
         counted = False
-        for record in sorted(records, key=lambda record: (record.day, record.entered_s)):
+        for record in ordered:
+            if record.imported and record.day < batch_from:
+                continue
             # The opening count already allows for the deaths in an older log, unless that has its own count.
             older_log = record.imported and record.day < opening.day and not counted
             if not (record.undone or (older_log and record.change in DEPARTURES)):
@@ -82,6 +86,15 @@ class StockHistory:
 
     def on(self, day: date) -> Stock:
         return self._stocks[bisect_right(self._days, day) - 1]
+
+
+def _start_of_batch(opening: Opening, ordered: list[StockRecord]) -> date:
+    """A log that broke off long before the tank was set up is about other fish."""
+    day = opening.day
+    for record in reversed(ordered):
+        if 0 < (day - record.day).days <= MAX_CARRY_DAYS:
+            day = record.day
+    return day
 
 
 def _after(stock: Stock, record: StockRecord) -> Stock:

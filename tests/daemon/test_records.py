@@ -165,3 +165,15 @@ async def test_an_import_reaches_the_running_daemon_and_a_second_changes_nothing
     status = (await yard.json("status"))["tanks"]["t1"]
     # The config's count is newer than those deaths, and already allows for them.
     assert (status["fish_count"], status["fish_weight_g"], status["expected_today_g"]) == (40, 210, 120)
+
+
+@pytest.mark.parametrize(("last", "expected"), [("2027-01-10", (90, 700)), ("2026-09-01", (40, 150))])
+@hurried
+async def test_a_log_of_an_earlier_batch_does_not_change_todays_fish(tmp_path, last, expected):
+    yard = Yard(tmp_path)
+    yard.add_tank()
+    await yard.start()
+    first = date.fromisoformat(last) - timedelta(100)
+    log = [{"day": first, "change": "count", "value": 90}, {"day": last, "change": "weighing", "value": 700}]
+    await yard.ask("take-import", tank="t1", stock=log)
+    assert (await figures(yard))[:2] == expected

@@ -1,5 +1,6 @@
 """Commands that tell the ledger what people did, and read back what it holds."""
 
+import hashlib
 from dataclasses import replace
 from datetime import date, timedelta
 from typing import Annotated, ClassVar, Literal, Self
@@ -186,7 +187,8 @@ class TakeImport(OnTheBoard):
     async def run(self, farm: Farm) -> Json:
         tank, now = farm.tank(self.tank), farm.station.now()
         for index, logged in enumerate(self.stock, 1):
-            change, key = Change(logged.change), f"{tank.name}/{logged.day}/{logged.change}"
+            change = Change(logged.change)
+            key = hashlib.sha256(f"{tank.name}/{logged.day}/{change}".encode()).hexdigest()[:12]
             count, weight_g = (
                 (None, logged.value) if change is Change.WEIGHING else (round(logged.value), None)
             )
