@@ -116,6 +116,10 @@ async def test_two_days_of_faults_break_no_promise(tmp_path, seed):
         await asyncio.sleep(rng.uniform(1.1, 4))
         if rng.random() < (0.8 if yard.daemon.farm.feeding else 0.15):
             await fault(yard, rng)
+        for name, rig in yard.rigs.items():
+            if rig.feeder.grams and 0 < loop.time() - rig.feeder.stopped_s < 1800:
+                with suppress(FeedctlError):
+                    await yard.ask("feed", tank=name)  # inside the gap
         if not yard.daemon.farm.feeding:
             loop.skip(rng.uniform(0, 3000))
     await yard.restart()
