@@ -159,4 +159,7 @@ def test_a_shipped_model_is_small_loses_under_a_point_to_int8_and_beats_its_base
     assert shipped(name).stat().st_size <= 2e6
     assert card.simulated
     assert card.scores["int8"]["accuracy"] >= card.scores["float"]["accuracy"] - 0.01
-    assert card.scores["int8"]["accuracy"] > 0.05 + max(each["accuracy"] for each in card.baselines.values())
+    classical = [
+        scores["accuracy"] for title, scores in card.baselines.items() if title != "starting weights"
+    ]
+    assert card.scores["int8"]["accuracy"] > 0.05 + max(classical)

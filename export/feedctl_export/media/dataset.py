@@ -86,7 +86,7 @@ def from_files(path: Path, scale: Scale, side_px: int, hearing: Hearing | None) 
         raise BadValueError(
             f"{path} has readable {kind} for {len(labels)} label(s). Training needs two or more."
         )
-    groups = np.array([row.group for row in sources])
+    groups = np.array([row.group.casefold() for row in sources])
     if len(set(groups)) == len(sources):
         print(
             "Every file is a group of its own. If several come from one meal, day or recording, the score will "

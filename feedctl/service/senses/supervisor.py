@@ -21,6 +21,7 @@ log = structlog.get_logger()
 SCALES = {"hunger": HUNGER, "audiovisual": FEEDING}
 STALE_AFTER_S = 1.0  # beyond the time at which the next reading was due
 FIRST_RESTART_S, LONGEST_RESTART_S = 1.0, 120.0  # from one restart to the next
+HEARING_PATIENCE = 10  # times as long
 HEALTHY_S = 60.0
 _NEEDS_RESTART = {InputState.LOST, InputState.FROZEN}
 
@@ -120,8 +121,9 @@ class Senses:
             if starting:
                 wait_s = Pace.FEEDING.value
             elif states & _NEEDS_RESTART:
-                # A restart blinds a meal for some seconds, so the input that works is left alone for longer.
-                if lived_s >= self._restart_s * (10 if InputState.OK in states else 1) or lived_s > 300:
+                # A meal may be running on the microphone, and a restart deafens it for some seconds.
+                patience = HEARING_PATIENCE if reading.microphone is InputState.OK else 1
+                if lived_s >= min(patience * self._restart_s, LONGEST_RESTART_S):
                     return
             elif lived_s > HEALTHY_S:
                 self._restart_s = FIRST_RESTART_S
