@@ -20,12 +20,12 @@ from feedctl.config.fields import (
 )
 from feedctl.config.senses import CameraConfig, MicrophoneConfig, Window
 from feedctl.control.amounts import FeedingRules
+from feedctl.control.records import DAY_S
 from feedctl.control.schedule import seconds_of
 from feedctl.control.species import SPECIES
 from feedctl.control.water import WaterLimits
 
 MAX_MEALS = 48
-DAY_S = 86400
 
 PelletMm = Annotated[float, Field(gt=0, le=50), NotBool]
 Mode = Annotated[Literal["auto", "active", "shadow"], Keyword]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from feedctl.control.plan import MealPlan
-from feedctl.control.reasons import Reason
+from feedctl.control.reasons import BY_APPETITE, Reason
 from feedctl.control.sight import HUNGER, Glance
 from feedctl.control.trust import TrustRule
 
@@ -13,7 +13,6 @@ SIGHT_TRUST = TrustRule(window=20, least=10, margin=0.15)  # in meals
 STEP_S = 2.0  # a meal is noted in steps as long as the model's clip
 LEAST_STEPS = 15
 LONGEST_ECHO = 3  # steps
-_BY_APPETITE = (Reason.FULL, Reason.DECLINED, Reason.SCATTERED)
 
 Score = tuple[float, float]
 
@@ -32,7 +31,7 @@ def hunger_score(steps: Sequence[Noted], plan: MealPlan, reason: Reason | None) 
 
     Errors are in labels, and each true label counts the same.
     """
-    if reason not in _BY_APPETITE or not steps:
+    if reason not in BY_APPETITE or not steps:
         return None
     meal_g, off_by = steps[-1].given_g, dict[int, list[int]]()
     for step in steps:
@@ -51,7 +50,7 @@ def feeding_score(steps: Sequence[Noted], reason: Reason | None) -> Score | None
     which only hears the motor or the pellets earns nothing.
     """
     rows = [row for row, step in enumerate(steps) if step.glance.feeding is not None]
-    if reason not in (*_BY_APPETITE, Reason.CAP) or len(rows) < LEAST_STEPS:
+    if reason not in (*BY_APPETITE, Reason.CAP) or len(rows) < LEAST_STEPS:
         return None
     quiet_um = sorted(step.level_um for step in steps)[len(steps) // 10]
     felt = [max(0.0, steps[row].level_um - quiet_um) for row in rows]

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 
 from feedctl.control.quantities import Quantity
-from feedctl.control.reasons import Reason
+from feedctl.control.reasons import BY_APPETITE, Reason
 
 HISTORY_DAYS = 60  # nothing older is read
 NEWEST_WEIGHT = 0.5  # of the exponential average
@@ -14,7 +14,6 @@ FORGET_AFTER_DAYS = 14  # an average with nothing newer than this is no guide
 LEAST_TAUGHT_SHARE = 0.45  # of a day; one meal of two is enough, and one of three is not
 
 _ENDED_BY_CAP = (Reason.CAP, Reason.DAY_CAP)
-_ENDED_BY_APPETITE = (Reason.FULL, Reason.DECLINED, Reason.SCATTERED)
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Served:
     @property
     def teaches(self) -> bool:
         """Whether the grams are the fish's choice, or at least what they would have chosen."""
-        return self.ordinary and self.grams > 0 and self.reason in _ENDED_BY_APPETITE + _ENDED_BY_CAP
+        return self.ordinary and self.grams > 0 and self.reason in BY_APPETITE + _ENDED_BY_CAP
 
 
 @dataclass(frozen=True)

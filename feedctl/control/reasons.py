@@ -33,6 +33,8 @@ class Reason(StrEnum):
         return _WORDS[self]
 
 
+BY_APPETITE = (Reason.FULL, Reason.DECLINED, Reason.SCATTERED)  # the fish themselves ended the meal
+
 _WORDS = {
     Reason.FULL: "The fish slowed down and have had enough.",
     Reason.DECLINED: "Feeding fell for two cycles in a row.",

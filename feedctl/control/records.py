@@ -7,6 +7,7 @@ from enum import StrEnum
 from feedctl.control.reasons import Reason
 
 HOUR_S = 3600.0
+DAY_S = 24 * HOUR_S
 CAP_WINDOW_S = 20 * HOUR_S
 
 

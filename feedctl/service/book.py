@@ -10,7 +10,7 @@ from feedctl.control.growth import GrowthCurve
 from feedctl.control.intake import HISTORY_DAYS
 from feedctl.control.plan import RESERVE_S
 from feedctl.control.reasons import Reason
-from feedctl.control.records import Kind, MealRecord, Moment
+from feedctl.control.records import DAY_S, Kind, MealRecord, Moment
 from feedctl.control.stock import Change, Opening, Stock, StockHistory, StockRecord
 from feedctl.service.events import Topic
 from feedctl.service.station import Station
@@ -42,7 +42,7 @@ class Book:
 
     @classmethod
     async def load(cls, station: Station, tank: str) -> "Book":
-        since_s = station.now().run_s - KEPT_DAYS * 86400
+        since_s = station.now().run_s - KEPT_DAYS * DAY_S
         recent = "tank = ? AND (run_s > ? OR ended_s IS NULL)"
         book = cls(
             station,
@@ -73,7 +73,7 @@ class Book:
                 self.meals[index] = meal
                 break
         else:
-            kept = [old for old in self.meals if meal.run_s - old.run_s < KEPT_DAYS * 86400]
+            kept = [old for old in self.meals if meal.run_s - old.run_s < KEPT_DAYS * DAY_S]
             self.meals = [*kept[-KEPT_MEALS:], meal]
             self.edition += 1
             if meal.served:
@@ -135,6 +135,10 @@ class Book:
     def growth_curve(self) -> GrowthCurve | None:
         growth = self.memory.growth
         return growth.curve if growth and growth.weighings == self.stock.weighings else None
+
+    def fish_weight_g(self, day: date) -> float:
+        """Of the fish that the tank holds now."""
+        return self.stock.weight_g(day, self.growth_curve)
 
     def write_stock(self, record: StockRecord) -> None:
         self.stock_records[record.id] = record

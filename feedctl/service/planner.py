@@ -8,7 +8,7 @@ from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.curve import FeederCurve
 from feedctl.control.guard import DayCap, Limits, Refusal
 from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S, MealPlan
-from feedctl.control.reasons import Reason
+from feedctl.control.reasons import BY_APPETITE, Reason
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.control.schedule import Slot
 from feedctl.control.water import Water
@@ -17,7 +17,7 @@ from feedctl.service.feeder_watch import FeederWatch
 from feedctl.service.ration import Ration
 from feedctl.service.water_watch import WaterWatch
 
-SENSED = (Reason.FULL, Reason.DECLINED, Reason.SCATTERED, Reason.CAP)
+SENSED = (*BY_APPETITE, Reason.CAP)
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ class Planner:
             blind_g=0.0,
             max_rate_g_s=min(top_g_s, curve.rate_g_s(curve.speed_for(top_g_s))),
             fish_count=max(1, book.stock.fish_count),
-            fish_weight_g=book.stock.weight_g(now.day, book.growth_curve),
+            fish_weight_g=book.fish_weight_g(now.day),
             pellet_mm=book.station.config.feed_of(book.tank)[1].pellet_mm,
             policy=policy,
             lean=self._config.lean,

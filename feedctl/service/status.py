@@ -41,7 +41,7 @@ def state_of(tank: "Tank", now: Moment) -> dict[str, Any]:
         "next_meal": stamp(slot.due_s if slot else None, zone),
         "waiting_for": waiting and waiting.words,
         "fish_count": book.stock.fish_count,
-        "fish_weight_g": rounded(book.stock.weight_g(now.day, book.growth_curve)),
+        "fish_weight_g": rounded(book.fish_weight_g(now.day)),
         "hopper_left_g": rounded(book.memory.hopper_left_g),
         "alarm_count": len(alarms),
         "alarm_kinds": " ".join(sorted({alarm.kind for alarm in alarms})),

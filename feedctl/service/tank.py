@@ -107,6 +107,7 @@ class Tank:
             admitted = self.admit(Order(Kind.ON_DEMAND), now)
             if isinstance(admitted, Admitted) and not self.farm.winding_down:
                 self.start(admitted)
+        self._stop_for_bad_water()
         self._raise_alarms(now)
         self.publish_state()
         if self.serving or seconds % IDLE_TELEMETRY_S == 0:
@@ -118,13 +119,15 @@ class Tank:
             self._state = state
             self.station.events.emit(Topic.STATE, self.name, state)
 
-    def _raise_alarms(self, now: Moment) -> None:
-        outcomes.watch_for_hunger(self.book, now)
-        self.farm.water.raise_alarms(self.name)
+    def _stop_for_bad_water(self) -> None:
         if self.serving and self.serving.record.kind is not Kind.CALIBRATION:
             verdict = self.farm.water.verdict(self.name)
             if verdict.state is Water.UNFIT:
                 self.serving.end(Reason.WATER, verdict.detail)
+
+    def _raise_alarms(self, now: Moment) -> None:
+        outcomes.watch_for_hunger(self.book, now)
+        self.farm.water.raise_alarms(self.name)
         self.station.alarms.set(self.name, AlarmKind.HOPPER_LOW, self._hopper_problem(now))
         if self.ticked_s - self._failed_s > CALM_S:
             self.station.alarms.set(self.name, AlarmKind.CONTROL, None)

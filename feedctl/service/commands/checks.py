@@ -32,10 +32,7 @@ class TryDevices(OnTheBoard):
             findings += [await _float(tank, one) for one in tank.floats.each] + _feeder(tank)
             findings += await _senses(tank)
         findings += [await _probe(farm, name) for name in farm.config.probes] + _board(farm.station)
-        stocks = {
-            tank.name: (tank.book.stock.fish_count, tank.book.stock.weight_g(day, tank.book.growth_curve))
-            for tank in tanks
-        }
+        stocks = {tank.name: (tank.book.stock.fish_count, tank.book.fish_weight_g(day)) for tank in tanks}
         return {"findings": [asdict(finding) for finding in findings], "stocks": stocks}
 
 
