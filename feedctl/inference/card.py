@@ -10,6 +10,18 @@ CARD_KEY = "feedctl.card"
 Scores = dict[str, float]
 
 
+class Lesson(BaseModel):
+    """What `feedctl teach` taught a model from, and how it then did on later days."""
+
+    model_config = ConfigDict(frozen=True)
+
+    tanks: tuple[str, ...]  # as `store.recordings.tank_key` names them
+    labels: str  # where they came from, in words
+    held_out_days: int
+    held_out: int  # examples
+    passed_on: tuple[str, ...]  # the tanks on whose own held-out days it passed
+
+
 class Card(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -27,3 +39,4 @@ class Card(BaseModel):
     metric: str  # the score that matters most
     scores: dict[str, Scores]  # on held-out data: "float" and "int8"
     baselines: dict[str, Scores]
+    lesson: Lesson | None = None
