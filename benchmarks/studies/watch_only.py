@@ -1,7 +1,7 @@
 """How honest is the saving that watch-only mode reports? Simulated.
 
 A timer gives the whole ration while the watcher listens, and its claim is set against what the fish left.
-Run: python benchmarks/watch_only.py [--fish school] [--seed N] [--meals N]
+Run: python benchmarks/studies/watch_only.py [--fish school] [--seed N] [--meals N]
 """
 
 import argparse

@@ -1,4 +1,7 @@
-"""Simulated meals with the shipped camera and sound models in the loop, beside the same meals without them."""
+"""Simulated meals with the shipped camera and sound models in the loop, beside the same meals without them.
+
+python benchmarks/studies/sighted_meals.py [--meals N] [--only TITLE]
+"""
 
 import argparse
 import math

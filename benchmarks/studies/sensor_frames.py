@@ -1,6 +1,6 @@
 """Decodes captured WitMotion bus traffic with the daemon's driver.
 
-python benchmarks/sensor_frames.py FRAMES.tsv    # columns: time, request_hex, response_hex
+python benchmarks/studies/sensor_frames.py FRAMES.tsv    # columns: time, request_hex, response_hex
 """
 
 import csv

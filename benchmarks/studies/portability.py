@@ -1,7 +1,7 @@
 """Whether the shipped models give the same answers on another processor.
 
-python benchmarks/portability.py record FILE.npz    on the machine that trained them; needs [train]
-python benchmarks/portability.py check FILE.npz     on the other, or under an emulator; needs no torch
+python benchmarks/studies/portability.py record FILE.npz    on the machine that trained them; needs [train]
+python benchmarks/studies/portability.py check FILE.npz     on the other, or under an emulator; needs no torch
 """
 
 import platform

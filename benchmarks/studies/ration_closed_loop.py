@@ -1,6 +1,6 @@
 """Simulated seasons of 120 days, with the daemon's amounts and its adaptive meals, and five days of illness.
 
-python benchmarks/ration_closed_loop.py
+python benchmarks/studies/ration_closed_loop.py
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """Replays real feed logs through the daemon's expectation, and scores the last 30% of each tank.
 
-python benchmarks/ration_log.py FEED_LOG WEIGHINGS TANK... [--first]
+python benchmarks/studies/ration_log.py FEED_LOG WEIGHINGS TANK... [--first]
 
 With --first it scores the first 70% instead, which is where settings are chosen.
 """

@@ -1,5 +1,7 @@
 """The shipped camera and sound models beside classical measures, on simulated tanks that they have never met.
 
+python benchmarks/studies/sight_accuracy.py [--tanks N]
+
 Frames are 640×480 and sound is 48 kHz, as from real devices. The baselines are fitted on other tanks.
 """
 

@@ -1,6 +1,6 @@
 """Trains the audiovisual model on insect recordings with no pictures, and scores it against chance.
 
-    python benchmarks/insects.py FOLDER
+    python benchmarks/studies/insects.py FOLDER
 
 FOLDER has a folder a species, as InsectSet32 does. Files whose names share a tape (dat012) or a date stay on
 one side of each split.

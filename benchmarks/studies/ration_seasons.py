@@ -1,6 +1,6 @@
 """FO-DEMST on simulated fish that live in recorded water and weather.
 
-python benchmarks/ration_seasons.py [LOG...] [--site ZONE] [--noise] [--ablation FOLDER]
+python benchmarks/studies/ration_seasons.py [LOG...] [--site ZONE] [--noise] [--ablation FOLDER]
 
 Without logs, the climate is simulated too. No network is trained on the logs.
 """

@@ -1,6 +1,6 @@
 """Runs a real Home Assistant against the daemon and a Mosquitto, prints each entity, and presses Feed.
 
-python benchmarks/home_assistant.py PYTHON
+python benchmarks/studies/home_assistant.py PYTHON
 
 PYTHON is an interpreter that has `homeassistant` and `paho-mqtt`. It runs this same file, as the other half.
 """
@@ -55,7 +55,7 @@ async def be_home_assistant(folder: str, broker_port: int) -> int:
 
 
 def be_the_farm(python: str) -> None:
-    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+    sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
     from farmyard import LiveYard, in_real_time
     from remote.peers import Broker
 

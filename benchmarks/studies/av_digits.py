@@ -1,6 +1,6 @@
 """Whether fusion helps on real pictures and real sound: handwritten digits paired with spoken ones.
 
-    python benchmarks/av_digits.py RECORDINGS DIGITS_CSV NOISE
+    python benchmarks/studies/av_digits.py RECORDINGS DIGITS_CSV NOISE
 
 RECORDINGS holds the Free Spoken Digit Dataset's files, named like 7_theo_12.wav. DIGITS_CSV has MNIST rows
 of 784 pixels and a label. NOISE holds sound files, which are mixed into the held-out speech only.
