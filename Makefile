@@ -10,13 +10,16 @@ apt = [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(1) 2>&1 | sort -u)" = in
 	{ $(SUDO) apt-get update -qq && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); }
 
-.PHONY: demo test lint test-packages
+.PHONY: demo test bench lint test-packages
 
 demo: .venv/run-installed
 	@$(BIN)/feedctl demo
 
 test: .venv/all-installed test-packages
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+bench: .venv/all-installed test-packages
+	$(BIN)/python -m benchmarks $(PARTS)
 
 lint: .venv/all-installed
 	$(BIN)/ruff check .

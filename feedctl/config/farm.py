@@ -23,6 +23,8 @@ from feedctl.places import default_state_dir
 class RecordingConfig(Section):
     enabled: bool = True
     quota_mb: Annotated[float, Field(gt=0), NotBool] = 1000
+    frame_px: Annotated[int, Field(ge=64, le=1024), NotBool] = 128
+    sound: Annotated[Literal["spectrogram", "audio"], Keyword] = "spectrogram"
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,12 @@ from feedctl.service.feeder_watch import FeederWatch
 from feedctl.service.floats import Floats
 from feedctl.service.planner import Admitted, Order, Planner
 from feedctl.service.ration import Ration
+from feedctl.service.recorder import Recorder
 from feedctl.service.serving import Serving
 from feedctl.service.status import state_of, telemetry_of
 from feedctl.service.tasks import Tasks
 from feedctl.service.timetable import Timetable
 from feedctl.service.watching import Watching
-from feedctl.store.recordings import Trace, save_trace
 
 if TYPE_CHECKING:
     from feedctl.service.farm import Farm
@@ -50,6 +50,7 @@ class Tank:
         self.floats = Floats(self.station, self.name, sensors, self.tasks)
         self.ration = Ration(book, farm.water)
         self.advisers = Advisers(book, self.ration)
+        self.recorder = Recorder(book, self.advisers.lookout, self.tasks)
         self.timetable = Timetable(book, self._serve, self._miss)
         self.watch: FeederWatch | None = None
         self.planner: Planner | None = None
@@ -60,7 +61,6 @@ class Tank:
         self.serving: Serving | None = None
         self.seeing_out: asyncio.Task[MealRecord] | None = None  # the latest meal, to its record
         self.ticked_s = self._failed_s = self.station.steady_s()
-        self._recording: asyncio.Task[None] | None = None
         self._state: dict[str, Any] = {}
 
     async def run(self, phase_s: float) -> None:
@@ -92,7 +92,7 @@ class Tank:
             await self.serving.tick(samples)
         elif self.watching and (watched := self.watching.tick(samples)):
             outcomes.conclude(self.book, watched[0])
-            self._recording = self.tasks.start(self._record(*watched))
+            self.recorder.meal_ended(*watched)
         if self.watch and ticks % (TICKS_A_SECOND // 2 if self.serving else TICKS_A_SECOND) == 0:
             self.tasks.start_if_idle(self.watch.poll)
         if ticks % TICKS_A_SECOND == 0 and self.farm.on_duty:
@@ -183,6 +183,7 @@ class Tank:
         )
         self.serving = serving = Serving(self.book, self.watch, admitted.curve, meal, record, self.tasks)
         serving.trace += [(tick, 0.0) for tick in before]  # so that a replay hears the same quiet water
+        self.recorder.meal_began(record)
         self.seeing_out = self.tasks.start(self._see_out(serving, admitted))
         log.info(
             "meal started", tank=self.name, id=record.id, kind=record.kind.value, cap_g=round(record.cap_g, 1)
@@ -203,18 +204,9 @@ class Tank:
         if record.kind is not Kind.CALIBRATION:
             self.advisers.learn_from(meal, record)
             self.ration.judge_appetite(self.station.now())
-            self._recording = self.tasks.start(self._record(record, serving.trace))
+            self.recorder.meal_ended(record, serving.trace, meal)
         self.publish_state()
         return record
-
-    async def _record(self, record: MealRecord, trace: Trace) -> None:
-        config = self.station.config
-        if config.recording.enabled:
-            try:
-                quota_bytes = 1e6 * config.recording.quota_mb
-                await asyncio.to_thread(save_trace, config.state_dir, record, trace, quota_bytes)
-            except OSError as error:
-                log.warning("the meal's trace was not saved", tank=self.name, cause=error.strerror)
 
     async def stop(self, reason: Reason, note: str = "") -> bool:
         """Ends the meal, if there is one. False if the feeder did not confirm that it has stopped."""
@@ -225,6 +217,5 @@ class Tank:
         return serving is None or serving.stop_confirmed
 
     async def close(self) -> None:
-        if self._recording:
-            await asyncio.wait([self._recording], timeout=2)
+        await self.recorder.close()
         await self.tasks.cancel()

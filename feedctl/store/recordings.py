@@ -1,48 +1,130 @@
 """What was sensed at each meal, within a quota. The oldest go first, and never the ledger."""
 
-import csv
+import io
+import json
+import secrets
 import shutil
+import threading
+import zipfile
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
 
 from feedctl.control.plan import TICK_S
 from feedctl.control.records import MealRecord
+from feedctl.store.files import replace_durably
 
+RECORDINGS = "recordings"
 TRACE_FILE = "trace.csv"
+FACTS_FILE = "meal.json"
+GLIMPSES_FILE = "glimpses.zip"
+GLIMPSE_TIMES = "times_s.json"  # in the zip, beside files named by their place in it, such as 0012.jpg
+BOARD_FILE = "board-id"
 LEDGERS_ROOM_BYTES = 200_000_000  # recordings give way before the disk has less than this free
 
 # Each tick's samples, and the screw's rate where feedctl ran it.
 Trace = Sequence[tuple[Sequence[Sequence[float] | None], float | None]]
 
+_one_writer = threading.Lock()
+
+
+class MealFacts(BaseModel):
+    """What a recording needs besides its trace to be learnt from, far from its ledger."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    tank: str  # its `tank_key`
+    meal: MealRecord
+    fish_count: int
+    fish_weight_g: float
+    pellet_mm: float
+    sinks: bool = False
+    blind: bool = False
+    steered_by: tuple[str, ...] = ()  # the camera and sound models that changed its course
+    simulated: bool = False
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """A frame and the sound that led up to it, as the contents of files, by suffix."""
+
+    time_s: float
+    files: dict[str, bytes] = field(repr=False)
+
+
+def tank_key(state_dir: Path, tank: str) -> str:
+    """A name that tells this tank from one of the same name on another board."""
+    path = state_dir / BOARD_FILE
+    with _one_writer:
+        if not path.exists():
+            draft = path.with_suffix(".new")
+            draft.write_text(secrets.token_hex(3))
+            replace_durably(draft, path)
+    return f"{tank}-{path.read_bytes().strip().decode(errors='replace')}"
+
 
 def folder_of(state_dir: Path, meal: MealRecord) -> Path:
-    return state_dir / "recordings" / meal.tank / f"{meal.day}_{meal.id}"
+    return state_dir / RECORDINGS / meal.tank / f"{meal.day}_{meal.id}"
 
 
-def save_trace(state_dir: Path, meal: MealRecord, trace: Trace, quota_bytes: float) -> None:
+def save_meal(state_dir: Path, facts: MealFacts, trace: Trace, quota_bytes: float) -> None:
+    files = {TRACE_FILE: _as_csv(trace)} if trace and trace[0][0] else {}
+    _save(state_dir, facts.meal, files | {FACTS_FILE: facts.model_dump_json(indent=1).encode()}, quota_bytes)
+
+
+def save_glimpses(state_dir: Path, meal: MealRecord, glimpses: Sequence[Glimpse], quota_bytes: float) -> None:
+    """Their times are those of the meal's trace."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(GLIMPSE_TIMES, json.dumps([round(each.time_s, 2) for each in glimpses]))
+        for number, glimpse in enumerate(glimpses):
+            for suffix, contents in glimpse.files.items():
+                archive.writestr(f"{number:04}{suffix}", contents)
+    _save(state_dir, meal, {GLIMPSES_FILE: packed.getvalue()}, quota_bytes)
+
+
+def _as_csv(trace: Trace) -> bytes:
     """As `feedctl replay` reads it, from the sensor that missed the fewest samples."""
-    sensors = list(zip(*(samples for samples, _ in trace), strict=True))
-    if not sensors or not make_room(state_dir, quota_bytes - 40 * len(trace)):
-        return
-    best = min(sensors, key=lambda samples: samples.count(None))
+    best = min(zip(*(samples for samples, _ in trace), strict=True), key=lambda samples: samples.count(None))
+    lines = ["time_s,x_um,y_um,z_um" + ",rate_g_s" * (trace[0][1] is not None)]
+    for tick, (sample, (_, rate_g_s)) in enumerate(zip(best, trace, strict=True)):
+        x, y, z = sample or ("", "", "")
+        lines.append(f"{tick * TICK_S:.1f},{x},{y},{z}" + ("" if rate_g_s is None else f",{rate_g_s:.4g}"))
+    return "\n".join([*lines, ""]).encode()
+
+
+def _save(state_dir: Path, meal: MealRecord, files: dict[str, bytes], quota_bytes: float) -> None:
     folder = folder_of(state_dir, meal)
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / TRACE_FILE).open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["time_s", "x_um", "y_um", "z_um", *["rate_g_s"] * (trace[0][1] is not None)])
-        for tick, (sample, (_, rate_g_s)) in enumerate(zip(best, trace, strict=True)):
-            rate = [] if rate_g_s is None else [f"{rate_g_s:.4g}"]
-            writer.writerow([f"{tick * TICK_S:.1f}", *(sample or ("", "", "")), *rate])
+    with _one_writer:
+        if _make_room(state_dir, folder, sum(map(len, files.values())), quota_bytes):
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, contents in files.items():
+                draft = folder / f"{name}.new"
+                draft.write_bytes(contents)
+                draft.replace(folder / name)
 
 
-def make_room(state_dir: Path, quota_bytes: float) -> bool:
-    """Removes the oldest recordings until the rest fit, and says whether more may be written."""
-    folders = sorted((state_dir / "recordings").glob("*/*/"), key=lambda folder: folder.name)
-    sizes = [sum(file.stat().st_size for file in folder.iterdir()) for folder in folders]
-    excess = max(sum(sizes) - quota_bytes, LEDGERS_ROOM_BYTES - shutil.disk_usage(state_dir).free)
-    for folder, size in zip(folders, sizes, strict=True):
-        if excess <= 0:
-            break
+def _make_room(state_dir: Path, spared: Path, wanted_bytes: int, quota_bytes: float) -> bool:
+    """Removes the oldest recordings until there is room, and says whether there is."""
+    if wanted_bytes > quota_bytes:
+        return False
+    sizes = {
+        folder: sum(file.stat().st_size for file in folder.iterdir())
+        for folder in (state_dir / RECORDINGS).glob("*/*/")
+    }
+    short_bytes = LEDGERS_ROOM_BYTES - shutil.disk_usage(state_dir).free
+    excess = wanted_bytes + max(sum(sizes.values()) - quota_bytes, short_bytes)
+    for folder in sorted(sizes.keys() - {spared}, key=_age) if excess > 0 else ():
         shutil.rmtree(folder, ignore_errors=True)
-        excess -= size
+        if (excess := excess - sizes[folder]) <= 0:
+            break
     return excess <= 0
+
+
+def _age(folder: Path) -> tuple[str, float]:
+    """By the meal's day first, because a restore or a copy renews the folders' own times."""
+    return folder.name.partition("_")[0], folder.stat().st_mtime

@@ -1,7 +1,6 @@
 """The real capture process, on a virtual network camera and a pipe of sound."""
 
 import asyncio
-import io
 import os
 import signal
 import time
@@ -67,15 +66,14 @@ def sees_and_hears(senses):
     return states(senses) == (InputState.OK, InputState.OK) and None not in vars(senses.glance()).values()
 
 
-def test_frames_and_sound_become_answers_a_picture_and_recordable_inputs(tmp_path):
+def test_frames_and_sound_become_answers_and_a_picture(tmp_path):
     async def check():
         async with feeding_tank(tmp_path) as media, running(media.setup) as senses:
-            senses.keep_inputs = True
             await until(lambda: sees_and_hears(senses))
             assert senses.glance().hunger > 0.5
             assert senses.glance().feeding > 0.45
             assert cv2.imdecode(np.frombuffer(senses.latest.jpeg, np.uint8), 1).shape == (192, 256, 3)
-            assert np.load(io.BytesIO(senses.latest.inputs_npz))["audiovisual.sound"].shape == (1, 32, 128)
+            assert not senses.latest.glimpse
 
             senses.set_pace(Pace.RESTING)
             await until(lambda: not media.camera.viewers)

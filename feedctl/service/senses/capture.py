@@ -1,30 +1,27 @@
 """The capture process. Its standard input is a socket to the daemon, and it ends when that closes."""
 
-import io
 import math
 import os
 import socket
 import time
-from typing import Any
 
 import cv2
-import numpy as np
 
-from feedctl.devices.camera import Camera, Frame
+from feedctl.devices.camera import Camera
 from feedctl.devices.microphone import Microphone
 from feedctl.devices.stream import InputState
 from feedctl.errors import FeedctlError
 from feedctl.inference.classifier import Classifier
-from feedctl.inference.media import Hearing, Pixels
+from feedctl.inference.media import Hearing
 from feedctl.service.senses.messages import Question, Reading, Setup
+from feedctl.service.senses.packing import glimpse_files, thumbnail
 
-THUMBNAIL_PX = 320
 NICENESS = 5  # control comes first
 
 
 class Capture:
     def __init__(self, setup: Setup) -> None:
-        self._budget_ms = setup.budget_ms
+        self._setup = setup
         self._models: dict[str, Classifier] = {}
         self._unloaded: dict[str, str] = {}
         hearing = Hearing()
@@ -53,25 +50,23 @@ class Capture:
         faults = {name: fault for name, device in self._devices.items() if device and (fault := device.fault)}
 
         probabilities, model_ms, late = {}, {}, 0
-        kept: dict[str, Any] = {}
         for name, model in self._models.items():
             if not model.takes(pixels, sound):
                 continue
             started_s = time.perf_counter()
-            inputs = model.prepare(pixels, sound)
             try:
-                answer = model.probabilities(inputs)
+                answer = model(pixels, sound)
             except FeedctlError as error:
                 faults[name] = str(error)
                 continue
             model_ms[name] = 1000 * (time.perf_counter() - started_s)
-            kept |= {f"{name}.{key}": each for key, each in inputs.items()}
-            if sum(model_ms.values()) > self._budget_ms:
+            if sum(model_ms.values()) > self._setup.budget_ms:
                 late += 1
             else:
                 probabilities[name] = answer
         if self._camera and question.then_rest and frame and microphone is not InputState.STARTING:
             self._camera.rest()
+        side_px, audio = self._setup.glimpse_px, self._setup.glimpse_audio
         return Reading(
             camera=camera,
             microphone=microphone,
@@ -79,24 +74,10 @@ class Capture:
             probabilities=probabilities,
             model_ms=model_ms,
             late=late,
-            jpeg=_thumbnail(frame) if frame else None,
-            inputs_npz=_packed(kept) if question.keep_inputs and kept else None,
+            jpeg=thumbnail(frame.pixels) if frame else None,
+            glimpse=glimpse_files(pixels, sound, side_px, audio) if question.glimpse else {},
+            age_s=max(0.0, time.monotonic() - until_s),
         )
-
-
-def _thumbnail(frame: Frame) -> bytes:
-    height, width, _ = frame.pixels.shape
-    scale = min(1.0, THUMBNAIL_PX / max(height, width))
-    small: Pixels = np.asarray(
-        cv2.resize(frame.pixels, (math.ceil(scale * width), math.ceil(scale * height)))
-    )
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
-
-
-def _packed(arrays: dict[str, Any]) -> bytes:
-    file = io.BytesIO()
-    np.savez(file, allow_pickle=False, **arrays)
-    return file.getvalue()
 
 
 def main() -> None:

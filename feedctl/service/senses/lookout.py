@@ -9,8 +9,10 @@ from feedctl.control.gathering import Gathering, within
 from feedctl.control.records import Moment
 from feedctl.devices.stream import InputState
 from feedctl.service.book import Book
+from feedctl.service.senses.glimpses import Glimpses
 from feedctl.service.senses.messages import Reading, Setup
 from feedctl.service.senses.supervisor import SCALES, Pace, Senses
+from feedctl.store.recordings import Glimpse
 from feedctl.store.views import rounded
 
 AHEAD_S = 120.0  # of a meal, from when the tank is watched
@@ -20,20 +22,24 @@ _ALARMS = {"camera": AlarmKind.CAMERA, "microphone": AlarmKind.MICROPHONE}
 
 def setup_of(book: Book, hunger: Path | None = None, audiovisual: Path | None = None) -> Setup:
     camera, microphone = book.config.camera, book.config.microphone
+    recording = book.station.config.recording
     return Setup(
         camera=camera.source.get_secret_value() if camera else None,
         region=camera.region if camera else (0, 0, 1, 1),
         microphone=microphone.device if microphone else None,
         hunger_model=hunger,
         audiovisual_model=audiovisual,
+        glimpse_px=recording.frame_px,
+        glimpse_audio=recording.sound == "audio",
     )
 
 
 class Lookout:
     def __init__(self, book: Book) -> None:
         self._book = book
-        self.senses = Senses(book.tank, setup_of(book), self._take)
-        self.gathering = Gathering()
+        self.senses = Senses(book.tank, setup_of(book), self._take, self._wants_glimpse)
+        self.gathering, self.glimpses = Gathering(), Glimpses()
+        self.lingering = False  # a meal has just ended, and is still being recorded
         self._troubled_s: dict[str, float] = {}
 
     def on_demand(self, now: Moment) -> bool:
@@ -41,7 +47,7 @@ class Lookout:
         return within(self._book.config.on_demand, local.time())
 
     def keep_watch(self, now: Moment, feeding: bool, next_meal_s: float | None) -> None:
-        near = next_meal_s is not None and next_meal_s - now.wall_s < AHEAD_S
+        near = self.lingering or (next_meal_s is not None and next_meal_s - now.wall_s < AHEAD_S)
         self.senses.set_pace(
             Pace.FEEDING if feeding else Pace.WATCHING if near or self.on_demand(now) else Pace.RESTING
         )
@@ -78,6 +84,13 @@ class Lookout:
                 flat |= {f"{name}_count_{label}": count for label, count in sightings.counts.items()}
         return flat
 
+    def _wants_glimpse(self) -> bool:
+        station = self._book.station
+        return station.config.recording.enabled and self.glimpses.wanted(station.steady_s())
+
     def _take(self, reading: Reading) -> None:
+        now_s = self._book.station.steady_s()
+        if reading.glimpse:
+            self.glimpses.add(Glimpse(now_s - reading.age_s, reading.glimpse), now_s)
         if (hunger := self.senses.glance().hunger) is not None:
-            self.gathering.add(self._book.station.steady_s(), hunger)
+            self.gathering.add(now_s, hunger)

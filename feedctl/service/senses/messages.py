@@ -17,21 +17,18 @@ class Setup(Message):
     """Sent down the socket, since a command line would show the camera's password to every user."""
 
     camera: str | None = Field(default=None, repr=False)  # a number, /dev/…, a URL or a video file
-    region: tuple[float, float, float, float] = (
-        0,
-        0,
-        1,
-        1,
-    )  # left, top, right, bottom, as shares of the frame
+    region: tuple[float, float, float, float] = (0, 0, 1, 1)  # left, top, right, bottom
     microphone: str | None = None  # "default", a card's number or part of its name, or a path with a /
     hunger_model: Path | None = None  # None is the shipped one
     audiovisual_model: Path | None = None
     budget_ms: float = BUDGET_MS
+    glimpse_px: int = 128
+    glimpse_audio: bool = False  # the sound itself, in place of its spectrogram
 
 
 class Question(Message):
     then_rest: bool  # the next question is a long way off
-    keep_inputs: bool
+    glimpse: bool  # send the frame and the sound too, to be recorded
 
 
 class Reading(Message):
@@ -42,4 +39,5 @@ class Reading(Message):
     model_ms: dict[str, float] = {}  # with preprocessing
     late: int = 0
     jpeg: bytes | None = Field(default=None, repr=False)
-    inputs_npz: bytes | None = Field(default=None, repr=False)  # arrays named like "audiovisual.sound"
+    glimpse: dict[str, bytes] = Field(default={}, repr=False)  # files, by suffix
+    age_s: float = 0.0  # of the frame, and so of the end of the sound

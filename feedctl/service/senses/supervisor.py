@@ -36,15 +36,19 @@ class Pace(Enum):
 
 class Senses:
     def __init__(
-        self, tank: str, setup: Setup, on_reading: Callable[[Reading], None] = lambda _: None
+        self,
+        tank: str,
+        setup: Setup,
+        on_reading: Callable[[Reading], None] = lambda _: None,
+        wants_glimpse: Callable[[], bool] = lambda: False,
     ) -> None:
         self.latest = self._blank(setup, InputState.STARTING)
         self.late = self.restarts = 0
-        self.keep_inputs = False  # fills `latest.inputs_npz`
         self.on_watch: set[str] = set()  # the models that have other labels
         self.sightings = {name: Sightings() for name in SCALES}
         self.pid: int | None = None
         self._setup, self._on_reading, self._log = setup, on_reading, log.bind(tank=tank)
+        self._wants_glimpse = wants_glimpse
         self._pace = Pace.RESTING
         self._changed = asyncio.Event()
         self._read_s = -math.inf
@@ -112,7 +116,7 @@ class Senses:
             self._changed.clear()
             asked_s = loop.time()
             wait_s = min(self._pace.value, Pace.WATCHING.value if self.on_watch else math.inf)
-            question = Question(then_rest=wait_s == Pace.RESTING.value, keep_inputs=self.keep_inputs)
+            question = Question(then_rest=wait_s == Pace.RESTING.value, glimpse=self._wants_glimpse())
             reading = await loop.run_in_executor(thread, process.ask, question)
             states, lived_s = {reading.camera, reading.microphone}, time.monotonic() - started_s
             starting = InputState.STARTING in states

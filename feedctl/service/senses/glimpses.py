@@ -1,0 +1,56 @@
+"""Chooses which frames and sounds are recorded: those in and around a meal, and a few from between."""
+
+import math
+from collections import deque
+from dataclasses import replace
+
+from feedctl.store.recordings import Glimpse
+
+EVERY_S = 1.8  # just under the length of a clip, so that a reading which comes a little early is taken
+AROUND_S = 60.0  # kept before a meal and after it: the hungriest and the fullest that the fish will be
+BETWEEN_EVERY_S, BETWEEN_KEPT = 1800.0, 24
+MOST_BYTES = 16_000_000  # in memory; a meal that brings more is thinned out
+
+
+class Glimpses:
+    def __init__(self) -> None:
+        self._recent: deque[Glimpse] = deque()
+        self._between: deque[Glimpse] = deque(maxlen=BETWEEN_KEPT)
+        self._every_s, self._bytes = EVERY_S, 0
+        self._added_s = self._spared_s = -math.inf
+        self._in_meal = False
+
+    def wanted(self, now_s: float) -> bool:
+        return now_s - self._added_s >= self._every_s
+
+    def add(self, glimpse: Glimpse, now_s: float) -> None:
+        self._added_s = now_s
+        self._recent.append(glimpse)
+        self._bytes += _size(glimpse)
+        while not self._in_meal and self._recent and self._recent[0].time_s < now_s - AROUND_S:
+            self._bytes -= _size(old := self._recent.popleft())
+            if old.time_s - self._spared_s >= BETWEEN_EVERY_S:
+                self._spared_s = old.time_s
+                self._between.append(old)
+        if self._in_meal and self._bytes > MOST_BYTES:
+            self._recent, self._every_s = deque(list(self._recent)[::2]), 2 * self._every_s
+            self._bytes = sum(map(_size, self._recent))
+
+    def hold(self) -> None:
+        """A meal begins, and nothing more is let go until `take`."""
+        self._in_meal = True
+
+    def take(self, trace_began_s: float) -> list[Glimpse]:
+        """All since the last meal, in the time of this one's trace."""
+        taken = [
+            replace(each, time_s=each.time_s - trace_began_s) for each in (*self._between, *self._recent)
+        ]
+        self._between.clear()
+        self._recent.clear()
+        self._in_meal, self._every_s, self._bytes = False, EVERY_S, 0
+        self._spared_s = self._added_s  # fish go on picking at what is left, so the next waits its turn
+        return taken
+
+
+def _size(glimpse: Glimpse) -> int:
+    return sum(map(len, glimpse.files.values()))

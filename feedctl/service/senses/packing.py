@@ -1,0 +1,41 @@
+"""A frame and a sound as the files that are recorded or shown."""
+
+import io
+import math
+
+import cv2
+import numpy as np
+
+from feedctl.inference.media import Hearing, Pixels, Sound, log_mel
+
+THUMBNAIL_PX = 320
+LEVEL_STEPS = 64  # a spectrogram is rounded to a third of a decibel, which halves it in a zip
+
+
+def glimpse_files(frame: Pixels | None, sound: Sound | None, side_px: int, audio: bool) -> dict[str, bytes]:
+    """By suffix. The frame is squeezed to a square in the way that the models' own inputs are."""
+    files = {}
+    if frame is not None:
+        files[".jpg"] = _jpeg(frame, side_px, side_px, quality=92)
+    if sound is not None:
+        file = io.BytesIO()
+        if audio:
+            import soundfile
+
+            soundfile.write(file, sound.samples.clip(-1, 1), sound.rate_hz, "PCM_24", format="FLAC")
+        else:
+            level = np.round(log_mel(sound, Hearing()) * LEVEL_STEPS) / LEVEL_STEPS
+            np.save(file, level.astype(np.float16), allow_pickle=False)
+        files[".flac" if audio else ".npy"] = file.getvalue()
+    return files
+
+
+def thumbnail(frame: Pixels) -> bytes:
+    height, width, _ = frame.shape
+    scale = min(1.0, THUMBNAIL_PX / max(height, width))
+    return _jpeg(frame, math.ceil(scale * width), math.ceil(scale * height), quality=70)
+
+
+def _jpeg(frame: Pixels, width: int, height: int, quality: int) -> bytes:
+    small = cv2.resize(frame, (width, height))
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
