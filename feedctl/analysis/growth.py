@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +16,7 @@ MIN_SPAN_DAYS = 7  # over less, samples of fish differ by more than the fish gro
 MAX_LIMIT_OVER_HEAVIEST = 10.0
 MAX_K_PER_DAY = 1.0
 MIN_R2 = 0.5
+AHEAD_DAYS = 30  # as far as a fit is shown past its last weighing
 
 
 @dataclass(frozen=True)
@@ -101,3 +103,16 @@ def _daily_means(
             "weighings are of one stock."
         )
     return day, weight_g
+
+
+def draw_growth(fit: GrowthFit, path: Path, title: str, axis: str) -> None:
+    from feedctl.analysis.charts import BLUE, ORANGE, chart
+
+    first, last = fit.days[0], fit.days[-1]
+    with chart(path, title) as (panel,):
+        for start, end, style, label in (first, last, "-", "fit"), (last, last + AHEAD_DAYS, ":", "expected"):
+            days = np.linspace(start, end, 100)
+            panel.plot(days, [fit.curve.weight_g(day) for day in days], style, color=BLUE, label=label)
+        panel.plot(fit.days, fit.weights_g, "o", color=ORANGE, label="mean weighed")
+        panel.set(xlabel=axis, ylabel="weight (g)", ylim=(0, None))
+        panel.legend()

@@ -8,13 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from feedctl.analysis.table import Column, Decimal, Floats, Table, Unit, key, listing, read_table
-from feedctl.analysis.table.times import DAY_S, DateOrder, holds_numbers, read_stamps
+from feedctl.analysis.options import DateOrder, Decimal
+from feedctl.analysis.table import Column, Floats, Table, Unit, key, listing, read_table
+from feedctl.analysis.table.times import holds_numbers, read_stamps
 from feedctl.control.plan import TICK_S
+from feedctl.control.records import DAY_S
 from feedctl.errors import BadValueError
 
 MAX_HOURS = 48
 MAX_PERIOD_S = 2.0
+MAX_RATE_G_S = 10_000
 MAX_DISPLACEMENT_UM = 65535  # the sensor's register has 16 bits
 
 LENGTHS = {"um": Unit(), "mm": Unit(1000)}
@@ -38,8 +41,11 @@ DEVICE = re.compile(r"devicename|设备名称")
 class Trace:
     xyz_um: Floats  # (ticks, 3); a missing sample is a row of NaN
     rate_g_s: Floats | None  # the feed rate at each tick, where the log has it
-    source_hz: float
     notes: tuple[str, ...]
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.xyz_um) * TICK_S
 
     def samples(self) -> Iterator[tuple[float, float, float] | tuple[None, None, None]]:
         for x, y, z in self.xyz_um.tolist():
@@ -73,9 +79,8 @@ def read_trace(path: Path, *, sheet: str | None = None, decimal: Decimal | None 
     samples = xyz_um[rows[nearest]]
     samples[in_break & (np.abs(time_s[nearest] - ticks_s) > TICK_S / 2)] = np.nan
 
-    rate_g_s = None
-    if (rate := _find(table, RATE)) and rate.sample(1):
-        rate_g_s = np.nan_to_num(rate.numbers(units={"gs": Unit()}))[rows[nearest]]
+    rate = _find(table, RATE)
+    rate_g_s = _rates_g_s(rate)[rows[nearest]] if rate and rate.sample(1) else None
     missing = int(np.isnan(samples[:, 0]).sum())
     notes = {
         f"Logged at {1 / period_s:.3g} Hz and resampled to 10 Hz.": abs(period_s / TICK_S - 1) > 0.1,
@@ -83,7 +88,7 @@ def read_trace(path: Path, *, sheet: str | None = None, decimal: Decimal | None 
         f"{len(table) - len(rows)} rows have no readable time.": len(table) - len(rows),
         f"{missing * TICK_S:.1f} s of {len(samples) * TICK_S:.1f} s are missing.": missing,
     }
-    return Trace(samples, rate_g_s, 1 / period_s, tuple(note for note, applies in notes.items() if applies))
+    return Trace(samples, rate_g_s, tuple(note for note, applies in notes.items() if applies))
 
 
 def _find(table: Table, pattern: re.Pattern[str]) -> Column | None:
@@ -110,6 +115,16 @@ def _displacement_um(table: Table) -> tuple[Floats, int]:
     if np.isnan(xyz_um).all():
         raise BadValueError(f"{table.source}: no row has a number for all of the three axes of displacement.")
     return xyz_um, int(faulty.sum())
+
+
+def _rates_g_s(column: Column) -> Floats:
+    rates_g_s = np.nan_to_num(column.numbers(units={"gs": Unit()}))
+    if (wild := (rates_g_s < 0) | (rates_g_s > MAX_RATE_G_S)).any():
+        row = int(wild.argmax())
+        raise BadValueError(
+            f"{column.table.where(row)}: the feed rate {column.cell(row)!r} is outside 0 to {MAX_RATE_G_S} g/s."
+        )
+    return rates_g_s
 
 
 def _time_s(table: Table) -> tuple[Floats, np.ndarray]:

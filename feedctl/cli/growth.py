@@ -1,7 +1,7 @@
 """`feedctl growth`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -15,12 +15,6 @@ from feedctl.cli.log_options import (
     UnitOption,
     log_options,
 )
-
-if TYPE_CHECKING:
-    from feedctl.analysis.growth import GrowthFit
-
-AHEAD_DAYS = 30
-ANY_START = "2000-01-01"  # day numbers need no calendar here
 
 
 def growth(
@@ -38,16 +32,16 @@ def growth(
     """Fit a logistic growth curve to weighings."""
     from dataclasses import replace
     from datetime import UTC, datetime
-    from zoneinfo import ZoneInfo
 
-    from feedctl.analysis.growth import fit_growth
+    from feedctl.analysis.growth import AHEAD_DAYS, draw_growth, fit_growth
     from feedctl.analysis.logs import read_log
-    from feedctl.analysis.table.times import DAY_S
+    from feedctl.analysis.options import AS_WRITTEN
     from feedctl.control.quantities import Quantity
+    from feedctl.control.records import DAY_S
 
     options = log_options(
-        ZoneInfo("UTC"),
-        start=ANY_START,
+        AS_WRITTEN.timezone,
+        start=str(AS_WRITTEN.start),
         source_tank=source_tank,
         dates=dates,
         decimal=decimal,
@@ -58,14 +52,14 @@ def growth(
     log = read_log(file, replace(options, wanted=frozenset({Quantity.WEIGHT})))
     weights = log.series[Quantity.WEIGHT]
     first = datetime.fromtimestamp(int(weights.time_s[0]), UTC).date().isoformat()
-    day_0 = datetime.fromisoformat(ANY_START if log.day_numbers else first).replace(tzinfo=UTC)
+    day_0 = datetime.fromisoformat(str(options.start) if log.day_numbers else first).replace(tzinfo=UTC)
     fit = fit_growth((weights.time_s - day_0.timestamp()) / DAY_S, weights.values, max_weight_g)
     axis = "day" if log.day_numbers else f"days from {first}"
     if plot:
-        _draw(fit, plot, file.name, axis)
+        draw_growth(fit, plot, file.name, axis)
 
     curve, ahead = fit.curve, float(fit.days[-1]) + AHEAD_DAYS
-    notes = [note for note in log.notes if not note.startswith("Columns not read")]
+    notes = list(log.warnings)
     if not fit.limit_known:
         notes.append("These weighings do not fix the limit A. Use the curve for the next few weeks only.")
     if json:
@@ -85,18 +79,3 @@ def growth(
     print(f"weight = {curve.limit_g:.6g} g / (1 + {curve.b:.6g} exp(-{curve.k_per_day:.6g} t)), t = {axis}")
     print(f"R² {fit.r2:.4f} on {fit.points} days of weighing")
     print(f"{curve.weight_g(ahead):.4g} g expected {AHEAD_DAYS} days after the last", *notes, sep="\n")
-
-
-def _draw(fit: "GrowthFit", path: Path, title: str, axis: str) -> None:
-    import numpy as np
-
-    from feedctl.analysis.charts import BLUE, ORANGE, chart
-
-    first, last = fit.days[0], fit.days[-1]
-    with chart(path, title) as (panel,):
-        for start, end, style, label in (first, last, "-", "fit"), (last, last + AHEAD_DAYS, ":", "expected"):
-            days = np.linspace(start, end, 100)
-            panel.plot(days, [fit.curve.weight_g(day) for day in days], style, color=BLUE, label=label)
-        panel.plot(fit.days, fit.weights_g, "o", color=ORANGE, label="mean weighed")
-        panel.set(xlabel=axis, ylabel="weight (g)", ylim=(0, None))
-        panel.legend()

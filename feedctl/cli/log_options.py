@@ -1,18 +1,14 @@
-"""The options that settle what a log file leaves in doubt. `import` and `growth` share them."""
+"""The options that settle what a log file leaves in doubt, for every command that reads one."""
 
 from datetime import date
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, TypeVar
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from typing import Annotated
+from zoneinfo import ZoneInfo
 
 import typer
 
+from feedctl.analysis.options import DateOrder, Decimal, LogOptions, Repeats, Role
+from feedctl.control.quantities import Quantity
 from feedctl.errors import BadValueError
-
-if TYPE_CHECKING:
-    from feedctl.analysis.logs import LogOptions
-
-Choice = TypeVar("Choice", bound=StrEnum)
 
 SourceTankOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="The tank to read, as a file of several names it.")
@@ -23,14 +19,10 @@ StartOption = Annotated[
 TimezoneOption = Annotated[
     str | None, typer.Option(metavar="ZONE", help="The zone of the file's times, if not the farm's.")
 ]
-DatesOption = Annotated[
-    str | None, typer.Option(metavar="ORDER", help="day-first, month-first or year-first.")
-]
-DecimalOption = Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark: point or comma.")]
+DatesOption = Annotated[DateOrder | None, typer.Option(case_sensitive=False, help="For dates like 1/2/24.")]
+DecimalOption = Annotated[Decimal | None, typer.Option(case_sensitive=False, help="The decimal mark.")]
 SheetOption = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook to read.")]
-RepeatsOption = Annotated[
-    str | None, typer.Option(metavar="HOW", help="Identical lines: merge them, or add them up.")
-]
+RepeatsOption = Annotated[Repeats | None, typer.Option(case_sensitive=False, help="For identical lines.")]
 ColumnOption = Annotated[
     list[str] | None,
     typer.Option(
@@ -38,6 +30,8 @@ ColumnOption = Annotated[
     ),
 ]
 UnitOption = Annotated[list[str] | None, typer.Option(metavar="NAME=UNIT", help="The unit of a column.")]
+
+_USES: dict[str, Role | Quantity] = {use: use for use in Role} | {use: use for use in Quantity}
 
 
 def log_options(
@@ -47,47 +41,48 @@ def log_options(
     source_tank: str | None = None,
     start: str | None = None,
     timezone: str | None = None,
-    dates: str | None = None,
-    decimal: str | None = None,
+    dates: DateOrder | None = None,
+    decimal: Decimal | None = None,
     sheet: str | None = None,
-    repeats: str | None = None,
+    repeats: Repeats | None = None,
     column: list[str] | None = None,
     unit: list[str] | None = None,
-) -> "LogOptions":
-    from feedctl.analysis.logs import LogOptions, Repeats, Role
-    from feedctl.analysis.table import Decimal
-    from feedctl.analysis.table.times import DateOrder
-    from feedctl.control.quantities import Quantity
-
-    try:
-        day_0 = date.fromisoformat(start) if start else None
-    except ValueError:
-        raise BadValueError(f"--start {start!r} is not a date. Write it like 2024-05-31.") from None
-    try:
-        file_timezone = ZoneInfo(timezone) if timezone else None
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise BadValueError(f"--timezone {timezone!r} is not a zone. Name one like Asia/Kolkata.") from None
-    uses: list[Quantity | Role] = [*Role, *Quantity]
+) -> LogOptions:
     return LogOptions(
         farm_timezone,
         tank=tank,
         source_tank=source_tank,
-        start=day_0,
-        file_timezone=file_timezone,
-        dates=_choose("--dates", dates, list(DateOrder)) if dates else None,
-        decimal=_choose("--decimal", decimal, list(Decimal)) if decimal else None,
+        start=_day_0(start) if start else None,
+        file_timezone=_zone(timezone) if timezone else None,
+        dates=dates,
+        decimal=decimal,
         sheet=sheet,
-        repeats=_choose("--repeats", repeats, list(Repeats)) if repeats else None,
-        columns={name: _choose("--column", use, uses) for name, use in _pairs("--column", column).items()},
+        repeats=repeats,
+        columns={name: _use(use) for name, use in _pairs("--column", column).items()},
         units=_pairs("--unit", unit),
     )
 
 
-def _choose(option: str, given: str, choices: list[Choice]) -> Choice:
-    for choice in choices:
-        if choice == given.strip().lower():
-            return choice
-    raise BadValueError(f"{option} does not know {given!r}. Give one of: {', '.join(choices)}.")
+def _day_0(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise BadValueError(f"--start {text!r} is not a date. Write it like 2024-05-31.") from None
+
+
+def _zone(name: str) -> ZoneInfo:
+    from feedctl.config.farm import zone_named
+
+    try:
+        return zone_named(name)
+    except ValueError as error:
+        raise BadValueError(f"--timezone {error}") from None
+
+
+def _use(text: str) -> Role | Quantity:
+    if use := _USES.get(text.strip().lower()):
+        return use
+    raise BadValueError(f"--column does not know {text!r}. Give one of: {', '.join(_USES)}.")
 
 
 def _pairs(option: str, given: list[str] | None) -> dict[str, str]:

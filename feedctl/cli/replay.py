@@ -6,16 +6,15 @@ from typing import Annotated
 import typer
 
 from feedctl.cli.common import JsonOption, print_json, print_table
-from feedctl.cli.log_options import DecimalOption, SheetOption, log_options
+from feedctl.cli.log_options import DecimalOption, SheetOption
 from feedctl.errors import BadValueError
 
 SHORTEST_S = 5
-FASTEST_G_S = 10_000
 RATION_SHARE = 0.024  # of the fish's weight: a hearty meal, for a log that says nothing of the feed
 
 
 def replay(
-    file: Annotated[Path, typer.Argument(help="A recording, or a CSV or xlsx log of time and displacement.")],
+    file: Annotated[Path, typer.Argument(help="A recording's folder, or a CSV or xlsx log of displacement.")],
     plot: Annotated[
         Path | None,
         typer.Option(
@@ -36,13 +35,11 @@ def replay(
     sheet: SheetOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Run a vibration trace through the controller, and show where it would have stopped."""
+    """Show where the controller would have ended a recorded meal."""
     from dataclasses import asdict
-    from zoneinfo import ZoneInfo
 
     from feedctl.analysis.replay import draw_replay, implied_ration_g, replay_trace
     from feedctl.analysis.trace import read_trace
-    from feedctl.control.plan import TICK_S
     from feedctl.meal import checked, start_meal
 
     if rate_g_s is not None and seconds is not None:
@@ -54,14 +51,11 @@ def replay(
         rate_g_s = (
             checked("--rate-g-s", rate_g_s) if seconds is None else grams / checked("--seconds", seconds)
         )
-    trace = read_trace(file, sheet=sheet, decimal=log_options(ZoneInfo("UTC"), decimal=decimal).decimal)
-    if trace.rate_g_s is not None and not 0 <= trace.rate_g_s.min() <= trace.rate_g_s.max() <= FASTEST_G_S:
+    trace = read_trace(file / "trace.csv" if file.is_dir() else file, sheet=sheet, decimal=decimal)
+    if trace.duration_s < SHORTEST_S:
         raise BadValueError(
-            f"{file} has a feed rate outside 0 to {FASTEST_G_S} g/s. Correct or remove that column."
+            f"{file} covers {trace.duration_s:.1f} s. A replay needs at least {SHORTEST_S} s."
         )
-    duration_s = len(trace.xyz_um) * TICK_S
-    if duration_s < SHORTEST_S:
-        raise BadValueError(f"{file} covers {duration_s:.1f} s. A replay needs at least {SHORTEST_S} s.")
     if ration_g is None:
         ration_g = grams or implied_ration_g(trace) or RATION_SHARE * max(1.0, fish_count * fish_weight_g)
     stock = (fish_count, fish_weight_g, pellet_mm)
@@ -73,7 +67,7 @@ def replay(
     if json:
         print_json(
             {
-                "duration_s": round(duration_s, 1),
+                "duration_s": round(trace.duration_s, 1),
                 "policy": policy,
                 "how": result.how,
                 "reason": next((each.reason for each in reversed(result.decisions) if each.reason), None),
@@ -84,7 +78,7 @@ def replay(
             }
         )
     else:
-        print(f"{file}: {duration_s:.0f} s of vibration.", *trace.notes)
+        print(f"{file}: {trace.duration_s:.0f} s of vibration.", *trace.notes)
         if result.decisions:
             print_table(["s", "decision"], [(f"{each.time_s:.0f}", each.words) for each in result.decisions])
         print(result.verdict)

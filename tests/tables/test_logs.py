@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from feedctl.analysis.logs import read_log
+from feedctl.analysis.options import DateOrder, Repeats
 from feedctl.cli.log_options import log_options
 from feedctl.control.quantities import Quantity
 from feedctl.errors import FeedctlError
@@ -201,16 +202,16 @@ DOUBTS = [
     ("date,w\n2024-05-01,1.2\n", "--unit 'w=kg'", {"unit": ["W=kg"]}, "means", {"weight_g": 1200}),
     ("date,temp\n2024-05-01,77\n", "'temp=f'", {"unit": ["temp=°F"]}, "means", {"water_temp_c": 25}),
     ("date,DO\n2024-05-01,85\n", "'DO=pct'", {"unit": ["DO=%"]}, "means", {"do_pct": 85}),
-    ("date,ph\n1/2/2024,7\n", "line 2.*--dates", {"dates": "month-first"}, "first", "2024-01-02"),
-    ("date,ph\n24-05-01,7\n24-05-02,7\n", "--dates", {"dates": "year-first"}, "last", "2024-05-02"),
+    ("date,ph\n1/2/2024,7\n", "line 2.*--dates", {"dates": DateOrder.MONTH_FIRST}, "first", "2024-01-02"),
+    ("date,ph\n24-05-01,7\n24-05-02,7\n", "--dates", {"dates": DateOrder.YEAR_FIRST}, "last", "2024-05-02"),
     ("days,ph\n3,7\n", "--start", {"start": "2024-05-01"}, "first", "2024-05-04"),
     ("week,ph\n2,7\n", "--start", {"start": "2024-05-01"}, "first", "2024-05-15"),
     ("when,ph\n2024-05-01,7\n", "--column", {"column": ["when=date"]}, "first", "2024-05-01"),
     ("date,Fôr (kg)\n2024-05-01,2\n", "--column", {"column": ["fôr kg=feed_g"]}, "means", {"feed_g": 2000}),
     ("date,w,weight\n2024-05-01,20,30\n", "--column", {"column": ["w=ignore"]}, "means", {"weight_g": 30}),
     ("date,tank,ph\n2024-05-01,5,7\n2024-05-01,6,8\n", "5, 6", {"source_tank": "6"}, "means", {"ph": 8}),
-    ("date,feed_g\n2024-05-01,5\n2024-05-01,5\n", "--repeats", {"repeats": "add"}, "rows", 2),
-    ("date,feed_g\n2024-05-01,5\n2024-05-01,5\n", "--repeats", {"repeats": "merge"}, "rows", 1),
+    ("date,feed_g\n2024-05-01,5\n2024-05-01,5\n", "--repeats", {"repeats": Repeats.ADD}, "rows", 2),
+    ("date,feed_g\n2024-05-01,5\n2024-05-01,5\n", "--repeats", {"repeats": Repeats.MERGE}, "rows", 1),
 ]
 
 
@@ -234,8 +235,8 @@ def test_a_doubt_is_refused_with_the_option_that_settles_it(read, text, message,
         ("date,ph\n2024-05-01,7\n", {"unit": ["ph=kg"]}, "not a unit"),
         ("date,ph\n2024-05-01,7\n", {"unit": ["feed=kg"]}, "no column 'feed'"),
         ("date,ph\n2024-05-01,7\n", {"column": ["ph"]}, "--column takes"),
-        ("date,ph\n2024-05-01,7\n", {"dates": "dmy"}, "day-first"),
-        ("date,ph\n2024-05-01,7\n", {"timezone": "IST"}, "not a zone"),
+        ("date,ph\n2024-05-01,7\n", {"column": ["ph=acid"]}, "does not know 'acid'.*feed_g"),
+        ("date,ph\n2024-05-01,7\n", {"timezone": "IST"}, "--timezone 'IST' is not a time zone"),
         ("date,ph\n2024-05-01,7\n", {"start": "May"}, "not a date"),
     ],
 )
@@ -248,18 +249,9 @@ def test_a_log_that_cannot_be_right_is_refused_with_its_cause(read, text, option
 def test_any_jumble_of_cells_gives_plausible_ordered_readings_or_a_refusal(read):
     rng = random.Random(0)
     names = ["date", "time", "day", "tank", "feed_kg", "w", "temp", "f_temp", "do", "deaths", "wind dir", ""]
-    cells = [
-        "2024-05-01",
-        "31/5/24 8:00",
-        "24:00",
-        "8 am",
-        "1 May 2024 9:00 +02",
-        "45443",
-        "1e999",
-        "-1",
-        "0",
-    ]
+    cells = ["2024-05-01", "31/5/24 8:00", "24:00", "8 am", "1 May 2024 9:00 +02", "45443", "1e999", "-1"]
     cells += [
+        "0",
         "",
         "NA",
         "inf",
@@ -274,7 +266,6 @@ def test_any_jumble_of_cells_gives_plausible_ordered_readings_or_a_refusal(read)
         "1 2",
         "٣",
         "3.",
-        "'",
     ]
     accepted = 0
     for _ in range(600):

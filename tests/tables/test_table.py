@@ -7,7 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from feedctl.analysis.table import Decimal, named, read_table
+from feedctl.analysis.options import Decimal
+from feedctl.analysis.table import named, read_table
 from feedctl.analysis.table.rows import MAX_FILE_MB, MAX_ROWS, MAX_UNPACKED_MB
 from feedctl.errors import FeedctlError
 
@@ -107,6 +108,18 @@ def test_text_columns_keep_their_text_and_blanks_are_nan(save):
     assert table.require("label").text() == ["None", "weak"]
     assert table.require("file").text() == ["a b.wav", "=c.wav"]
     assert np.isnan(table.require("kg").numbers()).all()
+
+
+def test_a_name_typed_in_several_ways_is_one_name(save):
+    typed = [
+        "Étang 1",
+        "E\N{COMBINING ACUTE ACCENT}tang 1",
+        "ÉTANG  1",
+        "Étang\N{NO-BREAK SPACE}1",
+        "Étang 11",
+    ]
+    table = read_table(save("group,kg\n" + "".join(f"{name},1\n" for name in typed)), named("group"))
+    assert table.require("group").names() == ["Étang 1"] * 4 + ["Étang 11"]
 
 
 def test_files_past_the_limits_are_refused(tmp_path):

@@ -63,6 +63,7 @@ def test_a_fault_is_a_missing_sample(save):
         ("time,x,y,z\n0,1,1,1\n100,1,1,1\n", "time_ms"),
         ("time_s,x,y,z\n8,1,1,1\n9,1,1,1\n0,1,1,1\n", "line 4: the time goes back"),
         ("time_s,x,y,z\n0,1,1,1\n0.1,1,1,1\n0.2,1,1,1\n1e9,1,1,1\n", "limit of 48 hours"),
+        ("time_s,x,y,z,rate_g_s\n0,1,1,1,2\n0.1,1,1,1,-2\n", "line 3: the feed rate '-2'"),
         ("time_s,Device name,x,y,z\n0,a,1,1,1\n0,b,1,1,1\n", r"several sensors \(a, b\)"),
     ],
 )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedctl.analysis.logs.names import MASS, UNITS, Meaning, meaning_of, role_of, unit_in
-from feedctl.analysis.logs.options import LogOptions, Role
+from feedctl.analysis.options import LogOptions, Role
 from feedctl.analysis.table import Column, Floats, Table, Unit, key, listing
 from feedctl.analysis.table.cells import Numeral
 from feedctl.control.quantities import HEAD_COUNTS, WEATHER, Quantity

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from feedctl.analysis.logs.options import Role
+from feedctl.analysis.options import Role
 from feedctl.analysis.table import Unit, key
 from feedctl.control.quantities import Quantity
 

@@ -1,6 +1,5 @@
 """Reads a log: one tank's rows, with faults dropped and repeats merged."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedctl.analysis.logs.columns import Source, find_sources, flags_of, is_known, read_values, with_role
-from feedctl.analysis.logs.options import LogOptions, Repeats, Role
+from feedctl.analysis.logs.rows import Mask, repeated_rows, rows_of_tank
 from feedctl.analysis.logs.timing import Timing, farm_dates, read_timing
+from feedctl.analysis.options import LogOptions, Role
 from feedctl.analysis.table import Floats, Table, key, listing, read_table
 from feedctl.control.quantities import Quantity
 from feedctl.errors import BadValueError
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,12 @@ class Log:
     rows: int  # that gave a reading
     skipped: int  # the tank's other rows: repeats, and those with no time or no good value
     repeats: int
-    notes: tuple[str, ...]
+    warnings: tuple[str, ...]  # about what was read
+    unread: list[str]  # the other columns
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.warnings + ((f"Columns not read: {listing(self.unread)}.",) if self.unread else ())
 
     def daily(self, quantity: Quantity) -> tuple[NDArray[np.datetime64], Floats]:
         series = self.series[quantity]
@@ -68,7 +71,7 @@ class Log:
 def read_log(path: Path, options: LogOptions) -> Log:
     table = read_table(path, lambda n: is_known(n, options), sheet=options.sheet, decimal=options.decimal)
     sources = find_sources(table, options)
-    ours, tank_notes = _rows_of_tank(table, options)
+    ours, tank_notes = rows_of_tank(table, options)
     timing = read_timing(table, options)
     timed = ours & np.isfinite(timing.time_s)
     if not timed.any():
@@ -77,7 +80,7 @@ def read_log(path: Path, options: LogOptions) -> Log:
             f"{table.where(row)}: {timing.column.cell(row)[:40]!r} is not a date from 1990 on, and no other "
             "row has one. Write dates like 2024-05-31, or give their order with --dates."
         )
-    repeated = _repeats(table, timing, timed, any(q.adds_up for q in sources), options)
+    repeated = repeated_rows(table, timing, timed, any(q.adds_up for q in sources), options)
     rows = np.flatnonzero(timed & ~repeated)
     rows = rows[np.argsort(timing.time_s[rows], kind="stable")]
     time_s = timing.time_s[rows].astype(np.int64)
@@ -96,9 +99,6 @@ def read_log(path: Path, options: LogOptions) -> Log:
             series[quantity] = _series(quantity, time_s, values, good, faults, names)
     if not series:
         raise BadValueError(f"{path} has no good reading. {' '.join(notes[:2])}".strip())
-    notes += _time_notes(timing, undated, options)
-    if unused := _unused(table, sources, timing, options):
-        notes.append(f"Columns not read: {listing(unused)}.")
     return Log(
         series,
         options.timezone,
@@ -107,64 +107,8 @@ def read_log(path: Path, options: LogOptions) -> Log:
         rows=int(used.sum()),
         skipped=int(ours.sum() - used.sum()),
         repeats=int(repeated.sum()),
-        notes=tuple(notes),
-    )
-
-
-def _tank_key(name: str) -> str:
-    """`Tank 05`, `tank-5` and `5` are one tank."""
-    return re.sub(r"^(?:tank|pond|cage|pen)?0*(?=.)", "", key(re.sub(r"(?<=\d)\W+(?=\d)", "x", name)))
-
-
-def _rows_of_tank(table: Table, options: LogOptions) -> tuple[Mask, list[str]]:
-    columns = with_role(table, Role.TANK, options)
-    if not columns:
-        if options.source_tank:
-            raise BadValueError(f"{table.source} has no column of tanks. Name it with --column 'NAME=tank'.")
-        return np.ones(len(table), bool), []
-    spellings: dict[str, int] = {"": 0}
-    codes = np.concatenate(
-        [[spellings.setdefault(c.strip(), len(spellings)) for c in cells] for cells in columns[0].cells()]
-    )
-    # A merged cell names the tank on its first row only.
-    codes = codes[np.maximum.accumulate(np.where(codes, np.arange(len(codes)), (codes > 0).argmax()))]
-    keys = [_tank_key(name) for name in spellings]
-    tanks = {
-        k: name for k, name in zip(keys, spellings, strict=True) if k not in ("", "total", "totals", "sum")
-    }
-    wanted = _tank_key(options.source_tank or options.tank or "")
-    notes = []
-    if wanted not in tanks:
-        if options.source_tank or len(tanks) != 1:
-            raise BadValueError(
-                f"{table.source} holds the tanks {listing(list(tanks.values()))}. "
-                "Choose one of them with --source-tank."
-            )
-        (wanted,) = tanks
-        notes = [f"The file calls this tank {listing([tanks[wanted]])}."] if options.tank else []
-    return np.array([k == wanted for k in keys])[codes], notes
-
-
-def _repeats(table: Table, timing: Timing, timed: Mask, adds_up: bool, options: LogOptions) -> Mask:
-    """The rows that say again what an earlier row said."""
-    hashes = np.frombuffer(table.row_hashes, np.int64) ^ np.nan_to_num(timing.time_s).astype(np.int64)
-    rows = np.flatnonzero(timed)
-    repeated = timed.copy()
-    repeated[rows[np.unique(hashes[rows], return_index=True)[1]]] = False
-    if options.repeats is Repeats.ADD:
-        return np.zeros_like(timed)
-    if options.repeats is Repeats.MERGE or not timing.dates_only or not repeated.any():
-        return repeated
-    # With no time of day, two like rows may be two fish, or two meals, in a log that has several rows a day.
-    dates = len(np.unique(timing.time_s[rows]))
-    one_a_day = dates == (timed & ~repeated).sum()
-    if not adds_up:
-        return repeated if one_a_day else np.zeros_like(timed)
-    if one_a_day and 2 * len(np.unique(timing.time_s[repeated])) <= dates:
-        return repeated
-    raise BadValueError(
-        f"{table.where(int(repeated.argmax()))} is the same as an earlier line, and has no time of day. "
-        "Give --repeats add if such lines are separate meals, or --repeats merge if they are copies."
+        warnings=(*notes, *_time_notes(timing, undated, options)),
+        unread=_unread(table, sources, timing, options),
     )
 
 
@@ -230,7 +174,7 @@ def _time_notes(timing: Timing, undated: Mask, options: LogOptions) -> list[str]
     return notes
 
 
-def _unused(
+def _unread(
     table: Table, sources: Mapping[Quantity, list[Source]], timing: Timing, options: LogOptions
 ) -> list[str]:
     read = {source.column.name for columns in sources.values() for source in columns}

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedctl.analysis.logs.columns import with_role
-from feedctl.analysis.logs.options import LogOptions, Role
+from feedctl.analysis.options import LogOptions, Role
 from feedctl.analysis.table import Column, Floats, Table, Unit, key, listing
-from feedctl.analysis.table.times import DAY_S, EPOCH, holds_numbers, read_stamps
+from feedctl.analysis.table.times import EPOCH, holds_numbers, read_stamps
+from feedctl.control.records import DAY_S
 from feedctl.errors import BadValueError
 
 # 1990 to 2100. A logger with a flat clock battery starts again from 1970.
@@ -95,7 +96,7 @@ def _numbered(column: Column, clock: Column | None, options: LogOptions) -> Timi
     days_each = next((days for word, days in DAYS_IN.items() if word in key(column.name + column.unit)), 1.0)
     days = column.readings(Unit(days_each), dict.fromkeys(["d", "day", "days"], Unit()))
     timing = _from_wall(((options.start - EPOCH).days + days) * DAY_S, column, clock, options)
-    return Timing(timing.time_s, column, timing.names, timing.dates_only, day_numbers=True)
+    return replace(timing, day_numbers=True)
 
 
 def _from_wall(

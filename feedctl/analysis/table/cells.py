@@ -5,18 +5,14 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
+
+from feedctl.analysis.options import Decimal
 
 BLANKS = frozenset({"", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nd"})
 
 _NUMBER = re.compile(r"([+-]?)\s*([.,]?\d(?:[\d.,']|\s(?=\d{3}\b))*)(e[+-]?\d+)?\s*(\D*|[^\d\s.,:/-]\D*\d)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,' ])\d{2,3})*[.,' ]\d{3}")  # lakhs too: 1,00,000
 _IN_DOUBT = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-
-
-class Decimal(StrEnum):
-    POINT = "point"
-    COMMA = "comma"
 
 
 @dataclass(frozen=True)
@@ -30,6 +26,12 @@ def key(name: str) -> str:
     text = unicodedata.normalize("NFKC", name).casefold().replace("º", "")
     text = text.replace("%", "pct").replace("‰", "ppt").replace("\N{GREEK SMALL LETTER MU}", "u")
     return re.sub(r"[\W_]+", "", text)
+
+
+def listing(names: list[str], most: int = 12) -> str:
+    """Names from a file, short and printable enough for a message."""
+    shown = [re.sub(r"[\x00-\x1f\x7f]", " ", name)[:40] for name in names if name]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
 def is_blank(cell: str) -> bool:

@@ -5,16 +5,16 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import date, datetime
-from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from feedctl.analysis.table import Column, Floats
+from feedctl.analysis.options import DateOrder
 from feedctl.analysis.table.cells import Numeral
+from feedctl.analysis.table.columns import Column, Floats
+from feedctl.control.records import DAY_S
 from feedctl.errors import BadValueError
 
-DAY_S = 86400
 EPOCH = date(1970, 1, 1)
 
 _SPANS = {"", "s", "ms", "d", "day", "days"}
@@ -25,12 +25,6 @@ _CLOCK = re.compile(
     r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<zone>[a-z]{1,5})?\s*"
     r"(?:(?P<sign>[+-])(?P<zone_h>\d\d?):?(?P<zone_m>\d\d)?)?"
 )
-
-
-class DateOrder(StrEnum):
-    DAY_FIRST = "day-first"
-    MONTH_FIRST = "month-first"
-    YEAR_FIRST = "year-first"
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What a user can say about a log where the file itself leaves doubt."""
+"""What a user can say about a table where the file itself leaves doubt. Light enough for `--help`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,9 +6,18 @@ from datetime import date
 from enum import StrEnum
 from zoneinfo import ZoneInfo
 
-from feedctl.analysis.table import Decimal
-from feedctl.analysis.table.times import DateOrder
 from feedctl.control.quantities import Quantity
+
+
+class Decimal(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
+    YEAR_FIRST = "year-first"
 
 
 class Role(StrEnum):
@@ -40,3 +49,7 @@ class LogOptions:
     columns: Mapping[str, Quantity | Role] = field(default_factory=dict)  # by the column's name
     units: Mapping[str, str] = field(default_factory=dict)  # by the column's name
     wanted: frozenset[Quantity] = frozenset(Quantity)
+
+
+# For a log that belongs to no farm: times are read as written, and day numbers count from any one date.
+AS_WRITTEN = LogOptions(ZoneInfo("UTC"), start=date(2000, 1, 1))
