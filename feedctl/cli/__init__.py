@@ -28,6 +28,7 @@ FILES = {
     "replay": ["replay"],
     "evaluate": ["evaluate"],
     "growth": ["growth"],
+    "models": ["models"],
     "bench": ["bench"],
     "train": ["train", "export"],
     "classify": ["classify", "explain"],

@@ -26,6 +26,7 @@ def backup(
 
 def restore(file: Zip, config: ConfigOption = DEFAULT_CONFIG) -> None:
     """Put a backup's state in place, with the daemon stopped. Today then counts as fed."""
+    import os
     import zipfile
     import zlib
 
@@ -36,6 +37,7 @@ def restore(file: Zip, config: ConfigOption = DEFAULT_CONFIG) -> None:
     try:
         with zipfile.ZipFile(file) as archive:
             become_owner_of(state_dir)
+            os.umask(0o007)  # as the daemon's, which must be able to add to the folders
             kept = restore_from(archive, state_dir)
     except (zipfile.BadZipFile, zlib.error) as error:
         raise FeedctlError(f"{file} is not a whole feedctl backup ({error}); nothing was changed") from None

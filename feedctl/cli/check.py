@@ -38,7 +38,7 @@ def _findings(path: Path, farm: "Config") -> Iterator[Finding]:
         yield Finding("bus load", Result.PASS, f"{load_of(devices):.0%} on {port}")
     yield _disk(farm.state_dir)
     yield from remote_findings(farm)
-    yield _models()
+    yield _models(tried["model_files"])
 
 
 def _tanks(farm: "Config", stocks: dict[str, Any]) -> Iterator[Finding]:
@@ -49,11 +49,6 @@ def _tanks(farm: "Config", stocks: dict[str, Any]) -> Iterator[Finding]:
             )
         elif doubt := tank.rules.doubt(*stocks[name]):
             yield Finding(f"{name} ration", Result.WARN, doubt)
-        if not tank.vibration or farm.feed_of(name)[1].sinks:
-            why = "Its feed sinks" if tank.vibration else "It has no vibration sensor"
-            yield Finding(
-                name, Result.WARN, f"{why}, so its meals are timed unless the audiovisual model is active."
-            )
 
 
 def _disk(state_dir: Path) -> Finding:
@@ -64,13 +59,23 @@ def _disk(state_dir: Path) -> Finding:
     return Finding.of("disk", free_mb >= LEAST_FREE_MB, words, AlarmKind.LEDGER.advice)
 
 
-def _models() -> Finding:
-    from feedctl.inference.bench import BUDGET_MS, run_bench
+def _models(of_tanks: list[dict[str, str]]) -> Finding:
+    """Times the files of the tank that has the slowest."""
+    from feedctl.inference.bench import run_bench
+    from feedctl.inference.card import BUDGET_MS, MODEL_NAMES
+    from feedctl.inference.session import shipped
 
+    sets = {
+        tuple(Path(files.get(name) or shipped(name)) for name in MODEL_NAMES) for files in of_tanks or [{}]
+    }
     try:
-        total_ms = run_bench(BENCH_S).total.median_ms
+        total_ms = max(
+            run_bench(BENCH_S, dict(zip(MODEL_NAMES, paths, strict=True))).total.median_ms for paths in sets
+        )
     except FeedctlError as error:
-        return Finding("models", Result.FAIL, str(error), "Run the installer again.")
+        return Finding(
+            "models", Result.FAIL, str(error), "A shipped one is mended by running the installer again."
+        )
     words = f"{total_ms:.1f} ms for all four, of a budget of {BUDGET_MS:.0f} ms."
     fix = "Check the board's cooling and load. Late camera and sound results are dropped, and meals go on."
     return Finding.of("models", total_ms <= BUDGET_MS, words, fix)

@@ -6,6 +6,7 @@ import typer
 
 from feedctl.cli.client import ask
 from feedctl.cli.common import DEFAULT_CONFIG, AnyTank, ConfigOption, JsonOption, Tank, answer, print_table
+from feedctl.cli.models import standing_lines
 
 WATER_UNITS = {"do_mg_l": "mg/L O₂", "water_temp_c": "°C", "ph": "pH"}
 
@@ -95,7 +96,6 @@ def _details(tank: dict[str, Any]) -> list[str]:
         f"{tank['fish_count']} fish of {tank['fish_weight_g']:g} g, on {tank['feed']} feed",
         f"Ration from {tank['ration_source']}; cap is {tank['cap_source']}",
         f"Expected intake: {expected}{tank['expected_source']}",
-        "Models: " + ", ".join(f"{name} {model['mode']}" for name, model in tank["models"].items()),
     ]
     if treatment := tank["treatment"]:
         lines.append(f"{treatment['percent']:g}% of the ration through {treatment['until']}")
@@ -107,4 +107,4 @@ def _details(tank: dict[str, Any]) -> list[str]:
         )
     if tank["waiting_for"]:
         lines.append(f"A meal is waiting: {tank['waiting_for']}")
-    return lines
+    return [*lines, "Models:", *(f"  {line}" for line in standing_lines(tank["models"]))]

@@ -1,6 +1,5 @@
 """Forecasts what a tank will eat today from its last weeks of feed, weight, water and weather."""
 
-import hashlib
 import math
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
@@ -95,7 +94,7 @@ class RationModel:
     def __init__(self, species: Species | None, model: Model | None = None) -> None:
         self._species, self._model = species, model or load_model("ration")
         require_inputs(self._model, INPUTS)
-        self.identity = hashlib.sha256(self._model.card.model_dump_json().encode()).hexdigest()[:12]
+        self.identity = self._model.identity
 
     def forecast_g(self, days: Sequence[Day], today: Day) -> float | None:
         inputs = ration_inputs(days, today, self._species)

@@ -1,5 +1,7 @@
 """Opens a model file and runs it on one thread."""
 
+import hashlib
+import re
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -16,12 +18,14 @@ from feedctl.inference.card import CARD_KEY, Card
 Floats = NDArray[np.float32]
 
 MAX_MODEL_MB = 500  # the largest paper-size network is about 110 MB before quantization
+_SEAL = "-sha256-"
 
 
 @dataclass(frozen=True)
 class Model:
     card: Card
     session: onnxruntime.InferenceSession
+    identity: str = ""  # of the file that it came from
 
     def run(self, **inputs: NDArray[Any]) -> Floats:
         """The output for one example. Neither it nor the inputs have a batch axis."""
@@ -45,29 +49,50 @@ def open_session(graph: bytes) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def load_model(name: str, path: Path | None = None) -> Model:
-    """The `name` model from `path`, or the shipped one."""
-    path = path or shipped(name)
-    remedy = f"Make one with `feedctl train {name}`."
+def identity_of(graph: bytes) -> str:
+    return hashlib.sha256(graph).hexdigest()[:12]
+
+
+def sealed_name(name: str, identity: str) -> str:
+    """A file of this name is opened only while its contents are still those."""
+    return f"{name}{_SEAL}{identity}.onnx"
+
+
+def read_graph(name: str, path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_MODEL_MB * 1e6:
             raise FeedctlError(f"{path} is over {MAX_MODEL_MB} MB, too large to be a {name} model.")
+        if not path.is_file():
+            raise FeedctlError(f"{path} is not a file. Name the model itself, such as {name}.onnx.")
         graph = path.read_bytes()
     except OSError as error:
         raise FeedctlError(f"Cannot read the {name} model {path}: {error.strerror}.") from error
+    if (seal := re.search(f"{_SEAL}([0-9a-f]{{12}})", path.name)) and seal[1] != identity_of(graph):
+        raise FeedctlError(f"{path} is damaged. Install it again.")
+    return graph
+
+
+def load_model(name: str, path: Path | None = None) -> Model:
+    """The `name` model from `path`, or the shipped one."""
+    path = path or shipped(name)
+    return model_from(name, read_graph(name, path), str(path))
+
+
+def model_from(name: str, graph: bytes, source: str) -> Model:
+    remedy = f"Make one with `feedctl train {name}`."
     try:
         session = open_session(graph)
     except Exception as error:  # onnxruntime's errors share no narrower base
-        raise FeedctlError(f"{path} is damaged or is not an ONNX model. {remedy}") from error
+        raise FeedctlError(f"{source} is damaged or is not an ONNX model. {remedy}") from error
     try:
         card = Card.model_validate_json(session.get_modelmeta().custom_metadata_map.get(CARD_KEY, ""))
     except ValidationError as error:
-        raise FeedctlError(f"{path} has no feedctl model card. {remedy}") from error
+        raise FeedctlError(f"{source} has no feedctl model card. {remedy}") from error
     if card.model != name:
-        raise FeedctlError(f"{path} is a {card.model} model, not a {name} model.")
+        raise FeedctlError(f"{source} is a {card.model} model, not a {name} model.")
     if {each.name: tuple(each.shape[1:]) for each in session.get_inputs()} != card.inputs:
-        raise FeedctlError(f"{path} does not take the inputs that its card lists. {remedy}")
-    return Model(card, session)
+        raise FeedctlError(f"{source} does not take the inputs that its card lists. {remedy}")
+    return Model(card, session, identity_of(graph))
 
 
 def require_inputs(model: Model, inputs: dict[str, tuple[int, ...]]) -> None:

@@ -1,61 +1,76 @@
 """A tank's models, each held in shadow or active. They advise, and a meal goes on without any of them."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import structlog
 
-from feedctl.control.agreement import SIGHT_TRUST, Score
 from feedctl.control.alarms import AlarmKind
-from feedctl.control.forecast import FORECAST_TRUST
+from feedctl.control.gathering import Gathering
 from feedctl.control.guard import Refusal
 from feedctl.control.plan import MealPlan
 from feedctl.control.reasons import Reason
 from feedctl.control.records import MealRecord, Moment
-from feedctl.control.trust import Mode, Trust
-from feedctl.errors import FeedctlError
-from feedctl.inference.ration import RationModel
-from feedctl.inference.session import Model
 from feedctl.inference.vibration import Forecaster
 from feedctl.meal import Meal
 from feedctl.service.book import Book
 from feedctl.service.floats import Tick
 from feedctl.service.ration import Ration
-from feedctl.service.senses.lookout import Lookout
+from feedctl.service.seat import Choice, Seat
+from feedctl.service.senses.lookout import Lookout, setup_of
 from feedctl.service.senses.meal import SightedMeal
 from feedctl.service.senses.supervisor import Pace
-from feedctl.service.shelf import Shelf
+from feedctl.store.models import ModelFile
 
 log = structlog.get_logger()
+
+SETTLE_S = 60.0  # no file is changed this near a meal: a board takes many seconds to start a capture process
 
 
 class Advisers:
     def __init__(self, book: Book, ration: Ration) -> None:
         self._book, self._ration, self._config = book, ration, book.config
-        self._vibration: Model | None = None
-        self.trust = {"vibration": Trust(FORECAST_TRUST, Mode(self._config.models.vibration))}
         self.lookout = Lookout(book) if self._config.camera or self._config.microphone else None
-        if self._config.camera:
-            self.trust["hunger"] = Trust(SIGHT_TRUST, Mode(self._config.models.hunger))
-        if self.lookout:
-            self.trust["audiovisual"] = Trust(SIGHT_TRUST, Mode(self._config.models.audiovisual))
-        for name, trust in self.trust.items():
-            trust.restore(book.memory.trust.get(name))
+        has_input = {"vibration": True, "hunger": self._config.camera, "audiovisual": self.lookout}
+        self.seats = {name: Seat(book, name) for name, has in has_input.items() if has}
+        self.seats["ration"] = ration.seat
+        self.waiting: dict[str, Choice] = {}  # for the end of the meal
+        self._meal_is_near = False
+        self._clear_orphaned_alarms()
 
-    async def load(self, shelf: Shelf) -> None:
-        self._vibration = await self._open(shelf, "vibration")
-        if model := await self._open(shelf, "ration"):
-            self._ration.model = RationModel(self._config.rules.species, model)
+    def _clear_orphaned_alarms(self) -> None:
+        """Those of a model whose camera or microphone has left the config."""
+        alarms = self._book.station.alarms
+        sources = [source for seat in self.seats.values() for source in seat.alarm_sources]
+        for alarm in alarms.active(self._book.tank):
+            if alarm.kind is AlarmKind.MODEL and alarm.source not in sources:
+                alarms.set(alarm.tank, alarm.kind, None, alarm.source)
 
-    async def _open(self, shelf: Shelf, name: str) -> Model | None:
-        model, problem = None, None
-        try:
-            model = await asyncio.to_thread(shelf.open, name)
-        except FeedctlError as error:
-            problem = str(error)
-        self._book.station.alarms.set(self._book.tank, AlarmKind.MODEL, problem, name)
-        return model
+    def next_seats(self) -> dict[str, Seat]:
+        """As they will be once the waiting files are in."""
+        return {name: Seat(self._book, name, choice) for name, choice in self.waiting.items()}
+
+    def offer(self, choices: Mapping[str, Choice], feeding: bool) -> None:
+        self.waiting = {name: one for name, one in choices.items() if one != self.seats[name].choice}
+        if not (feeding or self._meal_is_near):
+            self._change_files()
+
+    def _change_files(self) -> None:
+        captured = self._captured()
+        for name, choice in self.waiting.items():
+            self.seats[name].take(choice)
+        if "ration" in self.waiting:
+            self._ration.reconsider()
+        self.waiting = {}
+        if self.lookout and captured != (captured := self._captured()):
+            paths = {name: file.path for name, file in captured.items()}
+            self.lookout.senses.change(setup_of(self._book, **paths))
+            self.lookout.gathering = Gathering()
+
+    def _captured(self) -> dict[str, ModelFile]:
+        """The installed files that the capture process runs."""
+        files = {name: seat.file for name, seat in self.seats.items() if not seat.choice.model}
+        return {name: file for name, file in files.items() if file and file.entry}
 
     async def run(self) -> None:
         """Keeps the camera and the microphone going."""
@@ -63,6 +78,11 @@ class Advisers:
             await self.lookout.senses.run()
 
     def keep_watch(self, now: Moment, feeding: bool, next_meal_s: float | None) -> None:
+        self._meal_is_near = next_meal_s is not None and 0 <= next_meal_s - now.wall_s < SETTLE_S
+        if self.waiting and not (feeding or self._meal_is_near):
+            self._change_files()
+        for seat in self.seats.values():
+            seat.raise_alarms()
         if self.lookout:
             self.lookout.keep_watch(now, feeding, next_meal_s)
         else:  # they may have been raised before the devices left the config
@@ -72,8 +92,7 @@ class Advisers:
         return self.lookout.telemetry() if self.lookout else {}
 
     def _has_a_say(self, name: str) -> bool:
-        on_watch = self.lookout is None or name in self.lookout.senses.on_watch
-        return not on_watch and name in self.trust and self.trust[name].active
+        return name in self.seats and self.seats[name].active
 
     @property
     def _sinks(self) -> bool:
@@ -97,24 +116,24 @@ class Advisers:
 
     def new_meal(self, plan: MealPlan, before: Sequence[Tick], exact: bool = False) -> Meal:
         """An `exact` meal, such as a dose or a calibration run, is not for a camera to cut short."""
-        forecaster = None
-        if self._vibration and plan.policy != "timer":
+        forecaster, forecast = None, self.seats["vibration"]
+        if forecast.choice.model and plan.policy != "timer":
             forecaster = Forecaster(
                 fish_count=plan.fish_count,
                 fish_weight_g=plan.fish_weight_g,
                 pellet_mm=plan.pellet_mm,
-                model=self._vibration,
+                model=forecast.choice.model,
             )
         if self.lookout is None or exact:
-            return Meal(plan, forecaster, self.trust["vibration"], before)
+            return Meal(plan, forecaster, forecast.trust, before)
         self.lookout.senses.set_pace(Pace.FEEDING)
         return SightedMeal(
             plan,
             forecaster,
-            self.trust["vibration"],
+            forecast.trust,
             before,
             look=self.lookout.senses.glance,
-            active=set(filter(self._has_a_say, self.trust)),
+            active=set(filter(self._has_a_say, self.seats)),
             sinks=self._sinks,
         )
 
@@ -124,15 +143,6 @@ class Advisers:
         if self.lookout and isinstance(meal, SightedMeal):
             self.lookout.gathering.meal_ended(eaten=record.reason is not Reason.NO_RESPONSE)
             for name, score in meal.scores().items() if record.ordinary else ():
-                self._score(name, score)
-        self._book.memory.trust |= {name: trust.state() for name, trust in self.trust.items()}
-        self._book.save()
-
-    def _score(self, name: str, score: Score) -> None:
-        trust = self.trust[name]
-        if trust.score(*score):
-            log.info(
-                "model promoted" if trust.active else "model set aside", tank=self._book.tank, model=name
-            )
-            problem = None if trust.active else f"The {name} model no longer agrees with the meals."
-            self._book.station.alarms.set(self._book.tank, AlarmKind.MODEL, problem, f"{name} trust")
+                self.seats[name].trust.score(*score)
+        for seat in self.seats.values():
+            seat.remember()

@@ -39,20 +39,20 @@ class Farm:
         self.station, self.config, self.on_duty = station, station.config, station.on_duty
         self.tanks: dict[str, Tank] = {}
         self.water = WaterWatch(station)
+        self.shelf = Shelf(self.config.state_dir, self.tanks)
         self.ready = asyncio.Event()
         self.winding_down = False  # a reload is waiting for the running meals to end
         self._buses = make_buses(self.config, station.host.open_port)
         self._tasks = Tasks()
 
     async def load(self) -> None:
-        shelf = Shelf()
         for name in self.config.tanks:
             book = await Book.load(self.station, name)
             for meal in book.interrupted() if self.on_duty else ():
                 outcomes.conclude(book, meal)
             tank = self.tanks[name] = Tank(self, book)
             await tank.ration.load()
-            await tank.advisers.load(shelf)
+        await self.shelf.hand_out()
         self._forget_what_is_gone()
 
     def _forget_what_is_gone(self) -> None:
@@ -82,6 +82,7 @@ class Farm:
             self._tasks.keep(partial(self.water.keep_polling, name, self.bus_of(probe)))
         if self.on_duty:
             self._tasks.keep(self._hourly)
+            self._tasks.keep(self.shelf.keep_current)
 
     async def close(self) -> None:
         self.on_duty, self.winding_down = False, True

@@ -14,18 +14,18 @@ from pydantic import TypeAdapter
 
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.amounts import DayPlan, plan_day
-from feedctl.control.expectation import IntakeModel
 from feedctl.control.growth import GrowthCurve
 from feedctl.control.intake import HISTORY_DAYS, Day, Served
 from feedctl.control.quantities import Quantity
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.control.stock import Stock
-from feedctl.control.trust import Mode
 from feedctl.errors import FeedctlError
+from feedctl.inference.ration import RationModel
 from feedctl.service.book import Book
+from feedctl.service.seat import Seat
 from feedctl.service.water_watch import WaterWatch
 from feedctl.store.ledger import Memo
-from feedctl.store.memory import FittedGrowth
+from feedctl.store.memory import FIRST_RATION_CARD, FIRST_SHIPPED, FittedGrowth
 from feedctl.store.readings import DailyFigures, daily_figures
 
 log = structlog.get_logger()
@@ -37,7 +37,7 @@ LEAST_WEIGHINGS = 3
 
 class Ration:
     def __init__(self, book: Book, water: WaterWatch) -> None:
-        self.model: IntakeModel | None = None
+        self.seat = Seat(book, "ration")
         self._book, self._water, self._station = book, water, book.station
         self._logged: DailyFigures = {}
         self._plans: dict[date, DayPlan] = {}
@@ -48,7 +48,8 @@ class Ration:
         memos = await self._station.journal.read(
             lambda ledger: ledger.select(Memo, "id > ? AND id < ?", f"{tank}/", f"{tank}0", last=KEPT_PLANS)
         )
-        self._plans = {plan.date: plan for plan in (PLAN_JSON.validate_json(memo.text) for memo in memos)}
+        texts = [memo.text.replace(FIRST_RATION_CARD, FIRST_SHIPPED["ration"]) for memo in memos]
+        self._plans = {plan.date: plan for plan in map(PLAN_JSON.validate_json, texts)}
         await self.read_logs()
 
     async def read_logs(self) -> None:
@@ -65,7 +66,7 @@ class Ration:
 
     def today(self, now: Moment) -> DayPlan:
         book = self._book
-        made_from = now.day, book.stock_history, book.growth_curve, self.model
+        made_from = now.day, book.stock_history, book.growth_curve
         if made_from != self._made_from:
             self._made_from = made_from
             self._plan(now)
@@ -76,7 +77,13 @@ class Ration:
         *history, today = self._days(now)
         earlier = [day for day in self._plans if day < now.day]
         last = self._plans[max(earlier)] if earlier else None
-        plan = plan_day(book.config.rules, history, today, last, self.model, Mode(book.config.models.ration))
+        rules, seat = book.config.rules, self.seat
+        model = RationModel(rules.species, seat.choice.model) if seat.choice.model else None
+        plan = plan_day(rules, history, today, last, model, seat.trust.mode)
+        # The plans carry this model's trust from day to day, and start it afresh for a new batch of fish.
+        seat.trust.restore({"earned": plan.expectation.earned, "scores": list(plan.expectation.scores)})
+        carried_on = last and last.expectation.model == plan.expectation.model
+        seat.remember(afresh=not (carried_on and (plan.expectation.scores or plan.expectation.model_g)))
         if plan != self._plans.pop(now.day, None):
             self._station.journal.put(Memo(f"{book.tank}/{now.day}", PLAN_JSON.dump_json(plan).decode()))
             if plan.expectation.fault:

@@ -1,8 +1,10 @@
 """A tank as `status`, MQTT and the page show it."""
 
+from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
 from feedctl.control.records import Kind, Moment
+from feedctl.service.seat import Seat
 from feedctl.store.views import alarm_view, meal_view, rounded, stamp
 
 if TYPE_CHECKING:
@@ -45,6 +47,44 @@ def state_of(tank: "Tank", now: Moment) -> dict[str, Any]:
         "hopper_left_g": rounded(book.memory.hopper_left_g),
         "alarm_count": len(alarms),
         "alarm_kinds": " ".join(sorted({alarm.kind for alarm in alarms})),
+        **{
+            f"{name}_{key}": value
+            for name, seat in tank.advisers.seats.items()
+            for key, value in _in_brief(seat).items()
+        },
+    }
+
+
+def _in_brief(seat: Seat) -> dict[str, Any]:
+    return {
+        "mode": "active" if seat.active else "shadow",
+        "why": seat.why,
+        "file": seat.file and seat.file.id,
+    }
+
+
+def _in_full(seat: Seat, zone: tzinfo) -> dict[str, Any]:
+    standing, entry = seat.standing, seat.file.entry if seat.file else None
+    return {
+        **_in_brief(seat),
+        "source": seat.file and seat.file.source,
+        "installed": stamp(entry.installed_s if entry else None, zone),
+        "own": bool(entry and entry.tank),
+        "scored": standing.scored,
+        "needed": standing.needed,
+        "error": standing.errors and rounded(standing.errors[0], 3),
+        "baseline_error": standing.errors and rounded(standing.errors[1], 3),
+        "words": standing.words,
+    }
+
+
+def models_of(tank: "Tank", now: Moment) -> dict[str, Any]:
+    """Each model's standing. `next` is that of a file which waits for the end of the meal."""
+    tank.ration.today(now)  # which scores the ration model
+    zone = tank.station.config.timezone
+    coming = {name: _in_full(seat, zone) for name, seat in tank.advisers.next_seats().items()}
+    return {
+        name: _in_full(seat, zone) | {"next": coming.get(name)} for name, seat in tank.advisers.seats.items()
     }
 
 
@@ -69,12 +109,6 @@ def status_of(tank: "Tank", now: Moment) -> dict[str, Any]:
     zone, book, serving = tank.station.config.timezone, tank.book, tank.serving
     plan, treatment = tank.ration.today(now), book.treatment_on(now.day)
     ended = [meal for meal in book.meals[-20:] if meal.reason and meal.kind is not Kind.CALIBRATION]
-    models = {name: (trust.active, trust.count, trust.errors) for name, trust in tank.advisers.trust.items()}
-    scores = plan.expectation.scores
-    errors = (
-        (sum(s[0] for s in scores) / len(scores), sum(s[1] for s in scores) / len(scores)) if scores else None
-    )
-    models["ration"] = plan.expectation.active, len(scores), errors
     return {
         **telemetry_of(tank, now),
         **state_of(tank, now),
@@ -97,14 +131,6 @@ def status_of(tank: "Tank", now: Moment) -> dict[str, Any]:
             else "Listening to the water.",
         },
         "last_meal": meal_view(ended[-1], zone) if ended else None,
-        "models": {
-            name: {
-                "mode": "active" if active else "shadow",
-                "scored": count,
-                "error": errors and rounded(errors[0], 3),
-                "baseline_error": errors and rounded(errors[1], 3),
-            }
-            for name, (active, count, errors) in models.items()
-        },
+        "models": models_of(tank, now),
         "alarms": [alarm_view(alarm, zone) for alarm in tank.station.alarms.active(tank.name)],
     }

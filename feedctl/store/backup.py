@@ -4,13 +4,15 @@ import shutil
 import sqlite3
 import tempfile
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from feedctl.errors import FeedctlError
 from feedctl.store.files import lock_state, remove_database, replace_durably, set_aside
 from feedctl.store.ledger import LEDGER_FILE, RESTORED, Ledger, Memo
+from feedctl.store.models import INDEX_FILE, MODELS_FOLDER, lock_models, write_file
 from feedctl.store.readings import READINGS_FILE
+from feedctl.store.recordings import BOARD_FILE, RECORDINGS
 
 DATABASES = (READINGS_FILE, LEDGER_FILE)
 CONFIG_COPY = "feedctl.toml"
@@ -30,11 +32,20 @@ def back_up(state_dir: Path, config: Path, target: Path, recordings: bool) -> No
                     _copy_database(state_dir / name, Path(scratch, name))
                     archive.write(Path(scratch, name), name)
             archive.write(config, CONFIG_COPY)
-            for folder in ["models", *["recordings"] * recordings]:
-                for file in sorted((state_dir / folder).rglob("*")):
-                    archive.write(file, file.relative_to(state_dir))
+            if (state_dir / MODELS_FOLDER).exists():
+                with lock_models(state_dir):
+                    _pack(archive, state_dir, f"{MODELS_FOLDER}/*.*")
+            _pack(archive, state_dir, BOARD_FILE)
+            if recordings:
+                _pack(archive, state_dir, f"{RECORDINGS}/**/*")
         draft.chmod(0o600)  # the config may hold a webhook's address
         replace_durably(draft, target)
+
+
+def _pack(archive: zipfile.ZipFile, state_dir: Path, pattern: str) -> None:
+    for file in sorted(state_dir.glob(pattern)):
+        with suppress(FileNotFoundError):  # a recording that has just made way for a newer one
+            archive.write(file, file.relative_to(state_dir))
 
 
 def _copy_database(source: Path, copy: Path) -> None:
@@ -56,9 +67,13 @@ def restore_from(archive: zipfile.ZipFile, state_dir: Path) -> list[Path]:
         scratch, kept = Path(folder), []
         archive.extractall(scratch)
         Ledger(scratch / LEDGER_FILE, verify=True).close()
-        for name in "models", "recordings":
-            if (scratch / name).exists():
-                shutil.copytree(scratch / name, state_dir / name, dirs_exist_ok=True)
+        with lock_models(state_dir):
+            for file in sorted(scratch.glob(f"{MODELS_FOLDER}/*.*"), key=lambda one: one.name == INDEX_FILE):
+                write_file(state_dir, file.name, file.read_bytes())
+        if (scratch / BOARD_FILE).exists():
+            replace_durably(scratch / BOARD_FILE, state_dir / BOARD_FILE)
+        if (scratch / RECORDINGS).exists():
+            shutil.copytree(scratch / RECORDINGS, state_dir / RECORDINGS, dirs_exist_ok=True)
         for name in DATABASES:
             if (state_dir / name).exists():
                 kept.append(set_aside(state_dir / name, "replaced"))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from feedctl.control.curve import FeederCurve
 from feedctl.control.growth import GrowthCurve
@@ -28,6 +28,25 @@ class FittedGrowth:
     curve: GrowthCurve | None  # None where they gave no sane curve
 
 
+@dataclass(frozen=True)
+class FileRecord:
+    """How one model file has done on one tank."""
+
+    trust: Any = None  # as `Trust.state` gives it
+    held: bool = False  # it has been active here, so being in shadow is a demotion
+    activated: bool = False  # a person made it active, on the evidence of its card
+
+
+# A memo that names no file is about the one that was first shipped.
+FIRST_SHIPPED = {
+    "vibration": "075aba395ba0",
+    "hunger": "0c2e2505fc07",
+    "audiovisual": "b04dea34f1a2",
+    "ration": "7eb1806099da",
+}
+FIRST_RATION_CARD = "6f0404bf65a6"  # stands for that file in a stored day's plan
+
+
 class TankMemory(BaseModel):
     paused: bool = False
     jammed: bool = False
@@ -43,7 +62,18 @@ class TankMemory(BaseModel):
     opening: Opening | None = None
     configured: tuple[int, float] | None = None  # the config's count and weight, as last seen
     growth: FittedGrowth | None = None
-    trust: dict[str, Any] = {}  # by model
+    models: dict[str, dict[str, FileRecord]] = {}  # by model, then by the file's id, the latest used last
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_files(cls, memo: Any) -> Any:
+        if "trust" not in memo:
+            return memo
+        states = memo["trust"].items()
+        models = {
+            name: {FIRST_SHIPPED[name]: {"trust": state, "held": state["earned"]}} for name, state in states
+        }
+        return memo | {"models": models}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from feedctl.config.fields import Json, first_problem, suggestion
 from feedctl.errors import BadValueError
-from feedctl.service.commands import checks, commission, operate, records
+from feedctl.service.commands import checks, commission, models, operate, records
 from feedctl.service.commands.base import Command, Reach
 from feedctl.service.farm import Farm
 
@@ -17,6 +17,7 @@ COMMANDS: dict[str, type[Command]] = {
     **records.COMMANDS,
     **commission.COMMANDS,
     **checks.COMMANDS,
+    **models.COMMANDS,
 }
 
 

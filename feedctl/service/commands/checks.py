@@ -27,13 +27,21 @@ class TryDevices(OnTheBoard):
     async def run(self, farm: Farm) -> Json:
         tanks, day = farm.tanks.values(), farm.station.now().day
         await asyncio.gather(asyncio.sleep(SETTLE_S), *(feeder_of(tank) for tank in tanks if tank.watch))
+        await farm.shelf.hand_out()
         findings = []
         for tank in tanks:
             findings += [await _float(tank, one) for one in tank.floats.each] + _feeder(tank)
-            findings += await _senses(tank)
+            findings += await _senses(tank) + _models(tank) + _timed_meals(tank)
         findings += [await _probe(farm, name) for name in farm.config.probes] + _board(farm.station)
         stocks = {tank.name: (tank.book.stock.fish_count, tank.book.fish_weight_g(day)) for tank in tanks}
-        return {"findings": [asdict(finding) for finding in findings], "stocks": stocks}
+        return {
+            "findings": [asdict(finding) for finding in findings],
+            "stocks": stocks,
+            "model_files": [
+                {name: str(seat.file.path) for name, seat in tank.advisers.seats.items() if seat.file}
+                for tank in tanks
+            ],
+        }
 
 
 async def _float(tank: Tank, one: Float) -> Finding:
@@ -92,6 +100,31 @@ async def _senses(tank: Tank) -> list[Finding]:
         )
         for kind, state in states.items()
         if state is not InputState.ABSENT
+    ]
+
+
+def _models(tank: Tank) -> list[Finding]:
+    """The shipped ones are named only where something is wrong."""
+    findings = []
+    for name, seat in (tank.advisers.seats | tank.advisers.next_seats()).items():
+        what = f"{tank.name} {name} model"
+        if problem := seat.choice.problem:
+            findings.append(Finding(what, Result.FAIL, problem))
+        elif seat.demotion:
+            findings.append(Finding(what, Result.WARN, seat.demotion))
+        elif seat.file and seat.file.entry:
+            findings.append(Finding(what, Result.PASS, f"{seat.file.source}. {seat.standing.words}"))
+    return findings
+
+
+def _timed_meals(tank: Tank) -> list[Finding]:
+    if tank.advisers.can_sense:
+        return []
+    why = "Its feed sinks" if tank.config.vibration else "It has no vibration sensor"
+    return [
+        Finding(
+            tank.name, Result.WARN, f"{why}, so its meals are timed until the audiovisual model is active."
+        )
     ]
 
 

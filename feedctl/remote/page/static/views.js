@@ -113,13 +113,22 @@ export function tankView(farm, tank, detail) {
             fact("Most in a day", grams(tank.cap_today_g)),
             fact("In the hopper", tank.hopper_left_g != null && `About ${grams(tank.hopper_left_g)}`),
             fact("Expected today", tank.expected_today_g != null && grams(tank.expected_today_g)),
-            fact("pH", tank.ph != null && number(tank.ph, 1))))),
+            fact("pH", tank.ph != null && number(tank.ph, 1)))),
+        h("section.card", { "aria-label": "Models" }, h("h2", {}, "Models"), Object.entries(tank.models).map(modelView))),
       h("div.column", {},
         h("div.camera", {}, cameraView(tank, detail.frame)),
         h("section.card.meals", {},
           h("h2", {}, "Past meals"),
           detail.meals?.length === 0 && h("p.quiet", {}, "None yet."),
           (detail.meals ?? []).map((meal) => pastMeal(meal, tank, detail))))));
+}
+
+function modelView([name, model]) {
+  const file = (one) => (one.installed ? one.source : "The shipped file");
+  return h("div.model", {},
+    h("div.title", {}, h("h3", {}, capital(name)), h(`span.state.${model.mode}`, {}, capital(model.mode))),
+    h("p.quiet", {}, model.file && `${file(model)}${model.own ? ", for this tank" : ""}. `, model.words),
+    model.next && h("p.quiet", {}, `${file(model.next)} takes effect after the meal.`));
 }
 
 function cameraView(tank, frame) {

@@ -1,0 +1,158 @@
+"""Tries a model file in a process of its own, where it can hang or crash and harm nothing."""
+
+import math
+import os
+import resource
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from feedctl.errors import FeedctlError
+from feedctl.inference.bench import time_in_turns
+from feedctl.inference.card import BUDGET_MS, Card
+from feedctl.inference.session import Floats, Model, load_model, model_from
+from feedctl.inference.vibration import WINDOW, Forecaster
+
+# Time is the processor's, so that a busy board refuses nothing.
+OPEN_S, RUN_S, TIMING_LIMIT_S = 20.0, 1.0, 120.0
+TIMING_S = 0.3
+WAIT_S = 300.0  # by the clock, for all of it
+MEMORY_BYTES = 2**30
+AS_FAST = 1.25  # times the shipped model's time, which passes even on a board that misses the budget
+
+
+class Question(BaseModel):
+    model: str
+    source: str
+    beside: Mapping[str, Sequence[Path]]  # the files of the other models that it would run with
+    tanks: int
+
+
+class Verdict(BaseModel):
+    refusal: str | None = None
+    card: Card | None = None
+    own_ms: float = 0.0
+    total_ms: float = 0.0
+
+
+def try_model(question: Question, graph: bytes) -> Verdict:
+    """Raises FeedctlError unless the file is fit to run on this board."""
+    source = question.source
+    try:
+        done = subprocess.run(
+            ["nice", sys.executable, "-P", "-m", __name__, question.model_dump_json()],
+            input=graph,
+            capture_output=True,
+            timeout=WAIT_S,
+            cwd="/",  # weights that are kept in a file beside it would not be installed with it
+            env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        )
+    except subprocess.TimeoutExpired:
+        raise FeedctlError(
+            f"{source} could not be tried within {WAIT_S:.0f} s. Is the board overloaded?"
+        ) from None
+    if done.returncode == -signal.SIGPROF:
+        raise FeedctlError(f"{source} is too slow for this board: it gave no answer. Train a smaller one.")
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        raise FeedctlError(
+            f"{source} crashed when it was tried ({cause or done.returncode}). Train it again."
+        )
+    verdict = Verdict.model_validate_json(done.stdout)
+    if verdict.refusal:
+        raise FeedctlError(verdict.refusal)
+    return verdict
+
+
+@dataclass(frozen=True)
+class _Watched(Model):
+    """Every answer must come in time, in the right shape, and be a number."""
+
+    def run(self, **inputs: NDArray[Any]) -> Floats:
+        name, shape = self.card.model, (len(self.card.labels) or 1,)
+        signal.setitimer(signal.ITIMER_PROF, RUN_S)
+        try:
+            output = np.asarray(super().run(**inputs))
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise FeedctlError(f"This {name} model fails when it is run. Train it again.") from error
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, OPEN_S)
+        if output.shape != shape or output.dtype.kind != "f":
+            raise FeedctlError(
+                f"This {name} model answers with {output.dtype} of shape {output.shape}, "
+                f"not floats of shape {shape}. Train it again."
+            )
+        if not np.isfinite(output).all():
+            raise FeedctlError(f"This {name} model gives answers that are not numbers. Train it again.")
+        return output
+
+
+def _case(model: Model) -> Callable[[], object]:
+    case: Callable[[], object] = import_module(f"feedctl.inference.{model.card.model}").bench_case(model)
+    return case
+
+
+def _run_on_nothing(model: Model) -> None:
+    """Still water, and no picture or sound: where a network is most likely to divide by zero."""
+    if model.card.model == "vibration":
+        forecaster = Forecaster(1, 1, 1, model)
+        for _ in range(WINDOW):
+            forecaster.add(0.0, 0.0)
+        forecaster.forecast_um()
+    elif model.card.model != "ration":
+        from feedctl.inference.classifier import Classifier
+
+        Classifier(model)(None)
+
+
+def _judge(question: Question, graph: bytes) -> Verdict:
+    name = question.model
+    signal.setitimer(signal.ITIMER_PROF, OPEN_S)
+    model = model_from(name, graph, question.source)
+    watched = _Watched(model.card, model.session)
+    _case(watched)()
+    _run_on_nothing(watched)
+    signal.setitimer(signal.ITIMER_PROF, TIMING_LIMIT_S)
+    cases = {
+        f"{other} {path}": _case(load_model(other, path))
+        for other, paths in question.beside.items()
+        for path in paths
+    }
+    cases |= {"shipped": _case(load_model(name)), "own": _case(model)}
+    timings = time_in_turns(cases, TIMING_S, cpu_time=True)
+    ms = {key: timing.median_ms for key, timing in timings.items()}
+    # The forecast runs in the control loop, which may be feeding every tank at once.
+    runs = question.tanks if name == "vibration" else 1
+    others_ms = math.fsum(
+        max(ms[f"{other} {path}"] for path in paths) for other, paths in question.beside.items()
+    )
+    total_ms = runs * ms["own"] + others_ms
+    if total_ms > BUDGET_MS and ms["own"] > AS_FAST * ms["shipped"]:
+        each = f" on each of {runs} tanks" if runs > 1 else ""
+        raise FeedctlError(
+            f"{question.source} is too slow for this board: {ms['own']:.1f} ms{each}, which makes "
+            f"{total_ms:.0f} ms for the four models, of {BUDGET_MS:.0f}. Train a smaller one."
+        )
+    return Verdict(card=model.card, own_ms=ms["own"], total_ms=total_ms)
+
+
+def main() -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+    try:
+        verdict = _judge(Question.model_validate_json(sys.argv[1]), sys.stdin.buffer.read())
+    except FeedctlError as error:
+        verdict = Verdict(refusal=str(error))
+    print(verdict.model_dump_json())
+
+
+if __name__ == "__main__":
+    main()
