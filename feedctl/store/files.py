@@ -17,7 +17,7 @@ class StateInUseError(FeedctlError):
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[int]:
+def opened(path: Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         yield descriptor
@@ -33,7 +33,7 @@ def make_state_dir(state_dir: Path) -> None:
 def lock_state(state_dir: Path) -> Iterator[None]:
     """The lock is on the folder itself, so it needs no free space and dies with its process."""
     make_state_dir(state_dir)
-    with _opened(state_dir) as folder:
+    with opened(state_dir) as folder:
         try:
             fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -44,10 +44,10 @@ def lock_state(state_dir: Path) -> Iterator[None]:
 
 
 def replace_durably(draft: Path, path: Path) -> None:
-    with _opened(draft) as file:
+    with opened(draft) as file:
         os.fsync(file)
     draft.replace(path)
-    with _opened(path.parent) as folder:
+    with opened(path.parent) as folder:
         os.fsync(folder)
 
 

@@ -16,8 +16,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from feedctl.errors import FeedctlError
 from feedctl.inference.session import identity_of, sealed_name, shipped
-from feedctl.store.files import _opened as opened
-from feedctl.store.files import make_state_dir, replace_durably
+from feedctl.store.files import make_state_dir, opened, replace_durably
 
 MODELS_FOLDER = "models"
 INDEX_FILE = "index.json"

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import date, datetime, time, timedelta, tzinfo
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,9 +83,21 @@ def _by_day(series: Series, zone: tzinfo) -> Iterator[tuple[date, Series]]:
 def daily_figures(state_dir: Path, tank: str, since: date = date.min) -> DailyFigures:
     """Each day's mean of each quantity, or its sum where it adds up."""
     figures: DailyFigures = defaultdict(dict)
-    if (state_dir / READINGS_FILE).exists():
-        with _opened(state_dir) as db:
-            query = "SELECT day, quantity, figure FROM days WHERE tank = ? AND day >= ?"
-            for day, quantity, figure in db.execute(query, (tank, since.isoformat())):
-                figures[date.fromisoformat(day)][Quantity(quantity)] = figure
+    query = "SELECT day, quantity, figure FROM days WHERE tank = ? AND day >= ?"
+    for day, quantity, figure in _select(state_dir, query, tank, since.isoformat()):
+        figures[date.fromisoformat(day)][Quantity(quantity)] = figure
     return dict(figures)
+
+
+def read_series(state_dir: Path, tank: str, quantity: Quantity) -> Series:
+    query = "SELECT times, readings FROM days WHERE tank = ? AND quantity = ? ORDER BY day"
+    days = _select(state_dir, query, tank, quantity.value)
+    times, values = (b"".join(day[column] for day in days) for column in (0, 1))
+    return np.frombuffer(times, "<i8"), np.frombuffer(values, "<f8")
+
+
+def _select(state_dir: Path, query: str, *values: str) -> list[Any]:
+    if not (state_dir / READINGS_FILE).exists():
+        return []
+    with _opened(state_dir) as db:
+        return db.execute(query, values).fetchall()
