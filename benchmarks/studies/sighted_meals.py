@@ -46,14 +46,12 @@ CASES = [
 
 def run(case, seed, models):
     tank, plan = draw_trial(case.kind, seed, list(FishModel)[seed % 2], Conditions(sinking=case.sinks))
-    used = (models[name] if case.shadow or name in case.active else None for name in BOTH)
-    onlooker = Onlooker(Look.draw(seed), Voice.draw(seed), *used)
+    used = {name: models[name] for name in BOTH if case.shadow or name in case.active}
+    onlooker = Onlooker(Look.draw(seed), Voice.draw(seed), used)
     meal = SightedMeal(
         replace(plan, policy=case.policy), look=onlooker.glance, active=case.active, sinks=case.sinks
     )
-    serve_watched(
-        meal, tank, onlooker.show if case.active or case.shadow else lambda _: None, case.float_lost_s
-    )
+    serve_watched(meal, tank, onlooker.show if used else lambda _: None, case.float_lost_s)
     settle(tank)
     return tank, meal
 

@@ -18,6 +18,7 @@ from feedctl_export.task import Batch, Config, Table, Task
 TEACHER_SHARE = 0.5
 TEACHER_TEMPERATURE = 2.0
 ALLOWED_LOSS = 0.01
+LEAST_OTHERS = 50
 
 
 class Classifier(Task[Config]):
@@ -53,6 +54,14 @@ class Classifier(Task[Config]):
         if len(examples.labels) > 5:
             scores["top5"] = np.mean((ranked[:, :5] == truth[:, None]).any(axis=1))
         return {name: float(value) for name, value in scores.items()}
+
+    def error(self, scores: Scores) -> float:
+        return 1 - scores[self.metric]
+
+    def passes(self, train: Examples, test: Examples, outputs: Array) -> bool:
+        """At most half the mistakes of always giving the commonest label, on enough of the others to tell."""
+        others = len(test) - int(np.bincount(test.targets).max())
+        return others >= LEAST_OTHERS and int((outputs.argmax(axis=1) != test.targets).sum()) <= others / 2
 
     def conversion_is_sound(self, before: float, after: float, examples: int) -> bool:
         # On a small held-out set, one borderline example is more than a point.

@@ -42,6 +42,9 @@ class Examples:
     parts: Array | None = None  # "train", "validation" or "test", where the data brings its own split
     weights: Array | None = None  # how much each example counts in the loss
     ideals: Array | None = None  # a simulator's targets before its noise: learnt from, never scored on
+    in_proportion: bool = (
+        False  # each label is as common as it will be in use, so rare ones are not weighted up
+    )
 
     def __len__(self) -> int:
         return len(self.targets)

@@ -176,7 +176,7 @@ def _validate(loss: _Loss, job: Job[Any], weights: Tensor | None, accelerator: A
 
 def _class_weights(job: Job[Any], device: torch.device) -> Tensor | None:
     """Gives every label the same total weight, however rare it is."""
-    if not job.examples.labels:
+    if not job.examples.labels or job.examples.in_proportion:
         return None
     counts = np.bincount(job.examples.targets[job.split.train], minlength=len(job.examples.labels))
     return torch.tensor(counts.mean() / np.maximum(counts, 1), dtype=torch.float32, device=device)

@@ -3,7 +3,8 @@
 import hashlib
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +13,23 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor, nn
 
+from feedctl.analysis.dataset.folder import Dataset
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.card import Card, Scores
 from feedctl.inference.session import shipped
 from feedctl_export import splits, weights
 from feedctl_export.convert import HELD_OUT_FILE, convert
 from feedctl_export.examples import Array, Examples, save_examples
+from feedctl_export.farm import MANIFEST_FILE, Farm
 from feedctl_export.fit import History, Job, fit, predict, prepared
 from feedctl_export.report import Report, write_report
 from feedctl_export.request import Request
 from feedctl_export.splits import Split
 from feedctl_export.task import Table, Task, find_task
 
-__all__ = ["Request", "train"]
+__all__ = ["CURRENT_MODEL", "OTHER_NETWORKS", "Request", "accelerator", "train"]
+
+CURRENT_MODEL, STARTING_WEIGHTS = OTHER_NETWORKS = "current model", "starting weights"  # among the baselines
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class _Trainer:
     examples: Examples
     teacher: Array | None
     checkpoints: Path
-    accelerator: Accelerator
+    farm: Farm | None
 
     def train(self, title: str, config: Any, split: Split, start: dict[str, Tensor] | None) -> _Trained:
         task, request, examples = self.task, self.request, self.examples
@@ -59,11 +64,19 @@ class _Trainer:
         recipe = request.adjust(task.recipe(request.paper))
         checkpoint = self.checkpoints / f"{hashlib.sha256(title.encode()).hexdigest()[:8]}.safetensors"
         job = Job(task, config, recipe, examples, split, request.seed, checkpoint, title, self.teacher)
-        history = fit(network, job, self.accelerator)
+        history = fit(network, job, accelerator())
         weights.round_to_half(network)
         test = examples.take(split.test)
-        outputs = predict(task, network, config, test, self.accelerator.device)
+        outputs = predict(task, network, config, test, accelerator().device)
         return _Trained(network, history, outputs, task.scores(outputs, test), tables)
+
+
+@cache
+def accelerator() -> Accelerator:
+    return Accelerator(
+        cpu=not torch.accelerator.is_available(),
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+    )
 
 
 def train(request: Request, examples: Examples | None = None) -> Report | None:
@@ -74,21 +87,26 @@ def train(request: Request, examples: Examples | None = None) -> Report | None:
     task = find_task(request.model)
     _check_paths(request)
     config, start = _starting_point(task, request)
-    accelerator = Accelerator(
-        cpu=not torch.accelerator.is_available(),
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
-    )
+    farm = None
+    if request.data and Dataset.is_one(request.data):
+        farm = Farm(Dataset.open(request.data), task.name)
+        request = replace(request, data=request.out / MANIFEST_FILE)
+        with accelerator().main_process_first():
+            if accelerator().is_main_process:
+                farm.write_manifest(request.out / MANIFEST_FILE)
     if examples is None:
         examples = task.load(request.source, config)
+    if farm:
+        examples = farm.described(examples)
     config = task.adapt(config, examples)
     share = task.recipe(request.paper).held_out
     if request.folds:
         first, *folds = splits.k_fold(examples, request.folds, request.seed)
     else:
         first, folds = splits.hold_out(examples, share, request.seed), []
-    teacher = _teacher_outputs(task, request, config, examples, accelerator.device)
-    checkpoints = _checkpoint_folder(request, examples, accelerator)
-    trainer = _Trainer(task, request, examples, teacher, checkpoints, accelerator)
+    teacher = _teacher_outputs(task, request, config, examples, accelerator().device)
+    checkpoints = _checkpoint_folder(request, examples)
+    trainer = _Trainer(task, request, examples, teacher, checkpoints, farm)
 
     main = trainer.train(task.name, config, first, start)
     rivals = {
@@ -104,8 +122,8 @@ def train(request: Request, examples: Examples | None = None) -> Report | None:
     if request.paper:
         shuffled = splits.shuffled(examples, share, request.seed)
         others["the paper's shuffled split"] = trainer.train("shuffled", config, shuffled, start).scores
-    accelerator.wait_for_everyone()
-    if not accelerator.is_main_process:
+    accelerator().wait_for_everyone()
+    if not accelerator().is_main_process:
         return None
     report = _finish(trainer, config, first, main, rivals, others)
     shutil.rmtree(checkpoints)
@@ -126,7 +144,9 @@ def _finish(
     if request.start and (before := weights.read_weights(request.start)[1]) and before.labels == test.labels:
         network, old_config, _ = weights.load_network(task, request.start)
         if old_config == config:
-            baselines["starting weights"] = task.scores(predict(task, network, config, test), test)
+            baselines[STARTING_WEIGHTS] = task.scores(predict(task, network, config, test), test)
+    if trainer.farm and (current := trainer.farm.current_outputs(task, config, test)) is not None:
+        baselines[CURRENT_MODEL] = task.scores(current, test)
     for name, harder in task.variants(test).items():
         others[name] = task.scores(predict(task, main.network, config, harder), harder)
     card = Card(
@@ -144,6 +164,7 @@ def _finish(
         metric=task.metric,
         scores={"float": main.scores},
         baselines=baselines,
+        lesson=trainer.farm.lesson(task, learnt, test, main.outputs) if trainer.farm else None,
     )
     model_file = out / f"{task.name}.onnx"
     model_file.unlink(missing_ok=True)  # an earlier run's must not pass for this one's
@@ -200,7 +221,7 @@ def _teacher_outputs(
     return predict(task, network, own_config, seen, device)
 
 
-def _checkpoint_folder(request: Request, examples: Examples, accelerator: Accelerator) -> Path:
+def _checkpoint_folder(request: Request, examples: Examples) -> Path:
     """A folder that is named after the options and the data, so that no other run resumes from it."""
     identity = hashlib.sha256(request.command.encode() + examples.targets.tobytes())
     folder = request.out / f"unfinished-{identity.hexdigest()[:12]}"
@@ -209,8 +230,8 @@ def _checkpoint_folder(request: Request, examples: Examples, accelerator: Accele
             f"{request.out} has no unfinished run with these options and this data. "
             "Repeat the options exactly, or leave out --resume."
         )
-    if accelerator.is_main_process and not request.resume:
+    if accelerator().is_main_process and not request.resume:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-    accelerator.wait_for_everyone()
+    accelerator().wait_for_everyone()
     return folder

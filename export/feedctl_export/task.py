@@ -74,6 +74,15 @@ class Task(ABC, Generic[Config]):
     @abstractmethod
     def scores(self, outputs: Array, examples: Examples) -> Scores: ...
 
+    def error(self, scores: Scores) -> float:
+        """`metric`, in a form in which less is better."""
+        return scores[self.metric]
+
+    def passes(self, train: Examples, test: Examples, outputs: Array) -> bool:
+        """Whether a network has shown on one tank's held-out days that it is of use there."""
+        errors = [self.error(self.scores(each, test)) for each in self.baselines(train, test).values()]
+        return self.error(self.scores(outputs, test)) < min(errors)
+
     def conversion_is_sound(self, before: float, after: float, examples: int) -> bool:
         """Whether `metric` survived quantization. By default it is an error, which may grow by 3%."""
         return after <= 1.03 * before

@@ -30,6 +30,8 @@ FILES = {
     "growth": ["growth"],
     "models": ["models"],
     "bench": ["bench"],
+    "dataset": ["dataset"],
+    "teach": ["teach"],
     "train": ["train", "export"],
     "classify": ["classify", "explain"],
 }

@@ -9,9 +9,10 @@ from feedctl.control.reasons import BY_APPETITE, Reason
 from feedctl.control.sight import HUNGER, Glance
 from feedctl.control.trust import TrustRule
 
-SIGHT_TRUST = TrustRule(window=20, least=10, margin=0.15)  # in meals
+SIGHT_TRUST = TrustRule(window=20, least=10, margin=0.15, strikes=3)  # in meals
 STEP_S = 2.0  # a meal is noted in steps as long as the model's clip
 LEAST_STEPS = 15
+LEFT_WANTING = 0.025  # of a meal: it ends a little before the fish are quite full
 LONGEST_ECHO = 3  # steps
 
 Score = tuple[float, float]
@@ -26,6 +27,11 @@ class Noted:
     glance: Glance  # at its end, trusted or not
 
 
+def still_wanted(given_g: float, meal_g: float, ration_g: float) -> float:
+    """How hungry the fish were once they had had `given_g`, of a meal that they went on to end."""
+    return (meal_g - given_g) / max(meal_g, ration_g) + LEFT_WANTING
+
+
 def hunger_score(steps: Sequence[Noted], plan: MealPlan, reason: Reason | None) -> Score | None:
     """What the fish went on to eat is how hungry they were. The baseline always says "moderate".
 
@@ -36,7 +42,7 @@ def hunger_score(steps: Sequence[Noted], plan: MealPlan, reason: Reason | None) 
     meal_g, off_by = steps[-1].given_g, dict[int, list[int]]()
     for step in steps:
         if step.glance.hunger is not None:
-            truth = HUNGER.index((meal_g - step.given_g) / plan.ration_g)
+            truth = HUNGER.index(still_wanted(step.given_g, meal_g, plan.ration_g))
             off_by.setdefault(truth, []).append(abs(HUNGER.index(step.glance.hunger) - truth))
     if len(off_by) < len(HUNGER.labels) or sum(map(len, off_by.values())) < LEAST_STEPS:
         return None

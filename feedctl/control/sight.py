@@ -32,6 +32,7 @@ HUNGER = Scale(("weak", "moderate", "strong"), bounds=(0.08, 0.4), levels=(0.02,
 FEEDING = Scale(
     ("none", "weak", "medium", "strong"), bounds=(0.025, 0.15, 0.45), levels=(0.0, 0.07, 0.28, 0.65)
 )
+SCALES = {"hunger": HUNGER, "audiovisual": FEEDING}  # by model
 
 
 @dataclass(frozen=True)

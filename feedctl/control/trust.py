@@ -20,13 +20,14 @@ class TrustRule:
     least: int = 20  # nothing changes on fewer
     margin: float = 0.05  # promotion needs an error this share below the baseline's...
     sureness: float = 3.0  # ...and by this many standard errors
+    strikes: int | None = None  # so many cases in a row without that margin demote it at once
 
 
 class Trust:
     """Holds a model in shadow or active, on pairs of its error and a baseline's error on the same case.
 
     A model is promoted when it beats the baseline beyond doubt, and goes back to shadow when it is worse on
-    average. Between the two it stays as it is. Scoring goes on under an override.
+    average or strikes out. Between the two it stays as it is. Scoring goes on under an override.
     """
 
     def __init__(self, rule: TrustRule, mode: Mode = Mode.AUTO) -> None:
@@ -58,9 +59,17 @@ class Trust:
             model_error = 2 * max([baseline_error, *(baseline for _, baseline in self._scores)])
         self._scores.append((min(abs(model_error), 1e100), min(baseline_error, 1e100)))
         was = self.active
-        if self.count >= max(2, self.rule.least):
+        if self.earned and self._struck_out():
+            self.earned = False
+            self._scores.clear()  # or its good old days would promote it again
+        elif self.count >= max(2, self.rule.least):
             self.earned = self._holds_up() if self.earned else self._beats_baseline()
         return self.active != was
+
+    def _struck_out(self) -> bool:
+        if not (strikes := self.rule.strikes) or self.count < strikes:
+            return False
+        return all(model >= (1 - self.rule.margin) * base for model, base in list(self._scores)[-strikes:])
 
     def _holds_up(self) -> bool:
         return sum(baseline - model for model, baseline in self._scores) >= 0

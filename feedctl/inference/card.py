@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 MODEL_NAMES = ("vibration", "hunger", "audiovisual", "ration")
 CARD_KEY = "feedctl.card"
+BUDGET_MS = 50.0  # for all four together
 
 Scores = dict[str, float]
 

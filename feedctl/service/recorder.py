@@ -45,6 +45,8 @@ class Recorder:
             facts = MealFacts(
                 tank=tank_key(state_dir, book.tank),
                 meal=record,
+                timezone=self._config.timezone.key,
+                species=book.config.species,
                 fish_count=fish_count,
                 fish_weight_g=fish_weight_g,
                 pellet_mm=feed.pellet_mm,

@@ -1,14 +1,14 @@
 """The camera and sound models on a simulated tank, without devices or a process between them."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from feedctl.control.plan import TICK_S
-from feedctl.control.sight import FEEDING, HUNGER, Glance
+from feedctl.control.sight import SCALES, Glance
 from feedctl.inference.classifier import Classifier
-from feedctl.inference.media import Sound
+from feedctl.inference.media import Pixels, Sound
 from feedctl.inference.session import Floats
 from feedctl.meal import Meal
 from feedctl.service.senses.supervisor import Pace
@@ -19,31 +19,34 @@ from feedctl.sim.scene import Scene, scene_of
 from feedctl.sim.sound import SoundRenderer
 from feedctl.sim.tank import Tank
 
+FRAME_PX = (160, 120)
+
 
 class Onlooker:
-    def __init__(
-        self, look: Look, voice: Voice, hunger: Classifier | None, audiovisual: Classifier | None
-    ) -> None:
-        self._camera, self._microphone = FrameRenderer(look, (160, 120)), SoundRenderer(voice)
-        self._hunger, self._audiovisual = hunger, audiovisual
+    def __init__(self, look: Look, voice: Voice, models: Mapping[str, Classifier] | None = None) -> None:
+        self.camera, self._microphone = FrameRenderer(look, FRAME_PX), SoundRenderer(voice)
+        self.models = models or {}
         self._heard: deque[Floats] = deque(maxlen=CLIP_TICKS)
         self._latest, self._ticks = Glance(), 0
 
     def glance(self) -> Glance:
         return self._latest
 
+    def frame_and_sound(self, scene: Scene) -> tuple[Pixels, Sound]:
+        """Of the scene that was shown last."""
+        return self.camera.render(scene), Sound(np.concatenate(self._heard), self._microphone.rate_hz)
+
     def show(self, scene: Scene) -> None:
         self._heard.append(self._microphone.render(scene))
         self._ticks += 1
-        if self._ticks >= CLIP_TICKS and self._ticks % round(Pace.FEEDING.value / TICK_S) == 0:
-            frame, sound = (
-                self._camera.render(scene),
-                Sound(np.concatenate(self._heard), self._microphone.rate_hz),
-            )
-            self._latest = Glance(
-                HUNGER.level(self._hunger(frame) if self._hunger else None),
-                FEEDING.level(self._audiovisual(frame, sound) if self._audiovisual else None),
-            )
+        if (
+            self.models
+            and self._ticks >= CLIP_TICKS
+            and self._ticks % round(Pace.FEEDING.value / TICK_S) == 0
+        ):
+            frame, sound = self.frame_and_sound(scene)
+            said = {name: model(frame, sound) for name, model in self.models.items()}
+            self._latest = Glance(*(scale.level(said.get(name)) for name, scale in SCALES.items()))
 
 
 def serve_watched(

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 from random import Random
 
 from feedctl.control.plan import TICK_S
@@ -27,9 +28,11 @@ class Tank:
         self.samples: list[Sample] = [(0, 0, 0)] * conditions.sensors
 
         rng = Random(f"tank {seed}")
-        self._fish = FISH[model](stock, Random(rng.random()))
+        self._model, self._fish_seed = model, rng.random()
+        self._fish = FISH[model](stock, Random(self._fish_seed))
         self.weather = Weather(conditions, Random(rng.random()))
-        self._falling_g = deque([0.0] * rng.randint(2, 15))  # in the air, or not yet noticed
+        unnoticed_ticks = rng.randint(2, 15) + round(conditions.wary_s / TICK_S)
+        self._falling_g = deque([0.0] * unnoticed_ticks)  # in the air, or not yet noticed
         self._settling = math.exp(-TICK_S / log_uniform(rng, 0.4, 3))
         self._splash_per_g = rng.uniform(0, 0.1) * 60 / (stock.hearty_meal_g * TICK_S)
         sink_s, at_surface = rng.uniform(8, 20), rng.uniform(0.02, 0.08)
@@ -45,6 +48,15 @@ class Tank:
             Sensor(um_per_level * (log_uniform(rng, 0.2, 3) if n else 1), zero_under, Random(rng.random()))
             for n in range(conditions.sensors)
         ]
+
+    def next_meal(self, appetite_g: float, weather: Conditions, seed: int) -> None:
+        """Hours later: the same fish and sensors, with a new appetite, and the knocks and rain of `weather`."""
+        self.stock, self.appetite_g = replace(self.stock, appetite_g=appetite_g), appetite_g
+        self.given_g = self.eaten_g = self.afloat_g = self.intensity = self._since_first_feed_s = 0.0
+        self._falling_g = deque([0.0] * len(self._falling_g))
+        self._fish = FISH[self._model](self.stock, Random(self._fish_seed))
+        quiet, self.weather = self.weather.quiet, Weather(weather, Random(f"weather {seed}"))
+        self.weather.quiet = quiet
 
     @property
     def uneaten_g(self) -> float:

@@ -20,6 +20,7 @@ class Conditions:
     rain: bool = False  # as loud as feeding; starts in mid-meal
     faint: bool = False  # feeding is only 3-6 times the quiet level
     sinking: bool = False  # the feed sinks out of reach, and eating it barely moves the surface
+    wary_s: float = 0.0  # the fish leave feed for this much longer before they rise to it
     gain: float = 1.0
     zero_when_quiet: bool = False  # the sensor reads 0 below a threshold
     sensors: int = 1

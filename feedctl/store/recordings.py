@@ -9,9 +9,9 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from feedctl.control.plan import TICK_S
 from feedctl.control.records import MealRecord
@@ -37,8 +37,10 @@ class MealFacts(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format: Literal[1] = 1
-    tank: str  # its `tank_key`
+    tank: Annotated[str, Field(pattern=r"^\w[\w .-]*$")]  # its `tank_key`, which names a folder
     meal: MealRecord
+    timezone: str
+    species: str
     fish_count: int
     fish_weight_g: float
     pellet_mm: float

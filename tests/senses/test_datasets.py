@@ -33,7 +33,7 @@ def test_a_folder_a_class_keeps_recordings_together_and_names_what_it_skips(tmp_
     for junk in ("weak/broken.jpg", "weak/._loose.JPG", "weak/Thumbs.db"):
         (tmp_path / junk).write_text("junk")
     examples = load("hunger", tmp_path)
-    assert examples.labels == ("weak", "strong")
+    assert examples.labels == ("weak", "moderate", "strong")
     assert sorted(zip(examples.groups, examples.targets, strict=True)) == [
         *[("monday", 0), ("monday", 1), ("monday", 1)],
         *[("weak/clip", 0)] * 3,
@@ -57,7 +57,7 @@ def test_the_av_ffia_layout_pairs_on_date_session_class_and_number(tmp_path, sav
         )
     save(tmp_path / "audio_dataset/2022_6_14/AM_70/strong/13_audio_2.wav", tone(1000))
     examples = load("audiovisual", tmp_path)
-    assert examples.labels == ("none", "medium", "strong")
+    assert examples.labels == ("none", "weak", "medium", "strong")
     assert examples.groups.tolist() == ["2022_6_13"] * 2 + ["2022_6_14"] * 2
     assert examples.inputs["present"].tolist() == [[1, 1], [1, 1], [1, 1], [0, 1]]
     np.testing.assert_allclose(examples.inputs["image"].mean((1, 2, 3)), [40, 120, 200, 0], atol=6)

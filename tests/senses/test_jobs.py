@@ -47,7 +47,7 @@ def waste_and_met(meals):
 
 def test_the_shipped_model_wastes_far_less_sinking_feed_than_the_timer():
     model, seeds = Classifier.load("audiovisual"), range(-4, 0)
-    eyes = {seed: Onlooker(Look.draw(seed), Voice.draw(seed), None, model) for seed in seeds}
+    eyes = {seed: Onlooker(Look.draw(seed), Voice.draw(seed), {"audiovisual": model}) for seed in seeds}
     waste, met = waste_and_met(serve(seed, eye, sinks=True) for seed, eye in eyes.items())
     timer_waste, _ = waste_and_met(serve(seed, active=(), sinks=True, policy="timer") for seed in seeds)
     assert waste < 0.6 * timer_waste

@@ -15,7 +15,7 @@ from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.moments import Clip, is_clear, moments, sound_of
 from feedctl.sim.sound import SoundRenderer
-from feedctl_export.examples import Examples, Source, stack
+from feedctl_export.examples import Array, Examples, Source, stack
 from feedctl_export.manifest import Row
 from feedctl_export.media.layouts import find_rows
 
@@ -64,6 +64,15 @@ def from_files(path: Path, scale: Scale, side_px: int, hearing: Hearing | None) 
     """Labels that belong to `scale` take its spelling and order, so that the model can do its job."""
     rows = [row for row in find_rows(path) if hearing or "image" in row.files]
     masked = any("mask" in row.files for row in rows)
+    if (
+        hearing
+        and any(_is_spectrogram(row) for row in rows)
+        and not vars(Hearing()).items() <= vars(hearing).items()
+    ):
+        raise BadValueError(
+            "This network needs the sound itself, and these recordings keep the shipped model's spectrograms. "
+            'Set sound = "audio" under [recording], and record again.'
+        )
     examples, sources = [], []
     for row in tqdm(rows, "reading", unit="file", disable=None):
         try:
@@ -77,15 +86,13 @@ def from_files(path: Path, scale: Scale, side_px: int, hearing: Hearing | None) 
     names = [row.label for row in sources]
     known = [_SYNONYMS.get(name.lower(), name.lower()) for name in names]
     if set(known) <= set(scale.labels):
-        names, labels = known, tuple(label for label in scale.labels if label in known)
+        names, labels = known, scale.labels
     else:
         spellings = {name.casefold(): name for name in sorted(set(names))}
         names, labels = [spellings[name.casefold()] for name in names], tuple(sorted(spellings.values()))
-    if len(labels) < 2:
+    if (found := len(set(names))) < 2:
         kind = "pictures, videos or sounds" if hearing else "pictures or videos"
-        raise BadValueError(
-            f"{path} has readable {kind} for {len(labels)} label(s). Training needs two or more."
-        )
+        raise BadValueError(f"{path} has readable {kind} for {found} label(s). Training needs two or more.")
     groups = np.array([row.group.casefold() for row in sources])
     if len(set(groups)) == len(sources):
         print(
@@ -109,9 +116,24 @@ def _read(row: Row, side_px: int, hearing: Hearing | None, masked: bool) -> Iter
     if "mask" in row.files:
         mask *= shrink(read_picture(row.files["mask"]), side_px).any(axis=0)
     sound = row.files.get("sound") if hearing else None
-    for piece in read_pieces(row.files.get("image"), sound, (hearing or Hearing()).clip_s):
+    level = _read_spectrogram(sound, hearing) if hearing and sound and _is_spectrogram(row) else None
+    clip_s = (hearing or Hearing()).clip_s
+    for piece in read_pieces(row.files.get("image"), sound if level is None else None, clip_s):
         example = model_inputs(piece.frame, piece.sound, side_px, hearing)
+        if level is not None:
+            example["sound"], example["present"][1] = level, 1
         yield example | {"image": np.concatenate([example["image"], mask])} if masked else example
+
+
+def _is_spectrogram(row: Row) -> bool:
+    return "sound" in row.files and row.files["sound"].suffix == ".npy"
+
+
+def _read_spectrogram(path: Path, hearing: Hearing) -> Array:
+    try:
+        return np.asarray(np.load(path), np.float16).reshape(1, hearing.bands, hearing.frames)
+    except (ValueError, EOFError) as error:
+        raise FeedctlError(f"{path} is damaged or is not a recorded spectrogram.") from error
 
 
 def clear_cases(test: Examples) -> dict[str, Examples]:

@@ -17,7 +17,7 @@ from feedctl.sim.tank import Conditions, FishModel, Stock, Tank
 from feedctl_export.examples import Array, Examples, stack
 from feedctl_export.vibration.network import USUAL_STOCK, Config
 
-COVARIATES = ("fish_weight_g", "fish_count", "pellet_mm", "rate_g_s")
+COVARIATES = ("fish_weight_g", "fish_count", "pellet_mm", "rate_g_s", "start_s")
 SIMULATED_WINDOWS = 30  # a meal; more tanks teach more than more windows of one
 RECORDED_STRIDE = 10
 
@@ -94,7 +94,10 @@ def recorded(path: Path, options: LogOptions) -> Iterator[Trace]:
         steady = np.full(len(trace.xyz_um), row.covariates.get("rate_g_s", 0.0))
         stock = tuple(row.covariates.get(*each) for each in zip(COVARIATES, USUAL_STOCK, strict=False))
         rate_g_s = steady if trace.rate_g_s is None else trace.rate_g_s
-        yield Trace(trace.xyz_um, rate_g_s, stock, row.group, row.label, row.part)
+        start = round(
+            row.covariates.get("start_s", 0.0) / TICK_S
+        )  # the daemon forecasts from the meal's start
+        yield Trace(trace.xyz_um[start:], rate_g_s[start:], stock, row.group, row.label, row.part)
 
 
 def windows(traces: Iterable[Trace], config: Config, simulated: bool) -> Examples:

@@ -7,11 +7,12 @@ from typing import Any
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.gathering import Gathering, within
 from feedctl.control.records import Moment
+from feedctl.control.sight import SCALES
 from feedctl.devices.stream import InputState
 from feedctl.service.book import Book
 from feedctl.service.senses.glimpses import Glimpses
 from feedctl.service.senses.messages import Reading, Setup
-from feedctl.service.senses.supervisor import SCALES, Pace, Senses
+from feedctl.service.senses.supervisor import Pace, Senses
 from feedctl.store.recordings import Glimpse
 from feedctl.store.views import rounded
 

@@ -5,8 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from feedctl.devices.stream import InputState
-
-BUDGET_MS = 50.0
+from feedctl.inference.card import BUDGET_MS
 
 
 class Message(BaseModel):

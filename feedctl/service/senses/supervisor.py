@@ -9,7 +9,7 @@ from enum import Enum
 
 import structlog
 
-from feedctl.control.sight import FEEDING, HUNGER, Glance, Sightings
+from feedctl.control.sight import SCALES, Glance, Sightings
 from feedctl.devices.stream import InputState
 from feedctl.errors import FeedctlError
 from feedctl.service.senses.messages import Question, Reading, Setup
@@ -18,7 +18,6 @@ from feedctl.service.tasks import wait_for
 
 log = structlog.get_logger()
 
-SCALES = {"hunger": HUNGER, "audiovisual": FEEDING}
 STALE_AFTER_S = 1.0  # beyond the time at which the next reading was due
 FIRST_RESTART_S, LONGEST_RESTART_S = 1.0, 120.0  # from one restart to the next
 HEARING_PATIENCE = 10  # times as long
@@ -82,6 +81,7 @@ class Senses:
     def change(self, setup: Setup) -> None:
         """Starts a new process with other devices or models, or with model files that have been replaced."""
         self._setup, self.on_watch = setup.model_copy(), set()
+        self.latest = self._blank(setup, InputState.STARTING)
         self._changed.set()
 
     async def run(self) -> None:
@@ -118,6 +118,8 @@ class Senses:
             wait_s = min(self._pace.value, Pace.WATCHING.value if self.on_watch else math.inf)
             question = Question(then_rest=wait_s == Pace.RESTING.value, glimpse=self._wants_glimpse())
             reading = await loop.run_in_executor(thread, process.ask, question)
+            if setup is not self._setup:  # the old model must not speak with the new one's trust
+                return
             states, lived_s = {reading.camera, reading.microphone}, time.monotonic() - started_s
             starting = InputState.STARTING in states
             if not (starting and question.then_rest):

@@ -1,0 +1,161 @@
+"""Brings boards' recordings into a data set's folder, and labels all that it then holds."""
+
+import json
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from feedctl.analysis.dataset.days import count_days, write_logs
+from feedctl.analysis.dataset.folder import (
+    CURRENT,
+    INDEX_FILE,
+    LOGS,
+    MEALS,
+    SHEET_FILE,
+    Dataset,
+    Index,
+    RecordedMeal,
+    Still,
+)
+from feedctl.analysis.dataset.labels import TAUGHT_BY_MEALS, Felt, Labeller, LeftOut, left_out
+from feedctl.analysis.dataset.sheet import contact_sheet
+from feedctl.analysis.trace import read_trace
+from feedctl.control.plan import TICK_S
+from feedctl.errors import BadValueError, FeedctlError
+from feedctl.inference.card import MODEL_NAMES
+from feedctl.store.models import file_in_use
+from feedctl.store.recordings import (
+    FACTS_FILE,
+    GLIMPSE_TIMES,
+    GLIMPSES_FILE,
+    RECORDINGS,
+    TRACE_FILE,
+    MealFacts,
+)
+
+_GLIMPSE_FILE = re.compile(r"\d+\.(jpg|npy|flac)")
+_DAMAGE = (ValidationError, zipfile.BadZipFile, zlib.error, EOFError, KeyError)
+
+
+def build_dataset(sources: Sequence[Path], folder: Path) -> Dataset:
+    """Adds to what `folder` holds, so meals that a board has since dropped stay, with their corrections."""
+    if folder.exists() and any(folder.iterdir()) and not (folder / MEALS).is_dir():
+        raise BadValueError(f"{folder} holds other files. Give a new folder, or a data set to add to.")
+    for source in sources:
+        with _opened(source) as state_dir:
+            if not _take_board(state_dir, folder):
+                raise BadValueError(
+                    f"{source} holds no recordings. Give a board's state folder, or the file that "
+                    "`feedctl backup --recordings` wrote there."
+                )
+    tanks = sorted((folder / MEALS).glob("*/"))
+    index = Index(
+        meals=[meal for tank in tanks for meal in _label_tank(tank)],
+        ration_days={tank.name: count_days(folder / LOGS / tank.name) for tank in tanks},
+    )
+    (folder / INDEX_FILE).write_text(index.model_dump_json(), "utf-8")
+    dataset = Dataset.open(folder)
+    (folder / SHEET_FILE).write_text(contact_sheet(dataset), "utf-8")
+    return dataset
+
+
+@contextmanager
+def _opened(source: Path) -> Iterator[Path]:
+    if source.is_dir():
+        yield source.resolve().parent if source.resolve().name == RECORDINGS else source
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            with zipfile.ZipFile(source) as archive:
+                archive.extractall(scratch)
+        except _DAMAGE as error:
+            raise BadValueError(
+                f"{source} is neither a folder nor a whole feedctl backup ({error})."
+            ) from None
+        yield Path(scratch)
+
+
+def _take_board(state_dir: Path, folder: Path) -> bool:
+    newest: dict[str, MealFacts] = {}
+    for file in sorted(state_dir.glob(f"{RECORDINGS}/*/*/{FACTS_FILE}")):
+        try:
+            facts = MealFacts.model_validate_json(file.read_bytes())
+            _take_meal(file.parent, folder / MEALS / facts.tank / file.parent.name)
+            newest[facts.tank] = facts
+        except (*_DAMAGE, FileNotFoundError):  # a power cut, or the quota took it just now
+            print(f"Skipped the damaged recording {file.parent.relative_to(state_dir)}.", file=sys.stderr)
+    for tank, facts in newest.items():
+        write_logs(state_dir, facts, folder / LOGS / tank)
+        (folder / CURRENT / tank).mkdir(parents=True, exist_ok=True)
+        for model in MODEL_NAMES:
+            in_use = file_in_use(state_dir, model, facts.meal.tank).path
+            shutil.copyfile(in_use, folder / CURRENT / tank / f"{model}.onnx")
+    return bool(newest)
+
+
+def _take_meal(recording: Path, to: Path) -> None:
+    """The files that mark a part as whole are written last."""
+    to.mkdir(parents=True, exist_ok=True)
+    if (recording / GLIMPSES_FILE).exists() and not (to / GLIMPSE_TIMES).exists():
+        with zipfile.ZipFile(recording / GLIMPSES_FILE) as archive:
+            archive.extractall(to, [*filter(_GLIMPSE_FILE.fullmatch, archive.namelist()), GLIMPSE_TIMES])
+    for name in (TRACE_FILE, FACTS_FILE):
+        if (recording / name).exists():
+            shutil.copyfile(recording / name, to / name)
+
+
+def _label_tank(tank: Path) -> Iterator[RecordedMeal]:
+    found = {
+        file.parent: MealFacts.model_validate_json(file.read_bytes()) for file in tank.glob(f"*/{FACTS_FILE}")
+    }
+    folders = sorted(found, key=lambda folder: found[folder].meal.started_s)
+    felt: dict[Path, Felt] = {}
+    whys: dict[Path, dict[str, LeftOut]] = {}
+    for folder in folders:
+        try:
+            if (folder / TRACE_FILE).exists():
+                felt[folder] = Felt(found[folder], read_trace(folder / TRACE_FILE))
+            whys[folder] = left_out(found[folder], felt.get(folder))
+        except FeedctlError:  # also a trace in which the float never answered
+            why = LeftOut.BLIND if found[folder].blind else LeftOut.DAMAGED
+            whys[folder] = dict.fromkeys(TAUGHT_BY_MEALS, why)
+    sound = [folder for folder in folders if "vibration" not in whys[folder]]
+    labellers = dict(zip(sound, Labeller.each_of([felt[folder] for folder in sound]), strict=True))
+    for folder in folders:
+        traced_s = len(felt[folder].given_g) * TICK_S if folder in felt else 0.0
+        lead_s = max(0.0, traced_s - found[folder].meal.lasted_s)
+        stills = list(_stills(folder, lead_s, labellers.get(folder), whys[folder]))
+        name = f"{tank.name}/{folder.name}"
+        yield RecordedMeal(
+            name=name, facts=found[folder], lead_s=lead_s, left_out=whys[folder], stills=stills
+        )
+
+
+def _stills(
+    folder: Path, lead_s: float, labeller: Labeller | None, whys: dict[str, LeftOut]
+) -> Iterator[Still]:
+    if not (folder / GLIMPSE_TIMES).exists():
+        return
+    files: dict[str, dict[bool, str]] = defaultdict(dict)
+    for file in folder.iterdir():
+        if _GLIMPSE_FILE.fullmatch(file.name):
+            files[file.stem][file.suffix == ".jpg"] = file.name
+    for number, time_s in enumerate(json.loads((folder / GLIMPSE_TIMES).read_bytes())):
+        name = f"{number:04}"
+        said = (
+            {"hunger": labeller.hunger(time_s), "audiovisual": labeller.audiovisual(time_s)}
+            if labeller
+            else {}
+        )
+        labels = {model: label for model, label in said.items() if label and model not in whys}
+        image, sound = files[name].get(True), files[name].get(False)
+        yield Still(name=name, time_s=round(time_s - lead_s, 1), image=image, sound=sound, labels=labels)

@@ -1,0 +1,175 @@
+"""Sensor-derived labels. The float says how hard the fish fed, and what they went on to eat how hungry they were."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from feedctl.analysis.table import Floats
+from feedctl.analysis.trace import Trace
+from feedctl.control.agreement import still_wanted
+from feedctl.control.plan import TICK_S
+from feedctl.control.reasons import BY_APPETITE, Reason
+from feedctl.control.records import Kind
+from feedctl.control.sight import FEEDING, HUNGER
+from feedctl.inference.media import Hearing
+from feedctl.service.senses.glimpses import AROUND_S
+from feedctl.store.recordings import MealFacts
+
+TAUGHT_BY_MEALS = ("vibration", "hunger", "audiovisual")
+CLIP_TICKS = round(Hearing().clip_s / TICK_S)
+# A float has no scale of its own, and meals are fed too gently to show a frenzy. So this is taken as given.
+FRENZY_MEAL_S = 34.0  # in which fish in a frenzy would eat their usual meal
+NEAR_MEALS = 14  # set a meal's scale, which moves as the fish grow or the float is changed
+SPLASH_TICKS = 5  # after the screw starts, the water moves with the pellets and not yet with the fish
+MOST_MISSING = 0.1  # of a meal's samples
+RISEN_FLOOR = (
+    0.12  # of the meal's loud moments: quiet water that ends this much louder has rain or an aerator
+)
+KNOCKED = 0.5  # of them, before any feed
+LAST_TICKS = round(120 / TICK_S)
+
+
+class LeftOut(StrEnum):
+    NO_SENSOR = "no vibration sensor"
+    SINKS = "sinking feed"
+    WATCHED = "fed by the farm"
+    BLIND = "blind"
+    DISTURBED = "disturbed"
+    NO_RESPONSE = "no response"
+    CUT_SHORT = "cut short"
+    STEERED = "steered by a model"
+    SET_AMOUNT = "a set amount"
+    DAMAGED = "damaged"
+
+
+_BY_REASON = {
+    Reason.BLIND: LeftOut.BLIND,
+    Reason.DISTURBED: LeftOut.DISTURBED,
+    Reason.NO_RESPONSE: LeftOut.NO_RESPONSE,
+}
+
+
+class Felt:
+    """A meal as its float felt it. Levels are means over the clip that ends at each tick, above quiet water."""
+
+    def __init__(self, facts: MealFacts, trace: Trace) -> None:
+        sums_um = np.abs(trace.xyz_um).sum(axis=1)
+        heard = np.flatnonzero(np.isfinite(sums_um))
+        self.facts, self.missing = facts, 1 - len(heard) / len(sums_um)
+        self.rate_g_s = np.zeros(len(sums_um)) if trace.rate_g_s is None else np.nan_to_num(trace.rate_g_s)
+        self.given_g = np.cumsum(self.rate_g_s) * TICK_S
+        self.sums_um = np.interp(np.arange(len(sums_um)), heard, sums_um[heard])
+        self._first_feed = int(np.argmax(self.rate_g_s > 0))
+        clips_um = _over_clips(self.sums_um)
+        if self._first_feed >= 5 * CLIP_TICKS:
+            self.quiet_um = float(np.median(clips_um[: self._first_feed]))
+        else:  # the daemon had only just started
+            self.quiet_um = float(np.quantile(clips_um, 0.1))
+        self.level_um = clips_um - self.quiet_um
+
+    @property
+    def disturbed(self) -> bool:
+        loud_um = float(np.quantile(self.level_um, 0.95))
+        risen = np.quantile(self.level_um[-LAST_TICKS:], 0.1) >= RISEN_FLOOR * loud_um
+        steady = np.mean(self.rate_g_s[-LAST_TICKS:] > 0) > 0.5  # leaves no quiet water to judge by
+        return bool(
+            (risen and not steady) or self.level_um[: self._first_feed + 1].max() >= KNOCKED * loud_um
+        )
+
+    @cached_property
+    def splashes(self) -> list[float]:
+        """In µm for each g/s, at each start of the screw."""
+        starts = np.flatnonzero((self.rate_g_s[1:] > 0) & (self.rate_g_s[:-1] == 0)) + 1
+        return [
+            (self.sums_um[at : at + SPLASH_TICKS].mean() - self.sums_um[at - SPLASH_TICKS : at].mean())
+            / _splashing(self.rate_g_s[at : at + SPLASH_TICKS]).mean()
+            for at in starts[starts >= SPLASH_TICKS]
+        ]
+
+    def stirred_um(self, splash: float) -> Floats:
+        """What the fish did."""
+        return self.level_um - splash * _over_clips(_splashing(self.rate_g_s))
+
+    def keen_answer(self, splash: float) -> float:
+        """In µm·s for each gram, over the first half of the meal."""
+        half = max(self._first_feed, int(np.searchsorted(self.given_g, self.given_g[-1] / 2)))
+        return float(self.stirred_um(splash)[: half + 1].sum() * TICK_S / self.given_g[half])
+
+
+def _over_clips(values: Floats) -> Floats:
+    padded = np.concatenate([np.full(CLIP_TICKS - 1, values[:CLIP_TICKS].mean()), values])
+    return np.asarray(np.convolve(padded, np.full(CLIP_TICKS, 1 / CLIP_TICKS), "valid"), np.float64)
+
+
+def _splashing(rate_g_s: Floats) -> Floats:
+    """Pellets land over the half second after they leave the screw."""
+    return np.asarray(np.convolve(rate_g_s, 0.3 * 0.7 ** np.arange(12))[: len(rate_g_s)], np.float64)
+
+
+def left_out(facts: MealFacts, felt: Felt | None) -> dict[str, LeftOut]:
+    """For each model that this meal cannot label, why not."""
+    if why := _spoilt(facts, felt):
+        return dict.fromkeys(TAUGHT_BY_MEALS, why)
+    whys = {}
+    if facts.meal.reason is Reason.RATION:
+        whys["hunger"] = LeftOut.SET_AMOUNT
+    # When the audiovisual model runs a meal, what the fish go on to eat is its opinion too.
+    steered = {*facts.steered_by, *(["hunger"] if "audiovisual" in facts.steered_by else [])}
+    return whys | dict.fromkeys(sorted(steered), LeftOut.STEERED)
+
+
+def _spoilt(facts: MealFacts, felt: Felt | None) -> LeftOut | None:
+    meal = facts.meal
+    if meal.kind is Kind.WATCHED:
+        return LeftOut.WATCHED
+    if facts.sinks:
+        return LeftOut.SINKS
+    if facts.blind or (felt and felt.missing > MOST_MISSING):
+        return LeftOut.BLIND
+    if felt is None:
+        return LeftOut.NO_SENSOR
+    if meal.reason not in (*BY_APPETITE, Reason.CAP, Reason.RATION) or not felt.given_g[-1]:
+        return _BY_REASON.get(meal.reason or Reason.INTERRUPTED, LeftOut.CUT_SHORT)
+    return LeftOut.DISTURBED if felt.disturbed else None
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Labels the moments of one meal."""
+
+    felt: Felt
+    feeding: Floats | None  # at each tick, as a share of a frenzy; None if the float did not feel the fish
+
+    @classmethod
+    def each_of(cls, meals: Sequence[Felt]) -> list["Labeller"]:
+        """For one tank's unspoilt meals, oldest first."""
+        labellers = []
+        for place, felt in enumerate(meals):
+            first = max(0, min(place - NEAR_MEALS // 2, len(meals) - NEAR_MEALS))
+            near = meals[first : first + NEAR_MEALS]
+            splash = max(0.0, float(np.median([one for each in near for one in each.splashes] or [0.0])))
+            usual_g = np.median([each.given_g[-1] for each in near])
+            frenzy_um = np.median([each.keen_answer(splash) for each in near]) * usual_g / FRENZY_MEAL_S
+            labellers.append(cls(felt, felt.stirred_um(splash) / frenzy_um if frenzy_um > 0 else None))
+        return labellers
+
+    def audiovisual(self, time_s: float) -> str | None:
+        tick = round(time_s / TICK_S) - 1
+        if tick < 0:  # before the trace, so at least half a minute before any feed
+            return FEEDING.labels[0]
+        if self.feeding is None or tick >= len(self.feeding):
+            return None
+        return FEEDING.labels[FEEDING.index(self.feeding[tick])]
+
+    def hunger(self, time_s: float) -> str | None:
+        given_g, meal = self.felt.given_g, self.felt.facts.meal
+        if time_s < -AROUND_S:  # nothing says how hungry they were hours earlier
+            return None
+        # Feed that has only just been given is still afloat.
+        eaten_g = np.interp(time_s - Hearing().clip_s, np.arange(len(given_g)) * TICK_S, given_g)
+        label = HUNGER.labels[HUNGER.index(still_wanted(float(eaten_g), float(given_g[-1]), meal.ration_g))]
+        # Fish that were stopped by the cap wanted at least this much.
+        return label if meal.reason in BY_APPETITE or label == HUNGER.labels[-1] else None

@@ -1,0 +1,36 @@
+"""The contact sheet: one page, opened from the data set's folder, on which a person looks labels over."""
+
+import base64
+import json
+from importlib import resources
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from feedctl.analysis.dataset.folder import MEALS, SKIP, Dataset
+from feedctl.control.sight import SCALES
+from feedctl.inference.media import RANGE_DB, UNIT_DB
+
+
+def contact_sheet(dataset: Dataset) -> str:
+    meals = [meal for meal in dataset.index.meals if meal.stills]
+    for meal in meals:
+        for still in meal.stills:
+            if still.sound and still.sound.endswith(".npy"):
+                _draw(dataset.folder / MEALS / meal.name / still.sound)
+    data = {
+        "folder": MEALS,
+        "labels": {model: [*scale.labels, SKIP] for model, scale in SCALES.items()},
+        "meals": [meal.model_dump(mode="json", include={"name", "left_out", "stills"}) for meal in meals],
+        "corrections": [[*key, label] for key, label in dataset.corrections.items()],
+    }
+    page = (resources.files("feedctl.analysis.dataset") / "sheet.html").read_text("utf-8")
+    return page.replace("DATA", base64.b64encode(json.dumps(data).encode()).decode())
+
+
+def _draw(spectrogram: Path) -> None:
+    """As a picture beside it, with low notes at the bottom."""
+    if not (picture := spectrogram.with_suffix(".png")).exists():
+        level = np.load(spectrogram)[0, ::-1].astype(np.float32) * UNIT_DB / RANGE_DB + 0.4
+        picture.write_bytes(cv2.imencode(".png", (255 * level.clip(0, 1)).astype(np.uint8))[1].tobytes())
