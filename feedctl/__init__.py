@@ -1,11 +1,15 @@
 """Feeds farmed fish to their appetite."""
 
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from feedctl.meal import start_meal
 
 __all__ = ["start_meal"]
+
+# Nothing leaves the board unless its owner sends it. ONNX Runtime reports to its maker unless this is set first.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> object:
