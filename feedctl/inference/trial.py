@@ -28,6 +28,7 @@ TIMING_S = 0.3
 WAIT_S = 300.0  # by the clock, for all of it
 MEMORY_BYTES = 2**30
 AS_FAST = 1.25  # times the shipped model's time, which passes even on a board that misses the budget
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
 class Question(BaseModel):
@@ -54,7 +55,7 @@ def try_model(question: Question, graph: bytes) -> Verdict:
             capture_output=True,
             timeout=WAIT_S,
             cwd="/",  # weights that are kept in a file beside it would not be installed with it
-            env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | dict.fromkeys(_THREAD_COUNTS, "1"),
         )
     except subprocess.TimeoutExpired:
         raise FeedctlError(
