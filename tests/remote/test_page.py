@@ -17,6 +17,7 @@ from feedctl.sim.media import VirtualMedia
 from feedctl.sim.scene import scene_of
 from remote.browser import DESKTOP, PHONE, browser_tab
 from remote.peers import yard_on
+from shelf.workshop import like_shipped, shelve
 
 TOKEN = "0f6c1d52a9b44e7c8a31"
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>&amp;"
@@ -77,7 +78,8 @@ async def test_feed_watch_stop_lose_the_connection_and_get_it_back(tmp_path, dev
         await yard.ask("pause")
         await expect(tab.locator("#stale")).to_be_hidden()
         await expect(tab.locator("header")).to_contain_text("Paused")
-    assert all(one.startswith(url) for one in asked)
+    assert asked[:2] == [f"{url}/", f"{url}/api/overview"]
+    assert all(one.startswith(f"{url}/api/") for one in asked[1:])
 
 
 @in_real_time
@@ -143,6 +145,23 @@ async def test_the_cameras_frame_is_shown_to_a_link_that_carries_the_token(tmp_p
         )
         assert "barbel" not in await overview.text()
         await yard.stop()
+
+
+@in_real_time
+async def test_each_models_standing_is_shown_and_a_files_name_stays_text(tmp_path):
+    yard, url = await open_page(tmp_path)
+    async with browser_tab(**PHONE) as tab:
+        await tab.goto(f"{url}/#/t1")
+        card = tab.get_by_role("region", name="Models")
+        await expect(card).to_contain_text(
+            "RationShadowThe shipped file. In shadow, until it beats the baseline. 0 of 21"
+        )
+        await yard.ask("feed", tank="t1")
+        shelve(yard.state_dir, "vibration", like_shipped("vibration"), "t1", source=MARKUP)
+        await yard.ask("take-models")
+        await expect(card).to_contain_text(f"{MARKUP} takes effect after the meal.")
+        await yard.ask("stop")
+        await expect(card).to_contain_text(f"VibrationActive{MARKUP}, for this tank. Active")
 
 
 @in_real_time

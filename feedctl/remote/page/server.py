@@ -1,12 +1,10 @@
-"""Serves the page's files, and the commands and readings behind it."""
+"""Serves the page, and the commands and readings behind it."""
 
 import asyncio
-import hashlib
 import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
-from importlib import resources
 
 import structlog
 from aiohttp import web
@@ -15,7 +13,8 @@ from feedctl.config.remote import PageConfig, board_name
 from feedctl.errors import FeedctlError
 from feedctl.remote.api import MAX_AGE_S, URGENT, command_handler
 from feedctl.remote.page import traces
-from feedctl.remote.page.gate import gate, refusal
+from feedctl.remote.page.document import document
+from feedctl.remote.page.gate import POLICY, gate, refusal
 from feedctl.remote.secret_files import page_token
 from feedctl.service.commands import Reach, run_command
 from feedctl.service.farm import Farm
@@ -29,7 +28,6 @@ MAX_BYTES = 8192
 MAX_CONNECTIONS = 100
 KEPT_ANSWERS = 200
 RETRY_S = 10.0
-TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
 @asynccontextmanager
@@ -82,8 +80,6 @@ class Page:
         self._farm = farm
         self._run = command_handler(farm, Reach.PAGE)
         self._answers: dict[tuple[str, str, bytes], asyncio.Future[web.Response]] = {}
-        folder = resources.files("feedctl.remote.page") / "static"
-        self._files = {file.name: file.read_bytes() for file in folder.iterdir()}
 
     def app(self, token: str | None) -> web.Application:
         app = web.Application(client_max_size=MAX_BYTES, middlewares=[gate(token)])
@@ -91,19 +87,21 @@ class Page:
         app.router.add_get("/api/trace", self._trace)
         app.router.add_get("/api/frame", self._frame)
         app.router.add_post("/api/{verb}", self._command)
-        app.router.add_get("/{name:[a-z.]*}", self._file)
+        app.router.add_get("/", self._document)
         return app
 
-    async def _file(self, request: web.Request) -> web.Response:
-        name = request.match_info["name"] or "index.html"
-        if name not in self._files:
-            return refusal(404, "there is no such file")
-        body = self._files[name]
-        headers = {"ETag": f'"{hashlib.sha256(body).hexdigest()[:16]}"', "Cache-Control": "no-cache"}
-        if request.headers.get("If-None-Match") == headers["ETag"]:
+    async def _document(self, request: web.Request) -> web.Response:
+        page = document()
+        headers = {
+            "ETag": page.etag,
+            "Cache-Control": "no-cache",
+            "Content-Security-Policy": f"{POLICY}; {page.policy}",
+        }
+        if request.headers.get("If-None-Match") == page.etag:
             return web.Response(status=304, headers=headers)
-        kind = TYPES[name.rpartition(".")[2]]
-        return _packed(web.Response(body=body, content_type=kind, charset="utf-8", headers=headers))
+        return _packed(
+            web.Response(body=page.html, content_type="text/html", charset="utf-8", headers=headers)
+        )
 
     async def _overview(self, _: web.Request) -> web.Response:
         status = await run_command(self._farm, "status", {}, Reach.PAGE)

@@ -1,6 +1,6 @@
 // Keeps the page in step with the board, and says so when it is not.
 
-import * as board from "./board.js";
+import { Refused, command, fetchFrame, fetchOverview, fetchTrace, setToken } from "./board.js";
 import { CHORES, askForToken, closeSheet, sheetIsOpen, startChore } from "./chores.js";
 import { morph } from "./dom.js";
 import { farmView, tankView } from "./views.js";
@@ -37,7 +37,7 @@ function showAge() {
 
 async function refresh() {
   const askedMs = Date.now();
-  const fresh = await board.overview();
+  const fresh = await fetchOverview();
   if (askedMs >= heardMs || heardMs > Date.now()) [farm, heardMs] = [fresh, askedMs];
   render();
   if (detail && !detail.fetching) fetchDetail(openTank(), detail);
@@ -48,15 +48,15 @@ async function fetchDetail(tank, into) {
   try {
     const last = tank.last_meal?.id ?? null;
     if (into.last !== last) {
-      const { meals } = await board.command("list-meals", { tank: tank.name });
+      const { meals } = await command("list-meals", { tank: tank.name });
       [into.meals, into.last] = [meals.filter((meal) => meal.ended).reverse(), last];
       into.open ??= into.meals[0]?.id;
     }
-    into.live = tank.meal && (await board.trace(tank.name, tank.meal.id));
+    into.live = tank.meal && (await fetchTrace(tank.name, tank.meal.id));
     // The newest meal's trace may still be on its way to the disk.
-    if (into.open && !into.traces.get(into.open)) into.traces.set(into.open, await board.trace(tank.name, into.open));
+    if (into.open && !into.traces.get(into.open)) into.traces.set(into.open, await fetchTrace(tank.name, into.open));
     if (tank.frame_age_s !== null) {
-      const frame = URL.createObjectURL(await board.frame(tank.name));
+      const frame = URL.createObjectURL(await fetchFrame(tank.name));
       setTimeout(URL.revokeObjectURL, POLL_MS, into.frame);
       into.frame = frame;
     }
@@ -87,10 +87,10 @@ function tell(words, bad = false) {
 async function stop(tank) {
   tell("Stopping…");
   try {
-    const { stopped } = await board.command("stop", { tank });
+    const { stopped } = await command("stop", { tank });
     tell(stopped.length ? `Stopped ${stopped.join(", ")}.` : "No meal was running.");
   } catch (error) {
-    const why = error instanceof board.Refused ? error.message : "The board did not answer.";
+    const why = error instanceof Refused ? error.message : "The board did not answer.";
     tell(`The stop is not confirmed. ${why} Use the feeder's own switch.`, true);
   }
 }
@@ -101,7 +101,7 @@ document.addEventListener("click", ({ target }) => {
   if (verb === "stop") stop(tank);
   else if (verb === "cancel") closeSheet();
   else if (verb === "acknowledge") {
-    board.command(verb, { alarm }).then(refreshQuietly, () => tell("The alarm was not acknowledged. Try again.", true));
+    command(verb, { alarm }).then(refreshQuietly, () => tell("The alarm was not acknowledged. Try again.", true));
   } else if (verb === "show-meal") {
     detail.open = detail.open === meal ? "" : meal;
     render();
@@ -113,7 +113,7 @@ document.addEventListener("click", ({ target }) => {
 
 function follow() {
   if (location.hash.startsWith("#token=")) {
-    board.setToken(decodeURIComponent(location.hash.slice("#token=".length)));
+    setToken(decodeURIComponent(location.hash.slice("#token=".length)));
     history.replaceState(null, "", location.pathname);
   }
   closeSheet();

@@ -23,7 +23,7 @@ async function request(path, { headers, ...options } = {}) {
   return response;
 }
 
-export async function overview() {
+export async function fetchOverview() {
   const farm = await (await request("overview")).json();
   seen = farm.seen;
   return farm;
@@ -35,7 +35,7 @@ export async function command(verb, body = {}, attempt = null) {
   return (await request(verb, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
-export const trace = async (tank, meal) =>
+export const fetchTrace = async (tank, meal) =>
   (await (await request(`trace?${new URLSearchParams({ tank, meal })}`)).json()).trace;
 
-export const frame = async (tank) => (await request(`frame?${new URLSearchParams({ tank })}`)).blob();
+export const fetchFrame = async (tank) => (await request(`frame?${new URLSearchParams({ tank })}`)).blob();

@@ -19,7 +19,7 @@ export function farmView(farm) {
   const summary = [feeding && `${feeding} feeding`, alarms.length ? count(alarms.length, "alarm") : "No alarms"];
   return h("main", { id: "farm" },
     h("header", {},
-      h("img", { src: "icon.svg", alt: "", width: 48, height: 48 }),
+      h("img", { src: document.querySelector("link[rel=icon]").href, alt: "", width: 48, height: 48 }),
       h("div", {}, h("h1", {}, farm.unit), h("p.quiet", {}, summary.filter(Boolean).join(" · "))),
       h("time", {}, clock(farm.time))),
     h("div.alarms", {}, farm.alarms.map((alarm) => alarmView(alarm, farm.time))),

@@ -2,7 +2,8 @@
 
 const DAY_MS = 86400000;
 
-export const number = (value, digits = 0) => value.toLocaleString("en", { maximumFractionDigits: digits });
+// Without Intl, which is slow to start.
+export const number = (value, digits = 0) => String(Number(value.toFixed(digits))).replace(/\B(?=(\d{3})+(\.|$))/g, ",");
 export const grams = (g) => (g >= 10000 ? `${number(g / 1000, 1)} kg` : `${number(g, g < 10 ? 1 : 0)} g`);
 export const clock = (stamp) => stamp.slice(11, 16);
 export const minutes = (s) => `${Math.floor(s / 60)}:${String(Math.floor(s % 60)).padStart(2, "0")}`;
@@ -14,7 +15,7 @@ export function day(stamp, now) {
   const date = new Date(stamp.slice(0, 10));
   const ahead = (date - new Date(now.slice(0, 10))) / DAY_MS;
   const near = { "-1": "Yesterday", 0: "Today", 1: "Tomorrow" }[ahead];
-  return near ?? date.toLocaleDateString("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
+  return near ?? `${date.getUTCDate()} ${date.toUTCString().slice(8, 11)}`;
 }
 
 export const when = (stamp, now) => `${day(stamp, now)} ${clock(stamp)}`.replace("Today ", "");
