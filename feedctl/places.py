@@ -37,7 +37,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from None
     except tomllib.TOMLDecodeError as error:
         raise BadValueError(
-            f'{path} is not valid TOML: {error}.\nWrite key = "text" in straight quotes, and numbers like 1.5'
+            f"{path} is not valid TOML: {error}.\n"
+            'Write key = "text" in straight quotes, and numbers like 1.5. If the line was pasted, type it again'
         ) from None
 
 

@@ -106,12 +106,14 @@ class ProbeConfig(BusDevice):
     @model_validator(mode="before")
     @classmethod
     def _fill_from_preset(cls, data: object) -> object:
-        if not isinstance(data, dict) or "registers" in data:
+        """Registers that are given beside a preset add to its own."""
+        if not isinstance(data, dict) or ("registers" in data and not data.get("preset")):
             return data
-        preset = str(data.get("preset", "")).lower()
-        if preset not in PRESETS:
-            raise ValueError(f"give `registers`, or a known `preset`; {suggestion(preset, PRESETS)}")
-        return PRESETS[preset] | data
+        name = str(data.get("preset", "")).strip().lower()
+        if name not in PRESETS:
+            raise ValueError(f"give `registers`, or a known `preset`; {suggestion(name, PRESETS)}")
+        preset, own = PRESETS[name], data.get("registers", {})
+        return preset | data | {"registers": preset["registers"] | own if isinstance(own, dict) else own}
 
     @property
     def span(self) -> range:

@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 MAX_SHOWN = 60
+_CLOCK = re.compile(r"(\d{1,2})(?:[:.\N{FULLWIDTH COLON}](\d\d)(?::(\d\d))?)? ?(am|pm)?")
 
 
 class Section(BaseModel):
@@ -53,6 +54,8 @@ def first_problem(error: ValidationError) -> str:
         return f"{key} is missing: add it"
     if problem["type"] == "value_error":
         return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
+    if problem["type"].startswith("date_"):
+        return f"{key} should be a date like 2024-05-31, not {repr(problem['input'])[:MAX_SHOWN]}"
     wanted = problem["msg"].replace("Input should", "should")
     wanted = re.sub(r"a valid dictionary.*", "a table of keys", wanted)
     return f"{key} {wanted}, not {repr(problem['input'])[:MAX_SHOWN]}".strip()
@@ -81,8 +84,8 @@ def checked_name(name: str) -> str:
 def _time_of_day(value: object) -> object:
     if isinstance(value, time) and value.tzinfo is None:
         return value
-    match = re.fullmatch(r"(\d{1,2})[:.：](\d\d)(?::(\d\d))? ?(am|pm)?", str(value).strip().lower())  # noqa: RUF001
-    if match and isinstance(value, str):
+    match = isinstance(value, str) and _CLOCK.fullmatch(value.strip().lower())
+    if match and (match[2] or match[4]):  # a bare 4 could be either half of the day
         hour, minute, second = (int(part or 0) for part in match.groups()[:3])
         if match[4] and 1 <= hour <= 12:
             hour = hour % 12 + 12 * (match[4] == "pm")
@@ -91,14 +94,14 @@ def _time_of_day(value: object) -> object:
     raise ValueError(f'{value!r} is not a time of day; write it like "08:00" or "16:30"')
 
 
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
+def beside_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
     return folder / path.expanduser()
 
 
 def _port(name: str, info: ValidationInfo) -> str:
     if "://" not in name:
-        return str(_beside_config(Path(name), info))
+        return str(beside_config(Path(name), info))
     url = urlsplit(name)
     if url.scheme not in ("tcp", "socket") or not url.hostname or not url.port:
         raise ValueError("write a gateway as tcp://HOST:PORT")
@@ -120,7 +123,7 @@ Positive = Annotated[float, Field(gt=0, le=1e8), NotBool]
 Count = Annotated[int, Field(ge=0, le=10**8), NotBool]
 Name = Annotated[str, AfterValidator(checked_name)]
 TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
-LocalPath = Annotated[Path, AfterValidator(_beside_config)]
+LocalPath = Annotated[Path, AfterValidator(beside_config)]
 PortName = Annotated[str, Field(min_length=1), AfterValidator(_port)]
 Topic = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_topic)]
 Json = dict[str, Any]

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr, ValidationInfo, model_validator
 
-from feedctl.config.fields import Number, Section, TimeOfDay
+from feedctl.config.fields import Number, Section, TimeOfDay, beside_config
 
 
 def _source(value: object, info: ValidationInfo) -> str:
@@ -16,8 +16,7 @@ def _source(value: object, info: ValidationInfo) -> str:
     named = text.isdecimal() or "://" in text
     if info.field_name == "device":
         named = "/" not in text and not text.lower().endswith((".wav", ".flac", ".ogg", ".mp3"))
-    folder: Path = (info.context or {}).get("folder", Path())
-    return text if named else str((folder / Path(text).expanduser()).absolute())
+    return text if named else str(beside_config(Path(text), info).absolute())
 
 
 def _window(window: tuple[object, object]) -> tuple[object, object]:
@@ -37,9 +36,7 @@ Window = Annotated[tuple[TimeOfDay, TimeOfDay], BeforeValidator(_pair), AfterVal
 
 
 class CameraConfig(Section):
-    source: Annotated[
-        SecretStr, BeforeValidator(_source)
-    ]  # a number, /dev/…, rtsp://…, http://… or a video file
+    source: Annotated[SecretStr, BeforeValidator(_source)]  # a number, a device, an address or a video file
     region: tuple[Number, Number, Number, Number] = (0, 0, 1, 1)
 
     @model_validator(mode="before")
@@ -60,6 +57,4 @@ class CameraConfig(Section):
 
 
 class MicrophoneConfig(Section):
-    device: Annotated[str, BeforeValidator(_source)] = (
-        "default"  # or a card's number or name, a file or a pipe
-    )
+    device: Annotated[str, BeforeValidator(_source)] = "default"  # or a card, a file or a pipe

@@ -58,6 +58,7 @@ def test_the_example_config_is_valid():
         ("\n", "\r\n"),
         ("timezone", "\ufefftimezone"),
         ('"08:00", "16:00"', '"8:00", "4:00 PM"'),
+        ('"08:00", "16:00"', '"8am", "4 pm"'),
         ('"08:00", "16:00"', "08:00:00, 16:00:00"),
         ("largemouth-bass", "Largemouth Bass "),
         ("= 40", '= "40"'),
@@ -87,6 +88,7 @@ def test_a_config_as_people_type_it_reads_the_same(tmp_path, old, new):
         ("= 140", '= 140\nprobes = ["do"]', "tanks.t1.probes: no section describes 'do'"),
         ("= 5.0", "= 5,0", "line 18"),
         ('"16:00"', '"25:00"', "tanks.t1.meals[2]: '25:00' is not a time of day"),
+        ('"16:00"', '"4"', "is not a time of day"),
         ('"16:00"', "16.30", "is not a time of day"),
         ('"16:00"', '"08:10"', "under 30 minutes apart"),
         ('"16:00"', '"08:00"', "under 30 minutes apart"),
@@ -104,6 +106,15 @@ def test_a_bad_config_names_the_key_and_the_fix(tmp_path, old, new, words):
         load(tmp_path, GOOD.replace(old, new))
     assert words in str(raised.value)
     assert str(raised.value).count("\n") <= 1
+
+
+def test_a_register_beside_a_preset_takes_nothing_from_it(tmp_path):
+    probe = '[probes.do]\npreset = "renke-rs-ldo"\nport = "/dev/p"\nregisters.salinity_ppt = { at = 6 }\n'
+    text = GOOD.replace("= 140", '= 140\nprobes = ["do"]') + probe
+    found = load(tmp_path, text).probes["do"]
+    assert (found.baud, set(found.registers)) == (4800, {"do_pct", "do_mg_l", "water_temp_c", "salinity_ppt"})
+    with pytest.raises(FeedctlError, match="did you mean renke-rs-ldo"):
+        load(tmp_path, text.replace("renke", "renko"))
 
 
 def test_two_names_for_one_adapter_are_one_bus(tmp_path):
