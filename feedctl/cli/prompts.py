@@ -34,8 +34,8 @@ def wait_for_person(words: str) -> None:
         question(f"{words}, then press Enter", str)
 
 
-def number(text: str) -> float:
+def number(text: str, unit: str = "g") -> float:
     """As people type it: 12.5, 12,5 or 12.5 g."""
-    if not re.fullmatch(r"\d{1,7}([.]\d+|,\d{1,2})?\s*g?", text):
+    if not (match := re.fullmatch(rf"(\d{{1,7}}(?:\.\d+|,\d{{1,2}})?)\s*(?:{unit})?", text.lower())):
         raise ValueError("Type a number, like 12.5.")
-    return float(text.rstrip("g").replace(",", "."))
+    return float(match[1].replace(",", "."))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption
+from feedctl.errors import FeedctlError
 
 if TYPE_CHECKING:
     from feedctl.config import Config
@@ -54,5 +55,10 @@ def halt(config: ConfigOption = DEFAULT_CONFIG) -> None:
     from feedctl.config import load_config
     from feedctl.devices.wiring import halt_feeders
 
-    for tank, problem in asyncio.run(halt_feeders(load_config(config))).items():
+    problems = asyncio.run(halt_feeders(load_config(config)))
+    for tank, problem in problems.items():
         print(f"{tank}: " + (f"not confirmed, because {problem}" if problem else "stopped"))
+    if unsure := [tank for tank, problem in problems.items() if problem]:
+        raise FeedctlError(
+            f"if the daemon is running, use `feedctl stop`; if a screw turns, cut the power of {', '.join(unsure)}"
+        )

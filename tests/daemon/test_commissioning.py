@@ -182,18 +182,14 @@ async def test_init_finds_the_devices_by_reading_only_and_writes_a_config_that_l
     probe = VirtualProbe(ProbeConfig.model_validate({"preset": "renke-rs-ldo", "port": "x"}), water)
     devices = {"a": VirtualSensor(), "b": VirtualScrew(), "c": probe}
     ports = [word for name, device in devices.items() for word in ("--port", yard.port(name, device))]
-    answers = [
-        "asia/kolkata",
-        "Asia/Kolkata",
-        'bad"name',
-        "North pond",
+    answers = [  # to each question, those that are asked again and then the one that is taken
+        "asia/kolkata\nAsia/Kolkata",
+        'bad"name\nNorth pond',
         "Tilapia",
-        "many",
-        "500",
-        "80,5",
-        "3",
-        "7:00, 7:10",
-        "7:00 15:30",
+        "many\n1.200\n12.5\n1200",
+        "1,080\n80,5 g",
+        "3 mm",
+        "7:00, 7:10\n7 am, 3:30 PM",
         "",
         "",
     ]
@@ -204,13 +200,22 @@ async def test_init_finds_the_devices_by_reading_only_and_writes_a_config_that_l
     assert all(not device.writes for device in devices.values())
     config = load_config(yard.config_path)
     tank = config.tanks["North pond"]
-    assert (config.timezone.key, tank.species, tank.fish_count, tank.fish_weight_g) == (
-        "Asia/Kolkata",
-        "tilapia",
-        500,
-        80.5,
-    )
+    assert (config.timezone.key, tank.species) == ("Asia/Kolkata", "tilapia")
+    assert (tank.fish_count, tank.fish_weight_g, tank.pellet_mm) == (1200, 80.5, 3)
+    assert [str(meal) for meal in tank.meals] == ["07:00:00", "15:30:00"]
     assert (tank.vibration[0].port, tank.feeder.port, config.probes[tank.probes[0]].port) == tuple(
         ports[1::2]
     )
     assert "exists" in (await yard.cli("init"))[2]
+
+
+@in_real_time
+async def test_halt_fails_unless_every_feeder_confirms_its_stop(tmp_path):
+    yard = LiveYard(tmp_path)
+    yard.add_tank()
+    yard.add_tank("t2")
+    yard.settings["tanks"]["t2"]["feeder"]["port"] = "unplugged"
+    yard.write_config()
+    status, output, errors = await yard.cli("halt")
+    assert (status, output.splitlines()[0]) == (1, "t1: stopped")
+    assert "cut the power of t2" in errors
