@@ -1,6 +1,6 @@
 """Reads pictures, video clips and sound files, for training and for `classify`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import soundfile
 
-from feedctl.errors import FeedctlError
+from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.media import RATES_HZ, Pixels, Sound, is_dark, is_silent
 
 MAX_PICTURE_MB = 200
@@ -48,6 +48,14 @@ class Piece:
 
 def medium_of(path: Path) -> Medium | None:
     return _MEDIA.get(path.suffix.lower())
+
+
+def image_and_sound(files: Sequence[Path]) -> tuple[Path | None, Path | None]:
+    sounds = {file for file in files if medium_of(file) is Medium.SOUND}
+    images = set(files) - sounds
+    if len(images) > 1 or len(sounds) > 1:
+        raise BadValueError(f"{', '.join(map(str, files[:4]))}: one picture or clip goes with one sound.")
+    return next(iter(images), None), next(iter(sounds), None)
 
 
 def read_pieces(image: Path | None, sound: Path | None, clip_s: float) -> Iterator[Piece]:

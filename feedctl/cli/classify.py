@@ -3,48 +3,44 @@
 import os
 import sys
 from pathlib import Path
-from statistics import fmean
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from feedctl.cli.common import JsonOption, print_json, print_table
 from feedctl.errors import BadValueError, FeedctlError
 
-if TYPE_CHECKING:
-    from feedctl.inference.classifier import Classifier
-
 ModelArgument = Annotated[str, typer.Argument(help="hunger or audiovisual.")]
-FilesArgument = Annotated[list[Path], typer.Argument(help="Pictures, video clips or sounds.")]
 
 
 def classify(
     model: ModelArgument,
-    files: FilesArgument,
+    files: Annotated[list[Path], typer.Argument(help="Pictures, video clips or sounds.")],
     onnx: Annotated[Path | None, typer.Option(help="A model of your own. Default: the shipped one.")] = None,
     pair: Annotated[bool, typer.Option("--pair", help="Judge x.jpg or x.mp4 together with x.wav.")] = False,
     json: JsonOption = False,
 ) -> None:
     """Run a camera or sound model on files. A long recording gets the mean of its pieces."""
     _quieten_opencv()
+    from feedctl.analysis.classify import Answer, answer_for, partners
     from feedctl.inference.classifier import Classifier
 
-    classifier = Classifier.load(model, onnx)
-    answers, failed = [], False
+    classifier, together = Classifier.load(model, onnx), partners(files) if pair else {}
+    answers: list[tuple[Path, Answer]] = []
     for file in files:
         try:
-            together = [each for each in files if each.stem == file.stem] if pair else [file]
-            answers.append({"file": str(file), **_answer(classifier, *_image_and_sound(together))})
+            answers.append((file, answer_for(classifier, together.get(file, [file]))))
         except FeedctlError as error:
             if len(files) == 1:
                 raise
             print(f"feedctl: {error}", file=sys.stderr)
-            failed = True
     if json:
-        print_json(answers)
+        print_json([{"file": str(file), **answer.as_json()} for file, answer in answers])
     elif answers:
-        print_table(["File", "Label", "Probabilities"], map(_row, answers))
-    raise typer.Exit(failed)
+        print_table(
+            ["File", "Label", "Probabilities"], [(file, one.label, one.words) for file, one in answers]
+        )
+    raise typer.Exit(len(answers) < len(files))
 
 
 def explain(
@@ -58,10 +54,10 @@ def explain(
         Path | None, typer.Option(help="A .safetensors file. Default: the shipped one.")
     ] = None,
 ) -> None:
-    """Draw the parts of a picture and a sound that a model's answer rests on."""
+    """Draw what a camera or sound model's answer rests on."""
     _quieten_opencv()
     from feedctl.analysis.charts import check_chart_path
-    from feedctl.analysis.media_files import read_pieces
+    from feedctl.analysis.media_files import image_and_sound, read_pieces
     from feedctl.cli.train import training_extra
     from feedctl.inference.classifier import check_name
     from feedctl.inference.media import Hearing
@@ -71,7 +67,7 @@ def explain(
     check_chart_path(out)
     if out.resolve() in (file.resolve() for file in files):
         raise BadValueError(f"{out} is one of the inputs. Give another --out.")
-    image, sound = _image_and_sound(files)
+    image, sound = image_and_sound(files)
     with training_extra():
         from feedctl_export.media.explain import Explainer
 
@@ -91,44 +87,3 @@ def _quieten_opencv() -> None:
     """Its own words about a damaged file would come ahead of ours."""
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-
-
-def _image_and_sound(files: list[Path]) -> tuple[Path | None, Path | None]:
-    from feedctl.analysis.media_files import Medium, medium_of
-
-    sounds = {file for file in files if medium_of(file) is Medium.SOUND}
-    images = set(files) - sounds
-    if len(images) > 1 or len(sounds) > 1:
-        raise BadValueError(f"{', '.join(map(str, files))}: one picture or clip goes with one sound.")
-    return next(iter(images), None), next(iter(sounds), None)
-
-
-def _answer(classifier: "Classifier", image: Path | None, sound: Path | None) -> dict[str, object]:
-    from feedctl.analysis.media_files import read_pieces
-    from feedctl.inference.media import Hearing
-
-    name = classifier.model.card.model
-    if not ((image and classifier.sees) or (sound and classifier.hears)):
-        raise BadValueError(
-            f"{image or sound}: this {name} model takes only {'pictures' if sound else 'sound'}."
-        )
-    pieces = (piece.usable() for piece in read_pieces(image, sound, (classifier.hearing or Hearing()).clip_s))
-    each = [
-        classifier(piece.frame, piece.sound) for piece in pieces if classifier.takes(piece.frame, piece.sound)
-    ]
-    if not each:
-        return {
-            "label": None,
-            "probabilities": {},
-            "input": "dark" if image and classifier.sees else "silent",
-        }
-    mean = {label: fmean(one[label] for one in each) for label in classifier.labels}
-    return {"label": max(mean, key=mean.__getitem__), "probabilities": mean}
-
-
-def _row(answer: dict[str, object]) -> list[object]:
-    probabilities = answer["probabilities"]
-    assert isinstance(probabilities, dict)
-    likeliest = sorted(probabilities.items(), key=lambda item: -item[1])[:4]
-    words = ", ".join(f"{label} {p:.0%}" for label, p in likeliest)
-    return [answer["file"], answer["label"], words or f"not classified: {answer['input']}"]

@@ -89,6 +89,16 @@ def test_paired_files_get_one_answer_from_both(tmp_path, save, frame_of, sound_a
     assert together[0]["probabilities"] == together[1]["probabilities"] != apart[1]["probabilities"]
 
 
+def test_clips_of_one_name_in_two_folders_pair_within_each(tmp_path, save, frame_of, sound_at):
+    files = []
+    for day, level in ("monday", 0.8), ("tuesday", 0):
+        (tmp_path / day).mkdir()
+        files.append(save(tmp_path / day / "1.jpg", frame_of(0.6, level)))
+        files.append(save(tmp_path / day / "1.wav", sound_at(level)))
+    labels = [each["label"] for each in classify("audiovisual", *files, "--pair")]
+    assert labels == ["strong", "strong", "none", "none"]
+
+
 def test_a_dark_picture_and_a_silent_sound_are_not_classified(tmp_path, save, frame_of):
     night = frame_of(0.9) // 20
     night[:10, :100] = 255  # the camera's time stamp
