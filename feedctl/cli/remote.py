@@ -1,5 +1,7 @@
 """Commands that look beyond the board: `feedctl fleet` and `feedctl test-alarm`."""
 
+from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,11 +19,11 @@ from feedctl.errors import BadValueError
 
 if TYPE_CHECKING:
     from feedctl.config.remote import MqttConfig
-    from feedctl.remote.mqtt.fleet import Board
+    from feedctl.remote.mqtt.fleet import Summary
 
 
 def test_alarm(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
-    """Send a test alarm to the webhook and the broker, and one beat to the heartbeat's address."""
+    """Try the webhook, the broker and the heartbeat."""
     from feedctl.config import load_config
     from feedctl.remote.checks import send_test_alarm
 
@@ -40,21 +42,18 @@ def fleet(
 ) -> None:
     """Show every board on a broker, the silent ones first. With --host it needs no config."""
     import asyncio
-    import time
 
     from feedctl.remote.mqtt.fleet import survey
 
     given = {"host": host, "port": port, "username": username, "password_file": password_file}
     given |= {"tls": tls, "ca_file": ca_file}
     boards = asyncio.run(survey(_broker(config, {key: value for key, value in given.items() if value})))
-    rows = [_summary(unit, board, time.time()) for unit, board in boards.items()]
-    rows.sort(key=lambda row: (not row["silent"], not row["alarms"]))
     if json:
-        print_json(rows)
-    elif rows:
+        print_json([asdict(board) for board in boards])
+    elif boards:
         header = ["Board", "Status", "Last heard", "Tanks", "Fed of ration, g", "Alarms"]
-        print_table(header, map(_cells, rows))
-        print(f"Boards: {len(rows)}. Silent: {sum(row['silent'] for row in rows)}.")
+        print_table(header, map(_cells, boards))
+        print(f"Boards: {len(boards)}. Silent: {sum(board.silent for board in boards)}.")
     else:
         print("No board has been on this broker, or its ACL hides them from this user.")
 
@@ -79,33 +78,14 @@ def _broker(config: Path, given: dict[str, Any]) -> "MqttConfig":
         raise BadValueError(first_problem(error)) from None
 
 
-def _summary(unit: str, board: "Board", now_s: float) -> dict[str, Any]:
-    tanks, status = board.tanks.values(), board.status(now_s)
-    alarms = [
-        f"{name}: {kind}" for name, tank in sorted(board.tanks.items()) for kind in tank.alarm_kinds.split()
-    ]
-    return {
-        "unit": unit,
-        "status": status,
-        "silent": status != "online",
-        "last_heard": board.last_heard and board.last_heard.isoformat(timespec="seconds"),
-        "tanks": {name: tank.state for name, tank in sorted(board.tanks.items())},
-        "fed_today_g": round(sum(tank.fed_today_g for tank in tanks), 1),
-        "ration_today_g": round(sum(tank.ration_today_g or 0 for tank in tanks), 1),
-        "alarms": board.own.alarm_kinds.split() + alarms,
-    }
-
-
-def _cells(row: dict[str, Any]) -> list[str]:
-    from collections import Counter
-
+def _cells(board: "Summary") -> list[str]:
     cells = [
-        row["unit"],
-        row["status"].upper() if row["silent"] else row["status"],
-        (row["last_heard"] or "")[:16].replace("T", " "),
-        ", ".join(f"{count} {state}" for state, count in Counter(row["tanks"].values()).items()),
-        f"{row['fed_today_g']:,.0f} of {row['ration_today_g']:,.0f}",
-        ", ".join(row["alarms"]),
+        board.unit,
+        board.status.upper() if board.silent else board.status,
+        (board.last_heard or "")[:16].replace("T", " "),
+        ", ".join(f"{count} {state}" for state, count in Counter(board.tanks.values()).items()),
+        f"{board.fed_today_g:,.0f} of {board.ration_today_g:,.0f}",
+        ", ".join(board.alarms),
     ]
     # Anyone on the broker may have written these, and a terminal obeys control characters.
     return ["".join(filter(str.isprintable, cell)) for cell in cells]

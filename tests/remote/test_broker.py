@@ -10,7 +10,7 @@ import pytest
 from farmyard import LiveYard, Yard, in_real_time, until
 from feedctl.remote import outbox
 from feedctl.remote.fronts import FRONTS
-from feedctl.remote.mqtt import bridge
+from feedctl.remote.mqtt import bridge, link
 from feedctl.store.ledger import Letter, read_ledger
 from remote.peers import UNIT, Broker, make_certificate, messages, yard_on
 
@@ -166,6 +166,21 @@ async def test_a_frozen_broker_holds_up_neither_a_stop_nor_a_start(tmp_path):
     await yard.stop()
     assert time.monotonic() - started_s < 4  # one attempt to connect would take 5 s
     assert len(read_ledger(yard.state_dir, Letter)) == 1
+
+
+@in_real_time
+async def test_a_broker_that_leaves_a_meal_unanswered_is_an_alarm_until_it_takes_it(tmp_path, monkeypatch):
+    broker = Broker(tmp_path).start()
+    peer = await broker.listen()
+    yard = await yard_on(tmp_path, mqtt=broker.settings(discovery=False))
+    await peer.online()
+    monkeypatch.setattr(link, "ANSWER_S", 0.3)  # well before the link is given up as dead
+    broker.process.send_signal(signal.SIGSTOP)
+    await yard.ask("hand-feed", tank="t1", grams=5)
+    assert "does not answer when we publish" in (await until(lambda: messages(yard, "broker")))[0]
+    broker.process.send_signal(signal.SIGCONT)
+    await until(lambda: peer.data("t1/meal") and not messages(yard, "broker"))
+    await until(lambda: not read_ledger(yard.state_dir, Letter))
 
 
 @in_real_time

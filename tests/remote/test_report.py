@@ -151,7 +151,7 @@ def test_names_and_notes_stay_text(farm, tmp_path):
     farm.run("--out", tmp_path / "r.html", *MARCH)
     html = (tmp_path / "r.html").read_text()
     assert html.count("&lt;script&gt;") == 2
-    assert not any(markup in html for markup in ("<script", "<i>", "http"))
+    assert not any(markup in html for markup in ("<script", "<i>", "://"))
     assert 'src="data:image/svg+xml;base64,' in html
 
 

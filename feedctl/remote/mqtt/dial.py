@@ -18,6 +18,7 @@ from feedctl.remote.secret_files import broker_password
 
 CONNECT_S = 5.0
 KEEPALIVE_S = 15  # a dead link is given up within twice this, so no request on it is older
+MAX_UNANSWERED = 1000  # QoS 1 messages, which paho would otherwise hold without limit
 MAX_PACKET_BYTES = 256 * 1024  # an MQTT 5 broker keeps larger messages from us
 
 
@@ -63,6 +64,7 @@ def dial(config: MqttConfig, client_id: str, will_topic: str | None = None) -> C
 def _new_client(config: MqttConfig, client_id: str, protocol: MQTTProtocolVersion) -> Client:
     client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
     client.connect_timeout = CONNECT_S
+    client.max_queued_messages_set(MAX_UNANSWERED)
     if config.username:
         try:
             password = broker_password(config)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
@@ -31,26 +32,57 @@ class State(BaseModel):
     alarm_kinds: str = ""
 
 
+class Status(StrEnum):
+    ONLINE = "online"
+    OFFLINE = "offline"
+    SILENT = "silent"  # the broker has it as online, but it has said nothing of late
+
+
+@dataclass(frozen=True)
+class Summary:
+    unit: str
+    status: Status
+    silent: bool  # anything but online
+    last_heard: str | None
+    tanks: dict[str, str]  # the state of each
+    fed_today_g: float
+    ration_today_g: float
+    alarms: list[str]
+
+
 @dataclass
 class Board:
     availability: str = ""
     own: State = field(default_factory=State)
     tanks: dict[str, State] = field(default_factory=dict)
 
-    @property
-    def last_heard(self) -> datetime | None:
-        return max((one.time for one in (self.own, *self.tanks.values()) if one.time), default=None)
+    def summary(self, unit: str, now_s: float) -> Summary:
+        tanks = dict(sorted(self.tanks.items()))
+        heard = max((one.time for one in (self.own, *tanks.values()) if one.time), default=None)
+        status = self._status(heard, now_s)
+        alarms = [f"{name}: {kind}" for name, tank in tanks.items() for kind in tank.alarm_kinds.split()]
+        return Summary(
+            unit=unit,
+            status=status,
+            silent=status is not Status.ONLINE,
+            last_heard=heard.isoformat(timespec="seconds") if heard else None,
+            tanks={name: tank.state for name, tank in tanks.items()},
+            fed_today_g=round(sum(tank.fed_today_g for tank in tanks.values()), 1),
+            ration_today_g=round(sum(tank.ration_today_g or 0 for tank in tanks.values()), 1),
+            alarms=self.own.alarm_kinds.split() + alarms,
+        )
 
-    def status(self, now_s: float) -> str:
+    def _status(self, heard: datetime | None, now_s: float) -> Status:
         """A broker that was down when a board died never sent its will, so `online` alone is not believed."""
         if self.availability == OFFLINE:
-            return OFFLINE
-        dated = self.last_heard if AlarmKind.CLOCK not in self.own.alarm_kinds.split() else None
-        old = dated is not None and now_s - dated.timestamp() > SILENT_AFTER_S
-        return ONLINE if self.availability == ONLINE and not old else "silent"
+            return Status.OFFLINE
+        clock_is_sound = AlarmKind.CLOCK not in self.own.alarm_kinds.split()
+        old = heard and clock_is_sound and now_s - heard.timestamp() > SILENT_AFTER_S
+        return Status.ONLINE if self.availability == ONLINE and not old else Status.SILENT
 
 
-async def survey(config: MqttConfig) -> dict[str, Board]:
+async def survey(config: MqttConfig) -> list[Summary]:
+    """The silent boards first, then those with alarms."""
     boards: dict[str, Board] = defaultdict(Board)
     heard_s = 0.0
 
@@ -81,4 +113,5 @@ async def survey(config: MqttConfig) -> dict[str, Board]:
             batch = units[start : start + AT_ONCE]
             await asyncio.gather(*(link.subscribe(topic_of(unit, "+", "state")) for unit in batch))
         await until_quiet()
-    return dict(sorted(boards.items()))
+    summaries = [board.summary(unit, time.time()) for unit, board in boards.items()]
+    return sorted(summaries, key=lambda one: (not one.silent, not one.alarms, one.unit))

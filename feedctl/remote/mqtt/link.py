@@ -12,8 +12,10 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from feedctl.config.remote import MqttConfig
-from feedctl.remote.mqtt.dial import BrokerError, Cause, dial
+from feedctl.remote.mqtt.dial import KEEPALIVE_S, BrokerError, Cause, dial
 from feedctl.remote.threads import on_own_thread
+
+ANSWER_S = 3.0 * KEEPALIVE_S  # a dead link is given up sooner, so this is a live broker that ignores us
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +65,7 @@ class Link:
         self._client.publish(topic, payload, qos, retain)
 
     async def deliver(self, topic: str, payload: str, retain: bool = False) -> None:
-        """QoS 1. Raises BrokerError if the broker refuses it, which only MQTT 5 can tell us."""
+        """QoS 1. Raises BrokerError if the broker ignores it, or refuses it, which only MQTT 5 can tell us."""
         await self._answer(self._client.publish(topic, payload, 1, retain).mid, f"publish to {topic}")
 
     async def subscribe(self, topic: str, only_live: bool = False) -> None:
@@ -86,7 +88,13 @@ class Link:
         reason = None
         if not self.lost.is_set():
             answer = self._unanswered[mid] = self._loop.create_future()
-            reason = await answer
+            try:
+                async with asyncio.timeout(ANSWER_S):
+                    reason = await answer
+            except TimeoutError:
+                self._unanswered.pop(mid, None)
+                words = f"does not answer when we {what}; check its ACL"
+                raise BrokerError(self._config, Cause.ACL, words) from None
         if reason is None:
             raise LinkLostError
         if reason.is_failure:
