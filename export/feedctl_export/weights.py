@@ -97,7 +97,9 @@ def changed(config: Config, changes: Mapping[str, Any]) -> Config:
         return TypeAdapter(type(config)).validate_python(values)
     except ValidationError as error:
         first = error.errors()[0]
-        raise BadValueError(f"Setting {''.join(map(str, first['loc'][:1]))}: {first['msg']}.") from error
+        if not first["loc"]:  # the config's own objection
+            raise BadValueError(str(first["ctx"]["error"])) from error
+        raise BadValueError(f"Setting {first['loc'][0]}: {first['msg']}.") from error
 
 
 def as_json(config: Any) -> dict[str, Any]:

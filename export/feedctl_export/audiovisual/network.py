@@ -95,8 +95,12 @@ class MavcXai(nn.Module):
         super().__init__()
         if not config.branches or not set(config.branches) <= set(MODALITIES):
             raise BadValueError("branches takes image, sound or both.")
+        if not 0 < config.window_s < config.clip_s:
+            raise BadValueError("window_s must be above 0 and under clip_s.")
         self.config = config
         width, embedding, heads = config.shared_width, config.embedding_width, config.fusion_heads
+        if any(each % heads for each in (width, embedding, *config.cross_widths)):
+            raise BadValueError("fusion_heads must divide shared_width, embedding_width and cross_widths.")
         self.image, self.sound = ImageBranch(config), SoundBranch(config)
         self.shared = nn.Linear(config.widths[-1], width)
         self.votes = nn.ModuleList(nn.Linear(width, classes) for _ in MODALITIES)
@@ -129,9 +133,8 @@ class MavcXai(nn.Module):
                 len(given), math.prod(self.interpreter.grids[index]), self.config.shared_width
             )
             if MODALITIES[index] not in self.config.branches:
-                tokens = (
-                    tokens * present[:, index, None, None]
-                )  # the quantizer would take a constant for a weight
+                # Made to depend on an input, or the quantizer would take it for a weight.
+                tokens = tokens * present[:, index, None, None]
             elif torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
                 tokens = self.shared(branch(given))
             elif (rows := present[:, index] > 0).any():  # blanks would cost time and skew the batch norms

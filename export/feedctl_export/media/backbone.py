@@ -1,8 +1,9 @@
 """The pyramid of attention stages under both networks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -25,10 +26,33 @@ class Pyramid:
     offset_groups: tuple[int, ...] = (1, 1, 3, 6)
     offset_kernels: tuple[int, ...] = (9, 7, 5, 3)
 
-    @property
-    def stride(self) -> int:
-        """Input pixels to one token of the last stage."""
-        return (2 << len(self.stem) if self.stem else 4) << len(self.widths) - 1
+    def __post_init__(self) -> None:
+        """Refuses what `--set` could make of the sizes, those of a subclass too."""
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.type in (int, tuple[int, ...]) and np.any(np.less(value, 1)):
+                raise BadValueError(f"{field.name} must be 1 or more.")
+        if not 0 < len(self.widths) == len(self.depths) == len(self.heads):
+            raise BadValueError("widths, depths and heads each need one number for every stage.")
+        if any(width % heads or width % 2 for width, heads in zip(self.widths, self.heads, strict=True)):
+            raise BadValueError("Each of the widths must be even, and a multiple of its stage's heads.")
+        for stage in self.deformable:
+            if stage > min(len(self.widths), len(self.offset_groups), len(self.offset_kernels)):
+                raise BadValueError(
+                    f"Stage {stage} is deformable, and needs widths, offset_groups and offset_kernels."
+                )
+            if (
+                self.heads[stage - 1] % self.offset_groups[stage - 1]
+                or not self.offset_kernels[stage - 1] % 2
+            ):
+                raise BadValueError(
+                    f"Stage {stage}'s offset_groups must divide its heads, and its kernel be odd."
+                )
+
+    def stride(self, stage: int) -> int:
+        """Input pixels to one token of a stage, counted from 0."""
+        first = 2 << len(self.stem) if self.stem else 4
+        return first << stage
 
 
 def standardise(images: Tensor) -> Tensor:
@@ -65,10 +89,9 @@ class Backbone(nn.Module):
 
     def __init__(self, shape: Pyramid, channels: int, size: Grid, timed: bool = False) -> None:
         super().__init__()
-        if size[0] % shape.stride or size[1] % shape.stride:
-            raise BadValueError(
-                f"An input of {size[0]}×{size[1]} must be a multiple of {shape.stride} each way."
-            )
+        coarsest = shape.stride(len(shape.widths) - 1)
+        if size[0] % coarsest or size[1] % coarsest:
+            raise BadValueError(f"An input of {size[0]}×{size[1]} must be a multiple of {coarsest} each way.")
         self.stem = nn.Sequential()
         for before, after in pairwise((channels, *shape.stem)):
             self.stem += nn.Sequential(
@@ -77,8 +100,7 @@ class Backbone(nn.Module):
         self.embed = Patches((channels, *shape.stem)[-1], shape.widths[0], 2 if shape.stem else 4, bias=True)
         self.stages = nn.ModuleList()
         for index, width in enumerate(shape.widths):
-            stride = shape.stride >> len(shape.widths) - 1 - index
-            self.grid = (size[0] // stride, size[1] // stride)
+            self.grid = (size[0] // shape.stride(index), size[1] // shape.stride(index))
             if index == 0:
                 code = 0.3 * time_code(self.grid[1], width) if timed else None
                 self.register_buffer("position", code, persistent=False)

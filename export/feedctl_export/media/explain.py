@@ -65,10 +65,8 @@ class Explainer:
         if sound is not None:
             maps["sound"] = integrated_gradients(lambda path: score(sound=path), inputs["sound"])
         if len(maps) == 2:
-            with torch.no_grad():
-                maps["fused"] = self.network.interpreter.merge(*(each[None, None] for each in maps.values()))[
-                    0, 0
-                ]
+            fused = self.network.interpreter.merge(*(each[None, None] for each in maps.values()))
+            maps["fused"] = fused[0, 0].detach()
         return Explanation(self.labels[index], float(chances[index]), inputs, maps)
 
     def draw(self, piece: Piece, explanation: Explanation, path: Path) -> None:

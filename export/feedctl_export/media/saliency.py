@@ -23,10 +23,8 @@ def grad_cam(
     outputs: list[Tensor] = []
     with layer.register_forward_hook(lambda _, __, output: outputs.append(output)):
         value = score().sum()
-    tokens, slopes = (
-        outputs[0][0].detach(),
-        torch.autograd.grad(value, outputs[0])[0][0],
-    )  # [rows, columns, width]
+    tokens = outputs[0][0].detach()  # [rows, columns, width]
+    slopes = torch.autograd.grad(value, outputs[0])[0][0]
     if plus:
         # The method is derived for activations that are never negative, so each channel is split by its sign.
         tokens, slopes = torch.cat([tokens, -tokens], -1).relu(), torch.cat([slopes, -slopes], -1).relu()

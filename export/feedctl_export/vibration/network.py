@@ -11,11 +11,7 @@ from feedctl.inference.vibration import WINDOW
 from feedctl.sim.fish import FishModel
 from feedctl_export.sequences import SequenceEncoder
 
-USUAL_STOCK = (
-    150.0,
-    40.0,
-    5.0,
-)  # fish weight in g, fish count, pellet in mm: the middle of the paper's trials
+USUAL_STOCK = (150.0, 40.0, 5.0)  # fish weight in g, count, pellet in mm: the middle of the paper's trials
 USUAL_RATE_PER_S = 3e-4  # of the biomass
 USUAL_MEAL = 0.02  # of the biomass
 LARGEST_LOG = 6.0
