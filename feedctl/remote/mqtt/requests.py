@@ -67,7 +67,6 @@ class Requests:
         self._now_s = farm.station.steady_s
         self._transactions = Transactions(farm.station.journal)
         self._lanes: dict[tuple[str, str] | None, Lane] = defaultdict(Lane)
-        self._stops = dict.fromkeys(farm.config.tanks, 0)
         self._stored: set[Message] = set()  # what an MQTT 3.1.1 broker has retained
         self._awake_s, self._thawed_s, self._flooded_s = self._now_s(), -THAW_S, -60.0
         self.filter = topic_of(self._config.unit, "+", "request", "+")
@@ -110,7 +109,7 @@ class Requests:
 
     async def _serve(self, link: Link, message: Message, lane: Lane, sent_s: float) -> None:
         *_, tank, _, verb = message.topic.split("/")
-        transaction, stops = None, self._stops.get(tank)
+        transaction, stops = None, self._farm.stops[tank]
         lane.waiting += 1
         try:
             try:
@@ -124,15 +123,15 @@ class Requests:
             if message.retained or (verb not in URGENT and await self._hides_retention(link, message)):
                 raise FeedctlError("a retained request is never acted on; send it with retain off")
             if verb in URGENT:  # nothing in its payload may keep it from working
-                if tank in self._stops:
-                    self._stops[tank] += 1
+                if tank in self._farm.config.tanks:
+                    self._farm.stops[tank] += 1
                 response = await self._once(tank, verb, transaction, {})
             else:
                 async with lane.turn:  # so that a repeat waits for the first answer
                     await wait_for(self._farm.ready, WAIT_S)
                     if transaction is not None and not await wait_for(self._transactions.loaded, WAIT_S):
                         raise FeedctlError("the ledger cannot be read, so a repeat could not be told")
-                    if stops != self._stops.get(tank):
+                    if stops != self._farm.stops[tank]:
                         raise FeedctlError("a stop or a pause came while this request was waiting")
                     response = await self._once(tank, verb, transaction, arguments, sent_s)
         except FeedctlError as error:
