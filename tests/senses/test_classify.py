@@ -4,6 +4,7 @@ import sys
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 import soundfile
 from hypothesis import given, settings
@@ -11,10 +12,13 @@ from hypothesis import strategies as st
 from scipy.signal import resample_poly
 from typer.testing import CliRunner
 
+from farmyard import TANK, toml
 from feedctl.cli import build_app
 from feedctl.errors import FeedctlError
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Hearing, Sound, log_mel
+from feedctl.inference.session import shipped
+from feedctl.service.installing import install
 
 
 def classify(*words):
@@ -97,6 +101,18 @@ def test_clips_of_one_name_in_two_folders_pair_within_each(tmp_path, save, frame
         files.append(save(tmp_path / day / "1.wav", sound_at(level)))
     labels = [each["label"] for each in classify("audiovisual", *files, "--pair")]
     assert labels == ["strong", "strong", "none", "none"]
+
+
+def test_installed_means_the_model_that_the_tank_runs(tmp_path, save, frame_of):
+    config = tmp_path / "feedctl.toml"
+    tanks = {name: TANK | {"feeder": {"port": name}} for name in ("t1", "t2")}
+    config.write_text(f'timezone = "UTC"\nstate_dir = "state"\ntanks = {toml(tanks)}\n')
+    model = onnx.load(shipped("hunger"))
+    (card,) = model.metadata_props
+    card.value = json.dumps(json.loads(card.value) | {"labels": ["few", "some", "many"]})
+    install(tmp_path / "state", "hunger", model.SerializeToString(), tank="t1", source="own.onnx")
+    words = ["hunger", save(tmp_path / "a.jpg", frame_of(0.9)), "--config", config, "--installed", "--tank"]
+    assert [classify(*words, tank)[0]["label"] for tank in tanks] == ["many", "strong"]
 
 
 def test_a_dark_picture_and_a_silent_sound_are_not_classified(tmp_path, save, frame_of):
