@@ -4,13 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
 from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S
 from feedctl.control.reasons import Reason
-from feedctl.meal import Meal, shipped_forecaster
+from feedctl.meal import POLICIES, Meal, shipped_forecaster
 from feedctl.sim.tank import Conditions, FishModel
 from feedctl.sim.trials import Kind, draw_trial, serve, settle
 
@@ -108,10 +109,10 @@ def score(kind: Kind, policy: str, setup: Setup, after_meal: Callable[[], None] 
 
 
 def draw_scores(scores: Sequence[Score], path: Path) -> None:
-    """Waste against appetite met. Fish off their feed have no appetite to meet, and get a panel of their own."""
-    from feedctl.analysis.charts import BLUE, GREY, ORANGE, chart
+    """Waste against appetite met. Fish off their feed have none to meet, so their panel has one axis."""
+    from feedctl.analysis.charts import COLOURS, GREY, chart
 
-    colours = {"adaptive": BLUE, "two-declines": ORANGE, "timer": GREY}
+    colours = dict(zip(POLICIES, cycle(COLOURS))) | {"timer": GREY}
     kinds = list(dict.fromkeys(each.kind for each in scores))
     kinds.sort(key=lambda kind: kind is Kind.OFF_FEED)
     columns = min(4, len(kinds) + 1)
@@ -123,7 +124,7 @@ def draw_scores(scores: Sequence[Score], path: Path) -> None:
             of_kind = [each for each in scores if each.kind is kind]
             for each in of_kind:
                 waste, met, colour = each.waste_pct, each.appetite_met_pct, colours[each.policy]
-                height = met.mean if met else 75 - 25 * list(colours).index(each.policy)
+                height = met.mean if met else 100 - 100 * (of_kind.index(each) + 1) / (len(of_kind) + 1)
                 panel.plot([waste.low, waste.high], [height, height], color=colour)
                 if met:
                     panel.plot([waste.mean, waste.mean], [met.low, met.high], color=colour)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,12 +10,13 @@ from feedctl.cli.client import ask
 from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, Tank, answer
 from feedctl.cli.prompts import say, wait_for_person
 from feedctl.control.curve import FULL_SPEED
+from feedctl.control.guard import MEAL_LIMIT_S
 from feedctl.errors import FeedctlError
 
 if TYPE_CHECKING:
     from feedctl.config.devices import FeederConfig
 
-calibrate = typer.Typer(help="Guided calibration, with or without the daemon running.")
+calibrate = typer.Typer(help="Calibrate a feeder, or test a sensor.")
 
 GUESS_FULL_G_S = 5.0  # the screw of the vibration paper
 TAP_OVER_QUIET = 2
@@ -24,6 +25,12 @@ TAP_LEAST_UM = 5
 FromAddress = Annotated[
     int | None, typer.Option(help="Give the config's address to the device that has this one.")
 ]
+
+
+def dispense(config: Path, tank: str, seconds: float, speed: int | None, rate_g_s: float | None) -> Any:
+    """Answers once the run has ended."""
+    run = {"seconds": seconds, "speed": speed, "rate_g_s": rate_g_s}
+    return ask(config, "dispense", "devices", MEAL_LIMIT_S + 60, tank=tank, **run)
 
 
 def _feeder_of(config: Path, tank: str) -> "FeederConfig":
@@ -135,11 +142,9 @@ def prime(
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
-    """Run the feeder into a cup, to fill the screw or to weigh a dose. That feed is not counted as eaten."""
+    """Run the feeder into a cup. That feed is not counted as eaten."""
     full_g_s = _feeder_of(config, tank).full_speed_g_s or GUESS_FULL_G_S
     rate_g_s = speed and full_g_s * speed / FULL_SPEED
-    reply = ask(
-        config, "dispense", "devices", 3000, tank=tank, seconds=seconds, speed=speed, rate_g_s=rate_g_s
-    )
+    reply = dispense(config, tank, seconds, speed, rate_g_s)
     words = f"Speed {reply['speed']} ran {reply['ran_s']:.2f} s"
     answer(reply, json, f"{words}." if speed else f"{words}, which should be {reply['expected_g']:.1f} g.")

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 
 from feedctl.analysis.calibration import AGREE, Run, doubtful, fit_curve, next_run
-from feedctl.cli.client import ask
+from feedctl.cli.calibrate import dispense
 from feedctl.cli.prompts import number, question, say, wait_for_person
 from feedctl.control.curve import FULL_SPEED, FeederCurve
 from feedctl.errors import BadValueError, FeedctlError
@@ -13,6 +13,7 @@ from feedctl.errors import BadValueError, FeedctlError
 WEIGHABLE_G = 15.0  # a kitchen scale reads this to under 1%
 LONGEST_S = 45.0
 PRIME_S = 3.0
+PRIME_SHARE = 0.6  # of the top rate, since the screw's own is still a guess
 MAX_RUNS = 30
 DOSE_TOLERANCE = 0.03
 
@@ -27,17 +28,14 @@ class Bench:
 
     def dispense(self, planned: Run, seconds: float) -> float:
         """Returns how long the motor ran."""
-        run = {"speed": planned.speed, "rate_g_s": planned.rate_g_s, "seconds": seconds}
-        return float(ask(self.config, "dispense", "devices", 3000, tank=self.tank, **run)["ran_s"])
+        return float(dispense(self.config, self.tank, seconds, planned.speed, planned.rate_g_s)["ran_s"])
 
     def weigh(self, planned: Run) -> Run:
         seconds = self.seconds or min(LONGEST_S, max(8, round(WEIGHABLE_G / planned.rate_g_s)))
         wait_for_person("Put the empty cup under the outlet")
         ran_s = self.dispense(planned, seconds)
-        return Run(
-            planned.speed,
-            question(f"Speed {planned.speed} ran {ran_s:.2f} s. Grams in the cup", number) / ran_s,
-        )
+        grams = question(f"Speed {planned.speed} ran {ran_s:.2f} s. Grams in the cup", number)
+        return Run(planned.speed, grams / ran_s)
 
     def prime(self, planned: Run) -> None:
         wait_for_person("To fill the screw, hold a cup under the outlet")
@@ -46,12 +44,8 @@ class Bench:
     def measure_screw(self) -> list[Run]:
         runs: list[Run] = []
         confirmed: set[int] = set()
-        self.prime(
-            Run(
-                max(1, min(FULL_SPEED, int(0.6 * FULL_SPEED * self.top_g_s / self.full_g_s))),
-                0.6 * self.top_g_s,
-            )
-        )
+        fill_g_s = PRIME_SHARE * self.top_g_s
+        self.prime(Run(max(1, min(FULL_SPEED, int(FULL_SPEED * fill_g_s / self.full_g_s))), fill_g_s))
         for _ in range(MAX_RUNS):
             doubt = doubtful(runs) or _too_fast(runs, self.top_g_s)
             if doubt and doubt[0].speed not in confirmed:

@@ -57,4 +57,6 @@ def treat(
     """Hold each meal to a percentage of its ration through a date."""
     reply = ask(config, "treat", "ledger", tank=tank, percent=percent, until=until, note=note)
     limited = f"{tank} gets {percent:g}% of its ration through {reply['until']}."
+    if not percent:
+        limited = f"{tank} fasts through {reply['until']}."
     answer(reply, json, limited if reply["until"] else f"{tank} is back on its whole ration.")

@@ -14,11 +14,11 @@ from feedctl.service.commands import Reach, run_command
 from feedctl.service.daemon import Daemon, Front
 from feedctl.service.farm import Farm
 from feedctl.sim.demo import DemoFarm, SimulatedHost, demo_farm
+from feedctl.sim.trials import WASTE_AFTER_S
 
 BLOCKS = "▁▂▃▄▅▆▇█"
 ROW_S = 15  # a character a second
 LISTEN_S = 15  # before the meal, as a daemon that had been running would have
-CLEAR_S = 60  # feed that is still there this long after the meal is waste
 
 
 @asynccontextmanager
@@ -63,7 +63,7 @@ async def show_one_meal(folder: Path, seed: int) -> None:
                     print(f"        {doing}")
             await asyncio.sleep(1)
         meal = status["last_meal"]
-        await asyncio.sleep(CLEAR_S)
+        await asyncio.sleep(WASTE_AFTER_S)
         print(
             f"\nWhy it stopped: {meal['reason']}. {meal['why']}\n"
             f"Fed {meal['grams']:.1f} g by the ledger. Left uneaten a minute later: {tank.uneaten_g:.1f} g. "

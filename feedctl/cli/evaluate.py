@@ -1,5 +1,6 @@
 """`feedctl evaluate`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,9 +10,7 @@ from feedctl.cli.common import JsonOption, print_json, print_table
 from feedctl.errors import BadValueError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from feedctl.analysis.evaluate import Estimate
+    from feedctl.analysis.evaluate import Estimate, Score
 
 KINDS = "ordinary, big, knocks, faint, poor, off-feed or rain"
 
@@ -70,18 +69,7 @@ def evaluate(
             {"simulated": True, "fish": model, "seed": seed, "scores": [asdict(each) for each in scores]}
         )
     else:
-        rows = [
-            (
-                each.kind if each.policy == policies[0] else None,
-                each.policy,
-                _shown(each.waste_pct, 2 if each.waste_pct.mean < 10 else 1)
-                + "*" * (each.waste_of == "ration"),
-                each.appetite_met_pct and _shown(each.appetite_met_pct, 0),
-                None if each.appetite_met_p10_pct is None else f"{each.appetite_met_p10_pct:.0f}",
-                f"{each.minutes:.1f}",
-            )
-            for each in scores
-        ]
+        rows = [(each.kind if each.policy == policies[0] else None, *_cells(each)) for each in scores]
         title = f"Simulated: means of {meals} meals (95% intervals), fish model {model}"
         print_table(["kind", "policy", "waste %", "appetite met %", "p10", "min"], rows, title)
         print("Waste is a share of the feed given, or * of the ration. p10: 10th percentile of appetite met.")
@@ -89,12 +77,23 @@ def evaluate(
         draw_scores(scores, plot)
 
 
-def _chosen(option: str, names: list[str] | None, known: "Iterable[str]") -> list[str]:
+def _chosen(option: str, names: list[str] | None, known: Iterable[str]) -> list[str]:
     choices = [str(name) for name in known]
     for name in names or ():
         if name not in choices:
             raise BadValueError(f"{option} {name!r} is not one of {', '.join(choices)}.")
     return list(dict.fromkeys(names or choices))
+
+
+def _cells(score: "Score") -> list[str | None]:
+    waste, met, p10 = score.waste_pct, score.appetite_met_pct, score.appetite_met_p10_pct
+    return [
+        score.policy,
+        _shown(waste, 2 if waste.mean < 10 else 1) + "*" * (score.waste_of == "ration"),
+        None if met is None else _shown(met, 0),
+        None if p10 is None else f"{p10:.0f}",
+        f"{score.minutes:.1f}",
+    ]
 
 
 def _shown(estimate: "Estimate", places: int) -> str:

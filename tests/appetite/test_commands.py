@@ -84,13 +84,14 @@ def test_replay_of_a_recording_comes_to_the_meals_own_end(feedctl, tmp_path, kin
     before = [[tank.step()] for _ in range(200)]
     meal = Meal(plan, before=before)
     rows = [(*samples[0], 0) for samples in before] + [(*tank.samples[0], rate) for rate in serve(meal, tank)]
-    path = save(tmp_path / "meal.csv", rows, "time_s,x_um,y_um,z_um,rate_g_s")
+    (tmp_path / "meal").mkdir()
+    path = save(tmp_path / "meal" / "trace.csv", rows, "time_s,x_um,y_um,z_um,rate_g_s")
     result = json.loads(feedctl("replay", path, "--json"))
     assert (result["how"], result["reason"]) == ("rounds", meal.reason)
     assert [each["time_s"] - 20 for each in result["decisions"]] == pytest.approx(
         [each.time_s for each in meal.decisions], abs=0.6
     )
-    assert meal.reason.words in feedctl("replay", path)
+    assert meal.reason.words in feedctl("replay", path.parent)
     assert (tmp_path / "meal-replay.png").read_bytes().startswith(PNG)
 
 

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from feedctl.analysis.report.figures import Amounts, Report, total, totals_by
+from feedctl.analysis.report.figures import Amounts, Report, TankFigures, total, totals_by
 from feedctl.analysis.report.plots import draw
 
 MAX_LISTED = 500
@@ -22,6 +22,16 @@ th { font-size: 0.85em; vertical-align: bottom } .words * , tr > :first-child { 
 td:first-child { white-space: nowrap }
 """
 AMOUNTS = ["Feed, kg", "By hand, kg", "Cost", "Meals", "Missed", "Appetite, %"]
+GROWTH = [
+    "Tank",
+    "Fish",
+    "Deaths",
+    "Last weighed, g",
+    "Growth, % a day",
+    "Gain, kg",
+    "Feed conversion",
+    "Over",
+]
 
 
 def _figure(value: float | None, digits: int = 0) -> str:
@@ -29,14 +39,8 @@ def _figure(value: float | None, digits: int = 0) -> str:
 
 
 def _amounts(one: Amounts) -> list[str]:
-    figures = (
-        (one.feed_g / 1000, 2),
-        (one.by_hand_g / 1000, 2),
-        (one.cost, 2),
-        (one.meals, 0),
-        (one.missed, 0),
-    )
-    return [*(_figure(*figure) for figure in figures), _figure(one.appetite_pct)]
+    fed = [_figure(value, 2) for value in (one.feed_g / 1000, one.by_hand_g / 1000, one.cost)]
+    return [*fed, *map(_figure, (one.meals, one.missed, one.appetite_pct))]
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]], style: str = "figures") -> str:
@@ -71,35 +75,16 @@ def _headline(report: Report, whole: Amounts) -> str:
     )
 
 
-def _growth(report: Report) -> str:
-    header = [
-        "Tank",
-        "Fish",
-        "Deaths",
-        "Last weighed, g",
-        "Growth, % a day",
-        "Gain, kg",
-        "Feed conversion",
-        "Over",
+def _growth(tank: TankFigures) -> list[str]:
+    span = tank.conversion
+    return [
+        tank.name,
+        *map(_figure, (tank.fish_count, tank.deaths, tank.last_weighed_g)),
+        _figure(tank.growth_pct_per_day, 2),
+        _figure(span.gain_g / 1000 if span else None, 1),
+        _figure(span.ratio if span else None, 2),
+        f"{span.first} to {span.last}" if span else "–",
     ]
-    return _table(
-        header,
-        (
-            [
-                tank.name,
-                _figure(tank.fish_count),
-                _figure(tank.deaths),
-                _figure(next(reversed(tank.weights_g.values()), None)),
-                _figure(tank.growth_pct_per_day, 2),
-                *(
-                    [_figure(one.gain_g / 1000, 1), _figure(one.ratio, 2), f"{one.first} to {one.last}"]
-                    if (one := tank.conversion)
-                    else "–––"
-                ),
-            ]
-            for tank in report.tanks
-        ),
-    )
 
 
 def as_html(report: Report) -> str:
@@ -137,7 +122,7 @@ def as_html(report: Report) -> str:
         ),
         "<h2>Growth and feed conversion</h2><p>Feed given over weight gained, between weighings. "
         "Fish that were harvested or moved count as gain, and those that died do not.</p>",
-        _growth(report),
+        _table(GROWTH, map(_growth, tanks)),
         "<h2>By feed</h2>",
         _table(["Feed", *AMOUNTS], ([name, *_amounts(one)] for name, one in by_feed.items())),
         *_listing("Missed meals", ["Due", "Tank", "Why"], missed),

@@ -85,6 +85,10 @@ class TankFigures:
     missed: list[MealRecord]
     notes: list[tuple[date, str]]
 
+    @property
+    def last_weighed_g(self) -> float | None:
+        return next(reversed(self.weights_g.values()), None)
+
 
 @dataclass(frozen=True)
 class Report:
@@ -170,6 +174,7 @@ def _tank(config: Config, name: str, meals: list[MealRecord], first: date, last:
     opening = _opening(config, name)
     weighings = Weighings(opening, records) if opening else None
     spans = weighings.spans(first, last) if weighings else []
+    weights_g = weighings.weights_g if weighings else {}
     earlier = []
     if spans and (start := spans[0].first) < first:
         eve = first - timedelta(1)
@@ -186,9 +191,7 @@ def _tank(config: Config, name: str, meals: list[MealRecord], first: date, last:
         recent=total(line for line in lines if (last - line.day).days < RECENT_DAYS),
         fish_count=weighings.history.on(last).fish_count if weighings else None,
         deaths=sum(one.count or 0 for one in within if one.change is Change.DEATHS),
-        weights_g={day: g for day, g in weighings.weights_g.items() if first <= day <= last}
-        if weighings
-        else {},
+        weights_g={day: weight_g for day, weight_g in weights_g.items() if first <= day <= last},
         growth_pct_per_day=growth_pct_per_day(spans),
         conversion=conversion_of(spans, fed_g),
         missed=list(filter(_is_missed, meals)),

@@ -101,9 +101,8 @@ def _tanks(panel: Axes, curves: dict[str, Curve], farm: Curve | None = None, mar
 
 
 def _label(name: str) -> str:
-    return " " + (
-        name if len(name) <= LEGEND_CHARS else f"{name[: LEGEND_CHARS - 1]}…"
-    )  # a leading _ would hide it
+    """Led by a space, since the legend leaves out a label that starts with an underscore."""
+    return f" {name}" if len(name) <= LEGEND_CHARS else f" {name[: LEGEND_CHARS - 1]}…"
 
 
 def _legend(panel: Axes) -> None:

@@ -1,4 +1,4 @@
-"""The report as rows, for CSV, JSON and the HTML file alike."""
+"""The report as rows, for CSV and JSON."""
 
 import csv
 import io
@@ -24,14 +24,14 @@ def amounts_row(amounts: Amounts) -> Row:
 
 
 def _tank_row(tank: TankFigures) -> Row:
-    conversion, weights_g = tank.conversion, list(tank.weights_g.values())
+    conversion = tank.conversion
     return {
         "tank": tank.name,
         **amounts_row(tank.amounts),
         "last_week_appetite_pct": rounded(tank.recent.appetite_pct),
         "fish_count": tank.fish_count,
         "deaths": tank.deaths,
-        "last_weighed_g": rounded(weights_g[-1]) if weights_g else None,
+        "last_weighed_g": rounded(tank.last_weighed_g),
         "growth_pct_per_day": rounded(tank.growth_pct_per_day, 3),
         "gain_g": rounded(conversion.gain_g) if conversion else None,
         "fcr": rounded(conversion.ratio, 3) if conversion else None,
