@@ -208,7 +208,7 @@ install_or_upgrade() {
         systemctl -q enable feedctl
     elif systemd_is_running && ! systemctl try-restart feedctl; then
         switch_to "$previous"
-        systemctl --no-block restart feedctl
+        systemctl restart feedctl || fail "neither release starts, so no fish are fed. See journalctl -u feedctl."
         fail "the new release did not start, so the old one is back. See journalctl -u feedctl."
     fi
     for old in "$PREFIX"/releases/*; do [[ $old == "$release" ]] || rm -rf "$old"; done
