@@ -23,7 +23,7 @@ _WORDS = {
     Why.OVERRIDE: "set in the config",
     Why.UNPROVEN: "until it beats the baseline",
     Why.UNSCORED: "as this tank's meals cannot score it",
-    Why.DEMOTED: "set aside for doing worse than the baseline",
+    Why.DEMOTED: "as it stopped agreeing with the meals",
     Why.ON_WATCH: "on watch, with labels of its own",
     Why.MISSING: "as its file cannot be opened",
 }
@@ -42,7 +42,7 @@ class Standing:
     @property
     def words(self) -> str:
         words = f"{'Active' if self.active else 'In shadow'}, {_WORDS[self.why]}."
-        if self.scored or self.why is Why.UNPROVEN:
+        if self.scored or self.why in (Why.UNPROVEN, Why.DEMOTED):
             of = f" of {self.needed}" if self.scored < self.needed else ""
             words += f" {self.scored}{of} {self.cases} scored{':' if self.errors else '.'}"
         if self.errors:

@@ -1,6 +1,5 @@
 """Tries a model file in a process of its own, where it can hang or crash and harm nothing."""
 
-import math
 import os
 import resource
 import signal
@@ -131,19 +130,17 @@ def _judge(question: Question, graph: bytes) -> Verdict:
     cases |= {"shipped": _case(load_model(name)), "own": _case(model)}
     timings = time_in_turns(cases, TIMING_S, cpu_time=True)
     ms = {key: timing.median_ms for key, timing in timings.items()}
-    # The forecast runs in the control loop, which may be feeding every tank at once.
-    runs = question.tanks if name == "vibration" else 1
-    others_ms = math.fsum(
-        max(ms[f"{other} {path}"] for path in paths) for other, paths in question.beside.items()
-    )
-    total_ms = runs * ms["own"] + others_ms
-    if total_ms > BUDGET_MS and ms["own"] > AS_FAST * ms["shipped"]:
+    own_ms = ms["own"]
+    others_ms = sum(max(ms[f"{other} {path}"] for path in paths) for other, paths in question.beside.items())
+    # These two run in the control loop, and all the tanks may want them in the same tick.
+    runs = question.tanks if name in ("vibration", "ration") else 1
+    if max(own_ms + others_ms, runs * own_ms) > BUDGET_MS and own_ms > AS_FAST * ms["shipped"]:
         each = f" on each of {runs} tanks" if runs > 1 else ""
         raise FeedctlError(
-            f"{question.source} is too slow for this board: {ms['own']:.1f} ms{each}, which makes "
-            f"{total_ms:.0f} ms for the four models, of {BUDGET_MS:.0f}. Train a smaller one."
+            f"{question.source} is too slow for this board: it takes {own_ms:.1f} ms{each} and the other "
+            f"models {others_ms:.1f} ms, of a budget of {BUDGET_MS:.0f} ms. Train a smaller one."
         )
-    return Verdict(card=model.card, own_ms=ms["own"], total_ms=total_ms)
+    return Verdict(card=model.card, own_ms=own_ms, total_ms=own_ms + others_ms)
 
 
 def main() -> None:

@@ -26,9 +26,8 @@ class MealSignal:
 
     def __init__(self, fish_count: int, fish_weight_g: float, pellet_mm: float) -> None:
         self._stock = (fish_weight_g, fish_count, pellet_mm)
-        self._ring = np.zeros(
-            (2 * _KEPT, 2), np.float32
-        )  # written twice, so that one slice reads it in order
+        # Each sample is written twice, so that one slice reads the ring in order.
+        self._ring = np.zeros((2 * _KEPT, 2), np.float32)
         self._heard: deque[bool] = deque(maxlen=WINDOW)
         self._ticks = 0
         self._last_um = self._total_um = self._fed_g = 0.0

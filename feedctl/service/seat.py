@@ -19,7 +19,7 @@ from feedctl.store.models import KEPT, ModelFile
 
 log = structlog.get_logger()
 
-KEPT_RECORDS = KEPT + 1
+KEPT_RECORDS = 2 * KEPT + 1  # as many as a rollback can reach
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,9 @@ class Seat:
         if earned != self._earned:
             log.info("model promoted" if earned else "model set aside", tank=self._book.tank, model=self.name)
         self._record, self._earned = record, earned
-        records = self._book.memory.models.get(self.name, {})
-        if records.get(self.file.id) != record:
-            others = [pair for pair in records.items() if pair[0] != self.file.id]
+        records = list(self._book.memory.models.get(self.name, {}).items())
+        if records[-1:] != [(self.file.id, record)]:
+            others = [pair for pair in records if pair[0] != self.file.id]
             self._book.memory.models[self.name] = dict([*others, (self.file.id, record)][-KEPT_RECORDS:])
             self._book.save()
 

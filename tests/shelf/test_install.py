@@ -12,7 +12,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from farmyard import hurried, until
+from farmyard import LiveYard, hurried, in_real_time, until
 from feedctl.errors import FeedctlError
 from feedctl.inference.session import identity_of, load_model, shipped
 from feedctl.service.commands import Reach
@@ -57,7 +57,11 @@ BAD = {
     "not a number": ("ration", lambda: like_shipped("ration", change=times(np.nan)), "not numbers"),
     "not a number in still water": ("vibration", nan_in_still_water, "not numbers"),
     "too few labels": ("hunger", lambda: like_shipped("hunger", labels=("a", "b")), "each label"),
-    "slow": ("vibration", lambda: like_shipped("vibration", change=dawdling(100_000)), "too slow"),
+    "slow": (
+        "vibration",
+        lambda: like_shipped("vibration", change=dawdling(100_000)),
+        "too slow for this board: it takes",
+    ),
     "endless": ("vibration", lambda: like_shipped("vibration", change=dawdling(2**62)), "gave no answer"),
 }
 
@@ -77,18 +81,31 @@ async def forecasts_of_a_meal(shed):
     return {event.data["forecast_um"] for event in shed.events if event.topic is Topic.TELEMETRY} - {None}
 
 
-@pytest.mark.parametrize("fault", BAD)
 @hurried
-async def test_a_bad_file_is_refused_and_the_old_one_keeps_running(tmp_path, fault):
-    name, make, words = BAD[fault]
+async def test_a_bad_file_is_refused_and_the_old_one_keeps_running(tmp_path):
     old = shelve(tmp_path / "state", "vibration", like_shipped("vibration", 7))
     shed = await shed_of(tmp_path)
     stored = {path: path.read_bytes() for path in (shed.state_dir / "models").iterdir()}
-    with pytest.raises(FeedctlError, match=words):
-        await shed.cli("models", "install", name, shed.file(make()))
-    assert {path: path.read_bytes() for path in (shed.state_dir / "models").iterdir()} == stored
-    assert (await shed.files("vibration"), shed.alarms()) == ([old], set())
+    for fault, (name, make, words) in BAD.items():
+        with pytest.raises(FeedctlError, match=words):
+            await shed.cli("models", "install", name, shed.file(make(), f"{fault}.onnx"))
+        assert {path: path.read_bytes() for path in (shed.state_dir / "models").iterdir()} == stored
+        assert (await shed.files("vibration"), shed.alarms()) == ([old], set())
     assert max(await forecasts_of_a_meal(shed)) > 0
+
+
+@in_real_time
+async def test_an_install_delays_no_tick_of_a_meal(tmp_path):
+    yard = LiveYard(tmp_path)
+    screw = yard.add_tank(policy="timer", daily_ration_g=900, appetite_g=900).feeder
+    yard.add_tank("t2")
+    (tmp_path / "mine.onnx").write_bytes(like_shipped("ration"))
+    await yard.start()
+    await yard.cli("feed", "t1")
+    await until(lambda: screw.running)
+    tanks = (await yard.json("models", "install", "ration", tmp_path / "mine.onnx"))["tanks"]
+    assert [tanks[name]["source"] for name in ("t1", "t2")] == ["shipped", "mine.onnx"]
+    assert (screw.running, screw.starts) == (True, 1)  # a late tick would have let the lease run out
 
 
 @hurried

@@ -41,6 +41,7 @@ class TakeModels(OnTheBoard):
 
 
 async def _models(tank: Tank) -> Json:
+    await asyncio.sleep(0)  # a new ration model plans each tank's day again, and ticks go in between
     seats = [*tank.advisers.seats.values(), *tank.advisers.next_seats().values()]
     taught = any(seat.file and seat.file.entry and seat.file.entry.passed_on for seat in seats)
     key = await _key_of(tank) if taught else ""
