@@ -136,6 +136,34 @@ def test_a_day_sheet_gives_date_and_tank_once_and_its_total_is_no_meal(read):
     assert log.skipped == 1
 
 
+@pytest.mark.parametrize("last", ["", ",,440\n", ",Total,440\n", "Total,,440\n"])
+def test_meals_under_a_date_that_is_given_once_are_that_days(read, last):
+    log = read("date,meal,feed_g\n2024-05-01,am,100\n,pm,120\n2024-05-02,am,90\n,pm,130\n" + last)
+    assert values(log) == {"feed_g": [220, 220]}
+    assert "2 blanks were read as the date above" in log.notes[0]
+
+
+def test_fish_under_a_date_that_is_given_once_are_averaged(read):
+    log = read("date,weight_g\n2024-05-01,100\n,120\n2024-06-01,200\n,210\n,250\n")
+    assert values(log) == {"weight_g": [110, 220]}
+
+
+def test_a_date_that_was_merely_forgotten_is_not_taken_from_above(read):
+    log = read("date,feed_g\n2024-05-01,1\n2024-05-02,2\n,3\n2024-05-04,4\n2024-05-05,5\n")
+    assert (values(log), log.skipped) == ({"feed_g": [1, 2, 4, 5]}, 1)
+
+
+@pytest.mark.parametrize("again", ["", "2024-05-01"])
+def test_a_days_total_is_not_fed_on_top_of_its_meals(read, again):
+    rows = f"2024-05-01,am,100\n{again},pm,120\n{again},Total,220\n2024-05-02,Total,50\n"
+    assert values(read("date,meal,feed_g\n" + rows)) == {"feed_g": [220, 50]}
+
+
+def test_a_name_merged_down_into_the_header_is_its_columns(read):
+    log = read("Date,Feed,,Water\n,AM (kg),PM (kg),Temp (C)\n2024-05-01,1,2,25\n")
+    assert values(log) == {"feed_g": [3000], "water_temp_c": [25]}
+
+
 def test_days_are_the_farms(read):
     log = read("time,feed_g\n2024-05-01T15:00Z,1\n2024-05-01T17:00Z,2\n2024-05-02T03:00Z,4\n")
     dates, grams = log.daily(Quantity.FEED)

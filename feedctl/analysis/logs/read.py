@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedctl.analysis.logs.columns import Source, find_sources, flags_of, is_known, read_values, with_role
-from feedctl.analysis.logs.rows import Mask, repeated_rows, rows_of_tank
+from feedctl.analysis.logs.rows import Mask, dates_from_above, repeated_rows, rows_of_tank, total_rows
 from feedctl.analysis.logs.timing import Timing, farm_dates, read_timing
 from feedctl.analysis.options import LogOptions, Role
 from feedctl.analysis.table import Floats, Table, key, listing, read_table
@@ -34,7 +34,7 @@ class Log:
     dates_only: bool
     day_numbers: bool  # the file counted days, and `start` made dates of them
     rows: int  # that gave a reading
-    skipped: int  # the tank's other rows: repeats, and those with no time or no good value
+    skipped: int  # the tank's other rows: repeats, totals, and those with no time or no good value
     repeats: int
     warnings: tuple[str, ...]  # about what was read
     unread: list[str]  # the other columns
@@ -72,7 +72,8 @@ def read_log(path: Path, options: LogOptions) -> Log:
     table = read_table(path, lambda n: is_known(n, options), sheet=options.sheet, decimal=options.decimal)
     sources = find_sources(table, options)
     ours, tank_notes = rows_of_tank(table, options)
-    timing = read_timing(table, options)
+    adds_up = any(quantity.adds_up for quantity in sources)
+    timing, date_notes = dates_from_above(read_timing(table, options), adds_up)
     timed = ours & np.isfinite(timing.time_s)
     if not timed.any():
         row = int(ours.argmax())
@@ -80,12 +81,13 @@ def read_log(path: Path, options: LogOptions) -> Log:
             f"{table.where(row)}: {timing.column.cell(row)[:40]!r} is not a date from 1990 on, and no other "
             "row has one. Write dates like 2024-05-31, or give their order with --dates."
         )
-    repeated = repeated_rows(table, timing, timed, any(q.adds_up for q in sources), options)
-    rows = np.flatnonzero(timed & ~repeated)
+    counted = timed & ~total_rows(table, timing, ours)
+    repeated = repeated_rows(table, timing, counted, adds_up, options)
+    rows = np.flatnonzero(counted & ~repeated)
     rows = rows[np.argsort(timing.time_s[rows], kind="stable")]
     time_s = timing.time_s[rows].astype(np.int64)
 
-    series, notes = {}, list(tank_notes)
+    series, notes = {}, tank_notes + date_notes
     used, undated = np.zeros(len(rows), bool), np.zeros(len(table), bool)
     for quantity, columns in sources.items():
         values, faulty = _values(columns)

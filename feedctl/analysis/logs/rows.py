@@ -1,6 +1,7 @@
-"""Which rows of a log count: those of the tank, each once."""
+"""Which rows of a log count: those of the tank, each once, and no totals."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +47,31 @@ def rows_of_tank(table: Table, options: LogOptions) -> tuple[Mask, list[str]]:
         (wanted,) = tanks
         notes = [f"The file calls this tank {listing([tanks[wanted]])}."] if options.tank else []
     return np.array([k == wanted for k in keys])[codes], notes
+
+
+def dates_from_above(timing: Timing, adds_up: bool) -> tuple[Timing, list[str]]:
+    """Where most dates have undated rows under them, the sheet gives each date once, as merged cells do."""
+    dated = np.flatnonzero(np.isfinite(timing.time_s))
+    under = np.diff(dated, append=len(timing.time_s)) - 1
+    if not timing.dates_only or len(dated) < 2 or np.median(under[:-1]) < 1:
+        return timing, []
+    blank = np.array([not cell for cell in timing.column.text()])
+    above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))
+    time_s = timing.time_s[above]
+    if adds_up:  # more rows than any other date has may end in the sheet's total
+        time_s[dated[-1] + under[:-1].max() + 1 :] = np.nan
+    count = np.isfinite(time_s).sum() - len(dated)
+    notes = [f"{timing.column.name}: {count} blanks were read as the date above."] if count else []
+    return replace(timing, time_s=time_s), notes
+
+
+def total_rows(table: Table, timing: Timing, ours: Mask) -> Mask:
+    """Those that sum other rows of their date. A total that stands alone is that date's reading."""
+    totals = np.zeros(len(table), bool)
+    if table.totals:
+        totals[table.totals] = True
+        totals &= np.isin(timing.time_s, timing.time_s[ours & ~totals])
+    return totals
 
 
 def repeated_rows(table: Table, timing: Timing, timed: Mask, adds_up: bool, options: LogOptions) -> Mask:

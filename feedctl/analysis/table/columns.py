@@ -109,6 +109,7 @@ class Table:
     columns: list[Column] = field(default_factory=list)
     lines: "array[int]" = field(default_factory=lambda: array("i"))
     row_hashes: "array[int]" = field(default_factory=lambda: array("q"))  # of all cells, kept or not
+    totals: list[int] = field(default_factory=list)  # the rows that call themselves a total
 
     def __len__(self) -> int:
         return len(self.lines)

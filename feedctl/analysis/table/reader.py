@@ -13,6 +13,13 @@ from feedctl.analysis.table.rows import Sheet, read_sheets
 from feedctl.errors import BadValueError
 
 HEAD_ROWS = 100  # the header is looked for among this many
+_TOTAL_WORDS = ["total", "totals", "subtotal", "daily total", "sum", "合计", "小计", "总计"]
+TOTALS = frozenset(
+    case(word) + end
+    for word in _TOTAL_WORDS
+    for case in (str.lower, str.capitalize, str.title, str.upper)
+    for end in ("", ":")
+)
 
 
 def named(*names: str) -> Callable[[str], bool]:
@@ -62,6 +69,10 @@ class _Head:
             return None
         scores = {i: sum(known(c) for c in set(rows[i]) if c and not c[0].isdigit()) for i in filled}
         best = max(filled, key=scores.__getitem__)
+        # A name in a cell that is merged down into the header stands in the row above.
+        for index, name in enumerate(rows[best - 1][: len(rows[best])] if best else ()):
+            if not rows[best][index].strip() and known(name):
+                rows[best][index] = name
         return _Head(sheet, rows[best:], best + 1, scores[best])
 
 
@@ -97,6 +108,8 @@ def _fill(source: str, head: _Head, keep: Callable[[str], bool], decimal: Decima
                         "if its numbers hold commas, save the file with semicolons or as xlsx."
                     )
                 row = (row + [""] * width)[:width]
+            if not TOTALS.isdisjoint(row):
+                table.totals.append(len(table))
             table.lines.append(line)
             table.row_hashes.append(hash(tuple(row)))
             yield row
