@@ -13,9 +13,8 @@ from torch.nn import functional
 from feedctl.analysis.charts import chart
 from feedctl.inference.card import Scores
 from feedctl_export.examples import Array, Examples
-from feedctl_export.task import Batch, Config, Table, Task
+from feedctl_export.task import TEACHER_SHARE, Batch, Config, Table, Task
 
-TEACHER_SHARE = 0.5
 TEACHER_TEMPERATURE = 2.0
 ALLOWED_LOSS = 0.01
 LEAST_OTHERS = 50

@@ -2,20 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
 from pathlib import Path
 from typing import Any, Self
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
-from feedctl.analysis.logs import LogOptions
+from feedctl.analysis.options import AS_WRITTEN, LogOptions
 
 Array = NDArray[Any]
-
-# Clock times are read as written, and day numbers count from any one date: only their order matters here.
-AS_WRITTEN = LogOptions(ZoneInfo("UTC"), start=date(2000, 1, 1))
 
 
 @dataclass(frozen=True)

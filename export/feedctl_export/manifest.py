@@ -1,41 +1,46 @@
 """The CSV manifest that every trainer takes. A row has files, a label, a group and covariates."""
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from feedctl.analysis.table import named, read_table
+from feedctl.analysis.table.rows import WORKBOOKS
 from feedctl.errors import BadValueError
-from feedctl_export.splits import PARTS
-
-_SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
+from feedctl_export.splits import PARTS, SPELLINGS
 
 
 @dataclass(frozen=True)
 class Row:
     files: Mapping[str, Path]  # by column; a blank cell is left out
     label: str
-    group: str
+    named_group: str
     covariates: Mapping[str, float]  # a blank cell is left out
     part: str | None  # from the `split` column
 
+    @property
+    def group(self) -> str:
+        """Without a name, a row is a group of its own."""
+        return self.named_group or str(next(iter(self.files.values())))
+
 
 def read_manifest(path: Path, files: Sequence[str] = ("file",), covariates: Sequence[str] = ()) -> list[Row]:
-    """Paths are relative to the manifest. Without a `group`, a row is a group of its own."""
+    """Paths are relative to the manifest."""
     table = read_table(path, named(*files, "label", "group", "split", *covariates), keep_unknown=True)
     if all(table.find(name) is None for name in files):
         raise BadValueError(
             f"{path} is not a manifest: it has no column {' or '.join(files)}. Give a manifest, or a folder."
         )
 
-    def texts(name: str) -> list[str]:
+    def names(name: str) -> list[str]:
         column = table.find(name)
-        return [""] * len(table) if column is None else [cell.strip() for cell in column.text()]
+        return [""] * len(table) if column is None else column.names()
 
-    paths = {name: texts(name) for name in files}
+    paths = {name: column.text() for name in files if (column := table.find(name)) is not None}
     numbers = {name: column.numbers() for name in covariates if (column := table.find(name)) is not None}
-    labels, groups, parts = texts("label"), texts("group"), [each.lower() for each in texts("split")]
+    labels, groups, parts = names("label"), names("group"), [each.lower() for each in names("split")]
     rows, has_split = [], any(parts)
     for index in range(len(table)):
         own = {
@@ -45,14 +50,18 @@ def read_manifest(path: Path, files: Sequence[str] = ("file",), covariates: Sequ
         }
         if not own:
             raise BadValueError(f"{table.where(index)} names no file in a column {' or '.join(files)}.")
-        part = _SPELLINGS.get(parts[index], parts[index]) if has_split else None
-        if part not in (None, *PARTS):
-            raise BadValueError(f"{table.where(index)}: split is {part!r}. Use {', '.join(PARTS)}.")
+        if has_split and parts[index] not in SPELLINGS:
+            raise BadValueError(
+                f"{table.where(index)}: give split as {', '.join(PARTS)}, on every row or none."
+            )
         values = {name: float(each[index]) for name, each in numbers.items() if not math.isnan(each[index])}
-        group = groups[index] or str(next(iter(own.values())))
-        rows.append(Row(own, labels[index], group, values, part))
-    if not rows:
-        raise BadValueError(f"{path} has a header and no rows.")
+        rows.append(Row(own, labels[index], groups[index], values, SPELLINGS.get(parts[index])))
+    scored = {row.group for row in rows if row.part == "test"}
+    if both := sorted(scored.intersection(row.group for row in rows if row.part != "test")):
+        print(
+            f"The group {both[0]!r} is in `test` and outside it, which may flatter the score.",
+            file=sys.stderr,
+        )
     return rows
 
 
@@ -63,7 +72,8 @@ def list_files(path: Path, covariates: Sequence[str] = ()) -> list[Row]:
     tables = [
         file
         for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx") and not file.name.startswith((".", "~$"))
+        if file.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOKS)
+        and not file.name.startswith((".", "~$"))
     ]
     if not tables:
         raise BadValueError(f"{path} holds no .csv or .xlsx files.")

@@ -9,9 +9,7 @@ from torch import Tensor
 from feedctl.analysis.charts import chart
 from feedctl.inference.card import Scores
 from feedctl_export.examples import Array, Examples
-from feedctl_export.task import Batch, Config, Task
-
-TEACHER_SHARE = 0.5
+from feedctl_export.task import TEACHER_SHARE, Batch, Config, Task
 
 
 class Regressor(Task[Config]):

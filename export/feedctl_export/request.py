@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from feedctl.analysis.logs import LogOptions
+from feedctl.analysis.options import AS_WRITTEN, LogOptions
 from feedctl.inference.session import shipped
-from feedctl_export.examples import AS_WRITTEN, Source
+from feedctl_export.examples import Source
 from feedctl_export.task import Recipe
 
 

@@ -27,8 +27,6 @@ from feedctl_export.request import Request
 from feedctl_export.splits import Split
 from feedctl_export.task import Table, Task, find_task
 
-__all__ = ["CURRENT_MODEL", "OTHER_NETWORKS", "Request", "accelerator", "train"]
-
 CURRENT_MODEL, STARTING_WEIGHTS = OTHER_NETWORKS = "current model", "starting weights"  # among the baselines
 
 
@@ -187,6 +185,9 @@ def _check_paths(request: Request) -> None:
             f"{request.out} holds the shipped models. Train into another folder, look at the scores, "
             f"then replace them with `feedctl export FOLDER --to {request.out}`."
         )
+    written = request.out.resolve() / f"{request.model}.safetensors"
+    if written in (each.resolve() for each in (request.start, request.teacher) if each):
+        raise BadValueError(f"This run would write over {written}, which it reads. Give another --out.")
     if request.data and not request.data.exists():
         raise BadValueError(f"{request.data} does not exist. Give a folder or a CSV manifest.")
     if request.data and request.count:

@@ -9,6 +9,12 @@ from feedctl.errors import BadValueError
 from feedctl_export.examples import Array, Examples
 
 PARTS = ("train", "validation", "test")
+SPELLINGS = {part: part for part in PARTS} | {
+    "training": "train",
+    "val": "validation",
+    "valid": "validation",
+    "testing": "test",
+}
 VALIDATION_SHARE = 0.125  # of what is not held out
 
 

@@ -13,10 +13,9 @@ from feedctl.errors import BadValueError
 from feedctl.inference.card import MODEL_NAMES, Scores
 from feedctl_export.examples import Array, Examples, Source
 
-__all__ = ["Batch", "Examples", "Inputs", "Recipe", "Source", "Table", "Task", "find_task"]
-
 Config = TypeVar("Config")
 Inputs = dict[str, Tensor]
+TEACHER_SHARE = 0.5  # of the loss, where there is one to distil from
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from feedctl.inference.card import Card
 from feedctl.inference.session import shipped
 from feedctl_export import run
 from feedctl_export.farm import Farm
+from feedctl_export.request import Request
 from feedctl_export.task import find_task
 
 # Epochs, examples a step and the peak learning rate.
@@ -36,10 +37,11 @@ class Outcome:
 
 def teach(folder: Path, out: Path, models: Sequence[str], epochs: int | None, seed: int) -> Iterator[Outcome]:
     """Under a launcher, only the first process has outcomes to tell."""
+    models = [find_task(model).name for model in models]
     dataset = Dataset.open(folder)
     for model in models:
-        usual_epochs, batch, learning_rate = SETTINGS[find_task(model).name]
-        request = run.Request(
+        usual_epochs, batch, learning_rate = SETTINGS[model]
+        request = Request(
             model,
             out / model,
             folder,

@@ -5,6 +5,7 @@ import gc
 import keyword
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -37,10 +38,26 @@ FILES = {
 }
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"feedctl {version('feedctl')}")
+        raise typer.Exit
+
+
+def _feedctl(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Feeds farmed fish to their appetite."""
+
+
 def build_app(chosen: str) -> typer.Typer:
     """The command line, with just the `chosen` command if there is one of that name, else with all."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback(help="Feeds farmed fish to their appetite.")(lambda: None)
+    app.callback()(_feedctl)
     commands = {name: file for file, names in FILES.items() for name in names}
     for name in [chosen] if chosen in commands else commands:
         module = import_module(f"feedctl.cli.{commands[name]}")
@@ -48,7 +65,7 @@ def build_app(chosen: str) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, short_help=command.__doc__.splitlines()[0])(command)
     return app
 
 
@@ -58,7 +75,7 @@ def main() -> None:
         arguments = sys.argv[1:] or ["--help"]
         sys.exit(build_app(arguments[0])(arguments, prog_name="feedctl", standalone_mode=False))
     except typer.TyperException as error:
-        print(f"feedctl: {error.format_message()} See --help.", file=sys.stderr)
+        print(f"feedctl: {error.format_message()} (see --help)", file=sys.stderr)
         sys.exit(2)
     except FeedctlError as error:
         sys.exit(f"feedctl: {error}")

@@ -46,7 +46,7 @@ def training_extra() -> Iterator[None]:
 def train(
     model: Annotated[str, typer.Argument(help="vibration, hunger, audiovisual or ration.")],
     data: Annotated[
-        Path | None, typer.Argument(help="A folder or a CSV manifest. Default: simulate.")
+        Path | None, typer.Argument(help="A data set, a folder or a CSV manifest. Default: simulate.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Where to write. Default: runs/MODEL.")] = None,
     recipe: Annotated[
@@ -76,11 +76,12 @@ def train(
     json: JsonOption = False,
 ) -> None:
     """Train a model, convert it to int8 and score it on held-out data."""
+    from feedctl.analysis.options import AS_WRITTEN
     from feedctl.inference.session import shipped
 
     with training_extra():
         from feedctl_export import run
-        from feedctl_export.examples import AS_WRITTEN
+        from feedctl_export.request import Request
 
     settings = {}
     for setting in set_ or []:
@@ -101,7 +102,7 @@ def train(
     )
     if start == "shipped":
         start = str(shipped(model, ".safetensors"))
-    request = run.Request(
+    request = Request(
         model=model,
         out=out or RUNS / model,
         data=data,

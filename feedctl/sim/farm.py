@@ -17,9 +17,10 @@ from feedctl.service.senses.glimpses import AROUND_S, BETWEEN_EVERY_S, Glimpses
 from feedctl.service.senses.meal import SightedMeal
 from feedctl.service.senses.messages import Setup
 from feedctl.service.senses.packing import glimpse_files
+from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice, colour
 from feedctl.sim.moments import CLIP_TICKS, Clip, feeding_of, hunger_of
-from feedctl.sim.onlooker import Onlooker
+from feedctl.sim.onlooker import FRAME_PX, Onlooker
 from feedctl.sim.scene import Scene, scene_of
 from feedctl.sim.tank import Conditions, FishModel, Stock, Tank
 from feedctl.store.recordings import Glimpse, MealFacts, Trace, save_glimpses, save_meal, tank_key
@@ -28,6 +29,8 @@ FIRST_DAY = date(2026, 5, 1)
 MEAL_TIMES = (time(8), time(16))
 TANK = "t1"
 GLIMPSES_BETWEEN = 8
+BAD_WEATHER = 0.06  # the chance of each of rain, an aerator and knocks
+MISHAP = 0.04  # and that a meal loses its float, or is stopped by hand
 
 
 def strange_look(seed: int) -> Look:
@@ -92,13 +95,16 @@ class StrangeFarm:
         self.tank = Tank(stock, rng.getrandbits(48), rng.choice(list(FishModel)), wary)
         self.onlooker = Onlooker(strange_look(seed), strange_voice(seed))
 
-    def serve(self, number: int, models: Mapping[str, Classifier] | None = None) -> ServedMeal:
-        """The farm's meal of that number, with `models` in shadow. One in four is spoilt in some way."""
+    def serve(
+        self, number: int, models: Mapping[str, Classifier] | None = None, spoilt: bool = True
+    ) -> ServedMeal:
+        """The farm's meal of that number, with `models` in shadow. Unless told not to, it spoils one in four."""
         rng, tank, onlooker = Random(f"meal {self._seed} {number}"), self.tank, self.onlooker
-        weather = Conditions(
-            rain=rng.random() < 0.06, aerator=rng.random() < 0.06, knocks=rng.random() < 0.06
+        rain, aerator, knocks = (rng.random() < BAD_WEATHER * spoilt for _ in range(3))
+        weather = Conditions(knocks, aerator, rain)
+        float_lost_s, stopped_s = (
+            rng.uniform(20, 200) if rng.random() < MISHAP * spoilt else 1e9 for _ in range(2)
         )
-        float_lost_s, stopped_s = (rng.uniform(20, 200) if rng.random() < 0.04 else 1e9 for _ in range(2))
         tank.next_meal(self._hearty_g * rng.uniform(0.65, 1.15), weather, rng.getrandbits(48))
         onlooker.models = models or {}
         day = FIRST_DAY + timedelta(number // len(MEAL_TIMES))
@@ -136,6 +142,10 @@ class StrangeFarm:
         )
         return ServedMeal(replace(ended, ration_g=self.plan.ration_g), meal, trace, moments)
 
+    def turn_camera_away(self) -> None:
+        """From now on it sees the floor, and a corner of the tank."""
+        self.onlooker.camera = FrameRenderer(replace(strange_look(self._seed), centre=(0.75, 0.6)), FRAME_PX)
+
     def record(self, state_dir: Path, served: ServedMeal) -> None:
         """As the daemon's recorder would."""
         plan, setup, glimpses = self.plan, Setup(), Glimpses()
@@ -159,15 +169,15 @@ class StrangeFarm:
         save_glimpses(state_dir, served.record, glimpses.take(0.0), quota_bytes=1e10)
 
     def _between(self, meal: MealRecord) -> Iterator[Moment]:
-        """Appetite comes back through the hours before a meal."""
+        """Appetite comes back through the hours before a meal, and now and then it rains."""
+        rng = Random(f"between {self._seed} {meal.id}")
         for ago in range(GLIMPSES_BETWEEN, 0, -1):
             time_s, hunger = -ago * BETWEEN_EVERY_S, 0.8 * (1 - ago / GLIMPSES_BETWEEN)
-            clip = [
-                Scene((meal.started_s + time_s) % 1e5 + tick * TICK_S, hunger) for tick in range(CLIP_TICKS)
-            ]
-            for scene in clip:
+            rain, aerator = (rng.random() < BAD_WEATHER for _ in range(2))
+            scene = Scene((meal.started_s + time_s) % 1e5, hunger, rain=rain, aerator=aerator)
+            for _ in range(CLIP_TICKS):
                 self.onlooker.show(scene)
-            yield self._moment(time_s, clip)
+            yield self._moment(time_s, [scene])
 
     def _moment(self, time_s: float, clip: Clip) -> Moment:
         truth = {"hunger": hunger_of(clip), "audiovisual": feeding_of(clip)}

@@ -25,7 +25,7 @@ FRAME_PX = (160, 120)
 class Onlooker:
     def __init__(self, look: Look, voice: Voice, models: Mapping[str, Classifier] | None = None) -> None:
         self.camera, self._microphone = FrameRenderer(look, FRAME_PX), SoundRenderer(voice)
-        self.models = models or {}
+        self.models, self.every_s = models or {}, Pace.FEEDING.value
         self._heard: deque[Floats] = deque(maxlen=CLIP_TICKS)
         self._latest, self._ticks = Glance(), 0
 
@@ -39,11 +39,7 @@ class Onlooker:
     def show(self, scene: Scene) -> None:
         self._heard.append(self._microphone.render(scene))
         self._ticks += 1
-        if (
-            self.models
-            and self._ticks >= CLIP_TICKS
-            and self._ticks % round(Pace.FEEDING.value / TICK_S) == 0
-        ):
+        if self.models and self._ticks >= CLIP_TICKS and self._ticks % round(self.every_s / TICK_S) == 0:
             frame, sound = self.frame_and_sound(scene)
             said = {name: model(frame, sound) for name, model in self.models.items()}
             self._latest = Glance(*(scale.level(said.get(name)) for name, scale in SCALES.items()))

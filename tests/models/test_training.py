@@ -20,7 +20,8 @@ from feedctl_export.manifest import read_manifest
 from feedctl_export.ration.logs import read_seasons
 from feedctl_export.ration.network import pyramid_mask
 from feedctl_export.ration.selection import select
-from feedctl_export.run import Request, train
+from feedctl_export.request import Request
+from feedctl_export.run import train
 from feedctl_export.task import find_task
 from feedctl_export.vibration.data import simulate
 from feedctl_export.weights import load_network

@@ -6,9 +6,11 @@ from feedctl.errors import BadValueError
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Sound
 from feedctl.inference.session import shipped
+from feedctl_export.examples import Source
 from feedctl_export.media import augment
-from feedctl_export.run import Request, train
-from feedctl_export.task import Source, find_task
+from feedctl_export.request import Request
+from feedctl_export.run import train
+from feedctl_export.task import find_task
 
 GREY = np.full((48, 64, 3), 128, np.uint8)
 

@@ -11,10 +11,11 @@ from feedctl_export.audiovisual import config as mavc
 from feedctl_export.audiovisual.losses import contrastive_loss
 from feedctl_export.audiovisual.network import MavcXai
 from feedctl_export.convert import to_onnx
+from feedctl_export.examples import Source
 from feedctl_export.fit import prepared
 from feedctl_export.hunger import network as deformatt
 from feedctl_export.media.attention import DeformableAttention, WindowAttention
-from feedctl_export.task import Batch, Source, find_task
+from feedctl_export.task import Batch, find_task
 from feedctl_export.weights import load_network
 
 

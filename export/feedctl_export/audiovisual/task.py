@@ -15,10 +15,10 @@ from feedctl_export.audiovisual.config import EDGE, PAPER, AudiovisualConfig
 from feedctl_export.audiovisual.losses import contrastive_loss, explanation_loss
 from feedctl_export.audiovisual.network import MODALITIES, MavcXai
 from feedctl_export.classify import Classifier
-from feedctl_export.examples import Array
+from feedctl_export.examples import Array, Examples, Source
 from feedctl_export.media import augment, baselines, dataset
 from feedctl_export.media.swin import from_swin
-from feedctl_export.task import Batch, Examples, Inputs, Recipe, Source
+from feedctl_export.task import Batch, Inputs, Recipe
 
 SIMULATED_TANKS = 4500
 

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from feedctl.control.sight import HUNGER
 from feedctl.sim.moments import hunger_of
 from feedctl_export.classify import Classifier
-from feedctl_export.examples import Array
+from feedctl_export.examples import Array, Examples, Source
 from feedctl_export.hunger.network import EDGE, PAPER, DeformAttViT, HungerConfig
 from feedctl_export.media import augment, baselines, dataset
 from feedctl_export.media.swin import from_swin
-from feedctl_export.task import Examples, Inputs, Recipe, Source
+from feedctl_export.task import Inputs, Recipe
 
 SIMULATED_TANKS = 7000
 ABLATION = {"A": (1, 2, 3, 4), "B": (2, 3, 4), "C": (3, 4), "D": (4,), "E": ()}  # the paper's Table 1

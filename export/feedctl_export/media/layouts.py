@@ -8,15 +8,9 @@ from pathlib import Path
 from feedctl.analysis.media_files import Medium, medium_of
 from feedctl.errors import BadValueError
 from feedctl_export.manifest import Row, read_manifest
+from feedctl_export.splits import SPELLINGS
 
 _AV_FFIA = re.compile(r"(\d+)_(?:audio|video)_(\d+)", re.IGNORECASE)
-_PARTS = {
-    "train": "train",
-    "val": "validation",
-    "valid": "validation",
-    "validation": "validation",
-    "test": "test",
-}
 _MEDIA_FOLDERS = {"image", "images", "frames", "video", "videos", "audio", "sound", "sounds"}
 
 
@@ -49,8 +43,8 @@ def _from_folder(root: Path) -> Iterator[Row]:
     for file in _media_under(root):
         folders = list(file.relative_to(root).parts[:-1])
         part = None
-        while len(folders) > 1 and folders[0].lower() in {*_PARTS, *_MEDIA_FOLDERS}:
-            part = _PARTS.get(folders.pop(0).lower(), part)
+        while len(folders) > 1 and folders[0].lower() in {*SPELLINGS, *_MEDIA_FOLDERS}:
+            part = SPELLINGS.get(folders.pop(0).lower(), part)
         if (numbers := _AV_FFIA.fullmatch(file.stem)) and len(folders) >= 3:
             group, session, label = folders[-3:]
             key = (part, group, session, label.lower(), *numbers.groups())

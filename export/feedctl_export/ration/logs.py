@@ -36,7 +36,7 @@ def read_seasons(path: Path, species: str | None, options: LogOptions) -> Iterat
         yield season("tank", _species(species), [_read(file, options) for file in files])
         return
     rows = list_files(path)
-    shared = [row for row in rows if row.group == str(row.files["file"])]  # those without a group
+    shared = [row for row in rows if not row.named_group]
     for tank in dict.fromkeys(row.group for row in rows if row not in shared) or [None]:
         own = [row for row in rows if row.group == tank or row in shared]
         named_species = next((row.label for row in own if row.label), species)

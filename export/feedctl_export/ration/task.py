@@ -10,12 +10,12 @@ from torch import nn
 
 from feedctl.inference.card import Scores
 from feedctl.inference.ration import CONDITIONS, HANDLED, INTAKE, WEIGHT
-from feedctl_export.examples import Array
+from feedctl_export.examples import Array, Examples, Source
 from feedctl_export.ration import data
 from feedctl_export.ration.network import Config, RationNetwork, recent_weights
 from feedctl_export.ration.selection import Selection, select
 from feedctl_export.regress import Regressor
-from feedctl_export.task import Examples, Recipe, Source, Table
+from feedctl_export.task import Recipe, Table
 
 SEASONS = 3000
 

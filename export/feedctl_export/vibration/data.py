@@ -80,6 +80,7 @@ def recorded(path: Path, options: LogOptions) -> Iterator[Trace]:
     from feedctl.analysis.trace import read_trace
     from feedctl_export.manifest import list_files
 
+    unrated = 0
     for row in list_files(path, COVARIATES):
         for name, value in row.covariates.items():
             if not 0 <= value < 1e8:
@@ -91,6 +92,8 @@ def recorded(path: Path, options: LogOptions) -> Iterator[Trace]:
         except (FeedctlError, OSError) as error:
             print(f"Skipped: {error}", file=sys.stderr)
             continue
+        if trace.rate_g_s is None and "rate_g_s" not in row.covariates:
+            unrated += 1
         steady = np.full(len(trace.xyz_um), row.covariates.get("rate_g_s", 0.0))
         stock = tuple(row.covariates.get(*each) for each in zip(COVARIATES, USUAL_STOCK, strict=False))
         rate_g_s = steady if trace.rate_g_s is None else trace.rate_g_s
@@ -98,6 +101,8 @@ def recorded(path: Path, options: LogOptions) -> Iterator[Trace]:
             row.covariates.get("start_s", 0.0) / TICK_S
         )  # the daemon forecasts from the meal's start
         yield Trace(trace.xyz_um[start:], rate_g_s[start:], stock, row.group, row.label, row.part)
+    if unrated:
+        print(f"{unrated} trace(s) give no rate_g_s, and are learnt as if no feed ran.", file=sys.stderr)
 
 
 def windows(traces: Iterable[Trace], config: Config, simulated: bool) -> Examples:

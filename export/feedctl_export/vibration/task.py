@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from feedctl_export.examples import Array
+from feedctl_export.examples import Array, Examples, Source
 from feedctl_export.regress import Regressor
-from feedctl_export.task import Examples, Recipe, Source, Table
+from feedctl_export.task import Recipe, Table
 from feedctl_export.vibration import data
 from feedctl_export.vibration.network import Config, TankScaled, ZScored
 

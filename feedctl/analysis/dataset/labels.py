@@ -21,7 +21,7 @@ from feedctl.store.recordings import MealFacts
 TAUGHT_BY_MEALS = ("vibration", "hunger", "audiovisual")
 CLIP_TICKS = round(Hearing().clip_s / TICK_S)
 # A float has no scale of its own, and meals are fed too gently to show a frenzy. So this is taken as given.
-FRENZY_MEAL_S = 34.0  # in which fish in a frenzy would eat their usual meal
+FRENZY_MEAL_S = 33.0  # in which fish in a frenzy would eat their usual meal
 NEAR_MEALS = 14  # set a meal's scale, which moves as the fish grow or the float is changed
 SPLASH_TICKS = 5  # after the screw starts, the water moves with the pellets and not yet with the fish
 MOST_MISSING = 0.1  # of a meal's samples
