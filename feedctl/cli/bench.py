@@ -6,8 +6,16 @@ from typing import Annotated
 
 import typer
 
-from feedctl.cli.common import JsonOption, print_json, print_table
-from feedctl.errors import BadValueError
+from feedctl.cli.common import (
+    DEFAULT_CONFIG,
+    ConfigOption,
+    InstalledOption,
+    InstalledTankOption,
+    JsonOption,
+    installed_file,
+    print_json,
+    print_table,
+)
 
 
 def bench(
@@ -19,17 +27,23 @@ def bench(
     cpu_time: Annotated[
         bool, typer.Option("--cpu-time", help="Leave out waiting, on a busy machine.")
     ] = False,
+    installed: InstalledOption = False,
+    tank: InstalledTankOption = None,
+    config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
     """Time the models on this machine, and say whether they fit in 50 ms."""
-    from feedctl.inference.bench import BUDGET_MS, Timing, run_bench
-    from feedctl.inference.card import MODEL_NAMES
+    from feedctl.inference.bench import Timing, run_bench
+    from feedctl.inference.card import BUDGET_MS, MODEL_NAMES
+    from feedctl.service.installing import require_model
 
-    files = {}
-    for name, _, file in (each.partition("=") for each in models or []):
-        if name not in MODEL_NAMES:
-            raise BadValueError(f"There is no model {name!r}. Choose from {', '.join(MODEL_NAMES)}.")
-        files[name] = Path(file).expanduser() if file else None
+    files: dict[str, Path | None] = {}
+    for name, _, file in (each.partition("=") for each in models or MODEL_NAMES):
+        require_model(name)
+        if file:
+            files[name] = Path(file).expanduser()
+        else:
+            files[name] = installed_file(config, name, tank) if installed or tank else None
     result = run_bench(seconds, files, cpu_time)
 
     def figures(timing: Timing) -> dict[str, float]:

@@ -20,6 +20,20 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Tank = Annotated[str, typer.Argument(help="The tank's name in the config.")]
 AnyTank = Annotated[str | None, typer.Argument(help="One tank; all of them if none is named.")]
 Note = Annotated[str, typer.Option(help="Kept with the record.")]
+InstalledOption = Annotated[
+    bool, typer.Option("--installed", help="Use the model that the farm, or its --tank, runs.")
+]
+InstalledTankOption = Annotated[str | None, typer.Option("--tank", help="With --installed.")]
+
+
+def installed_file(config: Path, model: str, tank: str | None) -> Path:
+    from feedctl.config import load_config
+    from feedctl.store.models import file_in_use
+
+    farm = load_config(config)
+    if tank:
+        farm.require_tank(tank)
+    return file_in_use(farm.state_dir, model, tank).path
 
 
 def answer(data: object, as_json: bool, words: str) -> None:

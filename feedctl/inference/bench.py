@@ -1,18 +1,17 @@
 """Times the models on this machine, on one thread and with their preprocessing."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-from feedctl.inference.card import MODEL_NAMES
+from feedctl.inference.card import BUDGET_MS, MODEL_NAMES
 from feedctl.inference.session import load_model, open_session, run_one
 from feedctl.inference.yardstick import INPUT_SHAPE, mobilenet_v2
 
-BUDGET_MS = 50.0
 TURN_S = 0.03  # cases take turns, so that a busy or warming machine slows them all alike
 LEAST_TURNS = 5
 
@@ -31,9 +30,7 @@ class Bench:
 
     @property
     def total(self) -> Timing:
-        """All the models one after another. The sum of their p99s errs on the slow side."""
-        each = self.models.values()
-        return Timing(sum(t.median_ms for t in each), sum(t.p99_ms for t in each), min(t.runs for t in each))
+        return together(self.models.values())
 
     @property
     def meets_budget(self) -> bool:
@@ -43,19 +40,27 @@ class Bench:
         return timing.median_ms / self.yardstick.median_ms
 
 
-def run_bench(
-    seconds: float = 3.0, files: Mapping[str, Path | None] | None = None, cpu_time: bool = False
-) -> Bench:
-    """Times `files`, by model name, where None is the shipped file. By default, all the shipped models."""
+def together(timings: Iterable[Timing]) -> Timing:
+    """One after another. The sum of their p99s errs on the slow side."""
+    each = list(timings)
+    return Timing(sum(t.median_ms for t in each), sum(t.p99_ms for t in each), min(t.runs for t in each))
+
+
+def bench_cases(files: Mapping[str, Path | None] | None = None) -> dict[str, Callable[[], object]]:
+    """The yardstick, and `files` by model name, where None is the shipped file. By default, all of those."""
     cases = {
         name: import_module(f"feedctl.inference.{name}").bench_case(load_model(name, path))
         for name, path in (files or dict.fromkeys(MODEL_NAMES)).items()
     }
     session = open_session(mobilenet_v2())
     image = np.random.default_rng(0).standard_normal(INPUT_SHAPE, np.float32)
-    timings = time_in_turns(
-        {**cases, "yardstick": lambda: run_one(session, {"image": image})}, seconds, cpu_time
-    )
+    return cases | {"yardstick": lambda: run_one(session, {"image": image})}
+
+
+def run_bench(
+    seconds: float = 3.0, files: Mapping[str, Path | None] | None = None, cpu_time: bool = False
+) -> Bench:
+    timings = time_in_turns(bench_cases(files), seconds, cpu_time)
     yardstick = timings.pop("yardstick")
     return Bench(timings, yardstick)
 

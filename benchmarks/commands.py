@@ -1,0 +1,91 @@
+"""Each command that works on a farm, from the shell: a round with the daemon running, and one with it down."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, timedelta
+from pathlib import Path
+
+from benchmarks import ROOT
+from benchmarks.farm import Farm, Size, farm_with_history, sizes
+from benchmarks.figures import Effort, heading
+from benchmarks.shell import Call, cost_of, show_costs
+from farmyard import in_real_time
+from feedctl.control.stock import StockRecord
+from feedctl.store.ledger import read_ledger
+
+# In an order that leaves the farm ready for another round.
+RUNNING = (
+    Call("--help"),
+    Call("status", 0.3),
+    Call("status --json", 0.3),
+    Call("check"),
+    Call("feed t1 --again"),
+    Call("stop", 0.3),
+    Call("pause"),
+    Call("resume"),
+    Call("acknowledge"),
+    Call("refill t1 --grams 5000"),
+    Call("hand-feed t1 --grams 5"),
+    Call("fast t2 --until {today}"),
+    Call("treat t2 --percent 50 --until {today}"),
+    Call("stock deaths t1 1"),
+    Call("stock undo {record}"),
+    Call("stock count t1 40"),
+    Call("stock weigh t1 150 --sure"),
+    Call("stock handled t2"),
+    Call("stock move t1 t2 1"),
+    Call("stock harvest t2 1"),
+    Call("stock restock t2 40 150"),
+    Call("stock list"),
+    Call("history"),
+    Call("history --json"),
+    Call("report --from {year_ago} --out year.html", 2),
+    Call("report --from {year_ago} --out year.csv", 2),
+    Call("backup farm.zip"),
+    Call("test-alarm"),
+    Call("models list"),
+    Call("models install hunger {models}/hunger.onnx"),
+    Call("models rollback"),
+    Call("prime t1 --seconds 1"),
+    Call("calibrate sensor t1 --seconds 1 --no-taps"),
+    Call("calibrate feeder t2" + "".join(f" --measured {n * 25},10,{n * 5}" for n in range(1, 6))),
+)
+DOWN = (
+    Call("halt"),
+    Call("check"),
+    Call("hand-feed t1 --grams 5"),
+    Call("history --json"),
+    Call("restore farm.zip"),
+)
+INIT = Call(
+    "init --port t1-float --port t1-feeder -c new.toml", typed="UTC\n\nlargemouth-bass\n40\n150\n5\n\n\n"
+)
+CALLS = (*RUNNING, *DOWN, INIT)
+
+
+async def time_rounds(farm: Farm, calls: Sequence[Call], rounds: int) -> None:
+    costs, today = defaultdict(list), date.today()
+    for _ in range(rounds):
+        for call in calls:
+            record = "".join(each.id for each in read_ledger(farm.state_dir, StockRecord, last=1))
+            days = {"today": today + timedelta(1), "year_ago": today - timedelta(365)}
+            costs[call].append(
+                await cost_of(call, farm.folder, record=record, models=ROOT / "models", **days)
+            )
+    for call, each in costs.items():
+        show_costs(call, each)
+
+
+@in_real_time
+async def time_farm(folder: Path, size: Size, effort: Effort) -> None:
+    farm, _ = await farm_with_history(folder, size, watched=1)
+    heading(size.title)
+    await time_rounds(farm, RUNNING, effort.pick(3, 1))
+    await farm.stop()
+    heading(f"{size.title}, with the daemon down")
+    await time_rounds(farm, DOWN if size.days else (*DOWN, INIT), 1)
+
+
+def run(folder: Path, effort: Effort) -> None:
+    for size in sizes(effort):
+        time_farm(folder, size, effort)

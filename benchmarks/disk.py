@@ -1,0 +1,70 @@
+"""What one tank with everything on writes in a day, on a clock that skips idle time.
+
+Everything is flushed as often as Linux would flush it, so that a page which is dirtied again is written again.
+The disk's own count includes the file system's records, and whatever else the machine writes meanwhile.
+"""
+
+import asyncio
+import os
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.farm import tank_in_virtual_time
+from benchmarks.figures import Effort, heading, show
+from farmyard import hurried
+from feedctl.control.records import DAY_S
+
+WRITEBACK_S = 30  # Linux's default
+SKIP_S = 150  # shorter than any wait between two of the daemon's writes
+DAYS = {
+    "Two meals of 70 g": (["08:00", "16:00"], 70),
+    "Three meals of 1 kg": (["08:00", "12:00", "16:00"], 1000),
+}
+
+
+async def write_back() -> None:
+    while True:
+        await asyncio.sleep(WRITEBACK_S)
+        os.sync()
+
+
+def written_bytes() -> np.ndarray:
+    """By the disk's count, and by the kernel's count of the pages that the daemon's processes dirtied."""
+    os.sync()
+    processes = psutil.Process(), *psutil.Process().children()
+    return np.array(
+        [psutil.disk_io_counters().write_bytes, sum(p.io_counters().write_bytes for p in processes)]
+    )
+
+
+@hurried
+async def live_a_day(folder: Path, title: str, seconds: float) -> None:
+    heading(title)
+    yard, _ = await tank_in_virtual_time(folder, *DAYS[title])
+    await yard.pass_time(SKIP_S, SKIP_S)
+    flushing, before = asyncio.create_task(write_back()), written_bytes()
+    await yard.pass_time(seconds, SKIP_S)
+    written = written_bytes() - before
+    flushing.cancel()
+    assert written.all(), f"{folder} is not on a disk; set TMPDIR to a folder that is"
+    recorded = sum(512 * file.stat().st_blocks for file in (yard.state_dir / "recordings").rglob("*.*"))
+    by_disk_mb, dirtied_mb = (written - recorded) / 1e6
+    show(
+        "written outside recordings",
+        by_disk_mb,
+        "MB",
+        20,
+        note=f"{dirtied_mb:.1f} MB of it by the daemon's count",
+    )
+    grams, minutes = (
+        sum(meal.grams for meal in yard.meals()),
+        sum(meal.lasted_s for meal in yard.meals()) / 60,
+    )
+    show("recordings", recorded / 1e6, "MB", note=f"of {grams:,.0f} g, fed in {minutes:.0f} minutes")
+
+
+def run(folder: Path, effort: Effort) -> None:
+    for number, title in enumerate(effort.pick(list(DAYS), list(DAYS)[:1])):
+        live_a_day(folder / str(number), title, effort.pick(DAY_S, 3 * SKIP_S))
