@@ -14,10 +14,10 @@ from feedctl.errors import BadValueError
 WANTED_RUNS = 6  # that gave feed
 LEAST_RUNS = 4  # with fewer, a mistyped weight cannot be told from a bend
 NEAR_TOP = 0.93  # of the tank's top rate: high enough to stop climbing
-AIM_AT = 0.97
-MAX_STEP = 40
-DOUBT = 0.1
-AGREE = 0.05
+AIM_AT = 0.97  # of that rate
+MAX_STEP = 40  # in speed
+DOUBT = 0.1  # a run this far out of line is weighed again
+AGREE = 0.05  # two runs this close confirm each other
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,25 @@ class Run:
         return abs(self.rate_g_s - other.rate_g_s) <= AGREE * max(self.rate_g_s, other.rate_g_s)
 
 
+@dataclass(frozen=True)
+class PowerLaw:
+    gain: float
+    dead_band: float
+    bend: float
+
+    def __call__(self, speed: int) -> float:
+        return float(self.gain * max(0.0, speed - self.dead_band) ** self.bend)
+
+
+def _turning(runs: Sequence[Run]) -> list[Run]:
+    """Those that gave feed, slowest first."""
+    return sorted((run for run in runs if run.rate_g_s), key=lambda run: run.speed)
+
+
 def next_run(runs: Sequence[Run], top_g_s: float, guess_full_g_s: float) -> Run | None:
     """A speed, and what it should give. It climbs from below, so that no run passes the tank's top rate."""
     runs = sorted(runs, key=lambda run: run.speed)
-    turning = [run for run in runs if run.rate_g_s]
+    turning = _turning(runs)
     if not turning:
         tried = runs[-1].speed if runs else 0
         step = min(MAX_STEP, max(5, round(FULL_SPEED * top_g_s / guess_full_g_s / 5)))
@@ -58,7 +73,7 @@ def next_run(runs: Sequence[Run], top_g_s: float, guess_full_g_s: float) -> Run 
 
 def doubtful(runs: Sequence[Run]) -> tuple[Run, float] | None:
     """The run that is out of line with the rest, and what they say that it should have given."""
-    turning = sorted((run for run in runs if run.rate_g_s), key=lambda run: run.speed)
+    turning = _turning(runs)
     if len(turning) < LEAST_RUNS:
         return None
     for run in runs:
@@ -73,7 +88,7 @@ def doubtful(runs: Sequence[Run]) -> tuple[Run, float] | None:
     return (run, expected_g_s) if abs(run.rate_g_s - expected_g_s) > allowed_g_s else None
 
 
-def _fit(runs: Sequence[Run]) -> tuple[float, "PowerLaw"]:
+def _fit(runs: Sequence[Run]) -> tuple[float, PowerLaw]:
     speeds, rates = np.array([[run.speed, run.rate_g_s] for run in runs]).T
     weights = 1 / np.maximum(rates, 0.3 * np.median(rates))
     fit = least_squares(
@@ -84,19 +99,9 @@ def _fit(runs: Sequence[Run]) -> tuple[float, "PowerLaw"]:
     return float(fit.cost), PowerLaw(fit.x[0] / speeds.max() ** fit.x[2], fit.x[1], fit.x[2])
 
 
-@dataclass(frozen=True)
-class PowerLaw:
-    gain: float
-    dead_band: float
-    bend: float
-
-    def __call__(self, speed: int) -> float:
-        return float(self.gain * max(0.0, speed - self.dead_band) ** self.bend)
-
-
 def fit_curve(runs: Sequence[Run]) -> tuple[FeederCurve, int]:
     """A smooth curve through the runs that gave feed, and the speed under which the screw does not turn."""
-    turning = sorted((run for run in runs if run.rate_g_s), key=lambda run: run.speed)
+    turning = _turning(runs)
     if len(turning) < LEAST_RUNS:
         raise BadValueError(
             f"a curve needs {LEAST_RUNS} speeds that give feed; check the hopper and the motor"

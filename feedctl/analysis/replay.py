@@ -19,6 +19,7 @@ from feedctl.meal import Meal, shipped_forecaster
 ROUND_GAP_S = 5.0  # a shorter break in the feed is a relay's rest, not the end of a round
 SHORTEST_STEADY_S = 20.0  # a lone round that is shorter is a first offer
 _QUIET_BEATS = 20
+_BEFORE_TICKS = 300  # of the water before a meal, as the daemon would have heard it
 
 
 class How(StrEnum):
@@ -39,36 +40,26 @@ class Replay:
 
 def replay_trace(trace: Trace, plan: MealPlan, meal_g: float | None, rate_g_s: float | None) -> Replay:
     """`meal_g` and `rate_g_s` say how the farm fed, for a log without the feed rate."""
-    if trace.rate_g_s is not None:  # start a beat with the feed, as the meal did
-        skip = int((trace.rate_g_s > 0).argmax()) % BEAT_TICKS
-        trace = replace(trace, xyz_um=trace.xyz_um[skip:], rate_g_s=trace.rate_g_s[skip:])
-    signal, heard = Signal(plan.noise_floor_um), []
-    for tick, sample in enumerate(trace.samples(), 1):
-        signal.add((sample,))
-        if tick % BEAT_TICKS == 0:
-            heard.append(signal.end_beat())
-    levels_um, fed_g, starts = np.array(heard, float), None, np.array([], int)
+    trace = _in_step_with_feed(trace)
+    levels_um, fed_g, start_s = _levels_um(trace, plan.noise_floor_um), None, None
     if trace.rate_g_s is not None:
-        rates_g_s = trace.rate_g_s[: len(heard) * BEAT_TICKS]
+        rates_g_s = trace.rate_g_s[: len(levels_um) * BEAT_TICKS]
         fed_g = rates_g_s.reshape(-1, BEAT_TICKS).sum(axis=1) * TICK_S
-        running = np.flatnonzero(fed_g)
-        starts = running[np.diff(running, prepend=-np.inf) * BEAT_S > ROUND_GAP_S]
-        if len(running):
-            meal_g = float(fed_g.sum())
+        if len(running := np.flatnonzero(fed_g)):
+            starts = running[np.diff(running, prepend=-np.inf) * BEAT_S > ROUND_GAP_S]
+            meal_g, start_s = float(fed_g.sum()), float(running[0] * BEAT_S)
             rate_g_s = meal_g / float((running[-1] - running[0] + 1) * BEAT_S)
             # One short round is a first offer that got no answer; one long round is a steady feed.
             if plan.policy == "adaptive" and (len(starts) > 1 or meal_g < 0.1 * plan.ration_g):
-                decisions = _judge_rounds(
-                    levels_um, fed_g, starts, replace(plan, max_rate_g_s=rates_g_s.max())
-                )
+                plan = replace(plan, max_rate_g_s=rates_g_s.max())
+                decisions = _judge_rounds(levels_um, fed_g, starts, plan)
                 return Replay(How.ROUNDS, levels_um, fed_g, decisions, [], _verdict(decisions))
 
     watched = _watch(trace, levels_um, Watcher(meal_g, rate_g_s, plan.noise_floor_um))
     if plan.policy != "adaptive":
-        start_s = starts[0] * BEAT_S if len(starts) else watched[0].started_s if watched else 0.0
-        decisions = _hold_rate(
-            trace, float(start_s), replace(plan, max_rate_g_s=rate_g_s or plan.max_rate_g_s)
-        )
+        if start_s is None:
+            start_s = watched[0].started_s if watched else 0.0
+        decisions = _hold_rate(trace, start_s, replace(plan, max_rate_g_s=rate_g_s or plan.max_rate_g_s))
         return Replay(How.STEADY, levels_um, fed_g, decisions, [], _verdict(decisions))
     decisions = []
     for meal in watched:
@@ -92,6 +83,23 @@ def implied_ration_g(trace: Trace) -> float | None:
     first_g = float(fed_g[: breaks[0] + 1 if len(breaks) else None].sum())
     # A relay's shortest pulse can be far more than the share, but no meal is so far under its ration as that.
     return first_g / TRIES[0] if len(breaks) < len(TRIES) else min(first_g / TRIES[0], 5 * float(fed_g.sum()))
+
+
+def _in_step_with_feed(trace: Trace) -> Trace:
+    """Cut so that a beat starts with the feed, as the meal's did."""
+    if trace.rate_g_s is None:
+        return trace
+    skip = int((trace.rate_g_s > 0).argmax()) % BEAT_TICKS
+    return replace(trace, xyz_um=trace.xyz_um[skip:], rate_g_s=trace.rate_g_s[skip:])
+
+
+def _levels_um(trace: Trace, noise_floor_um: float | None) -> Floats:
+    signal, heard = Signal(noise_floor_um), []
+    for tick, sample in enumerate(trace.samples(), 1):
+        signal.add((sample,))
+        if tick % BEAT_TICKS == 0:
+            heard.append(signal.end_beat())
+    return np.array(heard, float)
 
 
 def _verdict(decisions: list[Decision]) -> str:
@@ -118,7 +126,7 @@ def _watch(trace: Trace, levels_um: Floats, watcher: Watcher) -> list[Watched]:
 def _hold_rate(trace: Trace, start_s: float, plan: MealPlan) -> list[Decision]:
     ticks = [(sample,) for sample in trace.samples()]
     start = round(start_s / TICK_S)
-    meal = Meal(plan, shipped_forecaster(plan), before=ticks[max(0, start - 300) : start])
+    meal = Meal(plan, shipped_forecaster(plan), before=ticks[max(0, start - _BEFORE_TICKS) : start])
     for samples in ticks[start:]:
         meal.tick(samples)
     return [replace(decision, time_s=decision.time_s + start_s) for decision in meal.decisions]

@@ -1,5 +1,7 @@
 """`feedctl import`."""
 
+from collections.abc import Iterator
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,8 +25,6 @@ from feedctl.cli.stock import holds
 from feedctl.control.quantities import Quantity
 
 if TYPE_CHECKING:
-    from datetime import date
-
     from feedctl.analysis.logs import Log
 
 STOCK = {
@@ -53,8 +53,6 @@ def import_(
     json: JsonOption = False,
 ) -> None:
     """Load a log. Importing it again changes nothing."""
-    from datetime import datetime
-
     from feedctl.analysis.logs import read_log
     from feedctl.config import load_config
     from feedctl.store.files import become_owner_of
@@ -80,7 +78,7 @@ def import_(
     add_readings(
         farm.state_dir, tank, farm.timezone, {q: (one.time_s, one.values) for q, one in log.series.items()}
     )
-    records = _stock_records(log, datetime.now(farm.timezone).date())
+    records = list(_stock_records(log, datetime.now(farm.timezone).date()))
     stock = ask(config, "take-import", "ledger", tank=tank, stock=records)
 
     summary = log.summary()
@@ -90,15 +88,16 @@ def import_(
     answer(summary | {"stock": stock}, json, "\n".join(lines))
 
 
-def _stock_records(log: "Log", today: "date") -> list[dict[str, object]]:
+def _stock_records(log: "Log", today: date) -> Iterator[dict[str, object]]:
     """A count or a weight that is only repeated down a column is recorded once."""
-    records: list[dict[str, object]] = []
-    for quantity in STOCK.keys() & log.series.keys():
-        last = 0.0 if quantity.adds_up else None
+    for quantity, change in STOCK.items():
+        if quantity not in log.series:
+            continue
+        # Beside deaths, a count that stays the same says that they were made up for.
+        every_day = quantity is Quantity.COUNT and Quantity.DEATHS in log.series
+        no_news = 0.0 if quantity.adds_up else None
         for day, value in zip(*(column.tolist() for column in log.daily(quantity)), strict=True):
-            if day <= today and (
-                value != last or (quantity is Quantity.COUNT and Quantity.DEATHS in log.series)
-            ):
-                records.append({"day": day.isoformat(), "change": STOCK[quantity], "value": value})
-            last = last if quantity.adds_up else value
-    return records
+            if day <= today and (every_day or value != no_news):
+                yield {"day": day.isoformat(), "change": change, "value": value}
+            if not quantity.adds_up:
+                no_news = value
