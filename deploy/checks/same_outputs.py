@@ -18,15 +18,7 @@ EXAMPLES = 100
 SIMULATED = {"vibration": 8, "hunger": 25, "audiovisual": 25, "ration": 4}  # meals, tanks or seasons
 SEED = 53
 TOLERANCE = 0.02
-NATIVE_LIBRARIES = [
-    "aiohttp",
-    "clevercsv",
-    "cv2",
-    "matplotlib.figure",
-    "onnx",
-    "python_calamine",
-    "scipy.optimize",
-]
+NATIVE_LIBRARIES = ["aiohttp", "clevercsv", "cv2", "matplotlib", "onnx", "python_calamine", "scipy.optimize"]
 
 
 def answers(model: Model, inputs: dict[str, np.ndarray]) -> np.ndarray:
@@ -40,8 +32,9 @@ def answers(model: Model, inputs: dict[str, np.ndarray]) -> np.ndarray:
 
 
 def record(name: str, file: Path) -> None:
+    from feedctl_export.examples import Source
     from feedctl_export.fit import prepared
-    from feedctl_export.task import Source, find_task
+    from feedctl_export.task import find_task
     from feedctl_export.weights import load_network
 
     task = find_task(name)
@@ -76,8 +69,7 @@ def compare(name: str, file: Path) -> bool:
 
 
 def main(step: str, folder: str) -> None:
-    names = [name for name in MODEL_NAMES if shipped(name).exists()]
-    files = {name: Path(folder, f"{name}.npz") for name in names}
+    files = {name: Path(folder, f"{name}.npz") for name in MODEL_NAMES}
     if step == "record":
         Path(folder).mkdir(parents=True, exist_ok=True)
         for name, file in files.items():
@@ -85,8 +77,8 @@ def main(step: str, folder: str) -> None:
         return
     for library in NATIVE_LIBRARIES:
         import_module(library)
-    failed = [name for name in MODEL_NAMES if name not in files or not compare(name, files[name])]
-    sys.exit(f"Missing, or not alike: {', '.join(failed)}" if failed else 0)
+    failed = [name for name, file in files.items() if not compare(name, file)]
+    sys.exit(f"Not alike: {', '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":
