@@ -37,7 +37,7 @@ def test_a_folder_a_class_keeps_recordings_together_and_names_what_it_skips(tmp_
     examples = load("hunger", tmp_path)
     assert examples.labels == ("weak", "moderate", "strong")
     assert sorted(zip(examples.groups, examples.targets, strict=True)) == [
-        *[("monday", 0), ("monday", 1), ("monday", 1)],
+        *[("monday", 0), ("monday", 2), ("monday", 2)],
         *[("weak/clip", 0)] * 3,
         ("weak/loose", 0),
     ]
