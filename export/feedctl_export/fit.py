@@ -120,6 +120,8 @@ def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
                 if bar.disable:
                     print(f"{job.title}: epoch {epoch + 1}, validation loss {checked:.4f}", file=sys.stderr)
                 _store(job.checkpoint, network, optimizer, history, best)
+    if history.stale == len(history.train) and accelerator.is_main_process:
+        print(f"{job.title}: no epoch improved on the starting weights, so they are kept.", file=sys.stderr)
     network.load_state_dict(best)
     network.cpu().eval()
     return history

@@ -73,7 +73,7 @@ def list_files(path: Path, covariates: Sequence[str] = ()) -> list[Row]:
         file
         for file in sorted(path.rglob("*"))
         if file.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOKS)
-        and not file.name.startswith((".", "~$"))
+        and not file.name.lower().startswith((".", "~$", "readme"))
     ]
     if not tables:
         raise BadValueError(f"{path} holds no .csv or .xlsx files.")

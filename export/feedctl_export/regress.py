@@ -25,8 +25,7 @@ class Regressor(Task[Config]):
         errors: Tensor = network(*batch.inputs.values())[:, 0] - targets
         if (spread := getattr(network, "spread", None)) is not None:
             return errors.div(spread).square().mean()
-        assert batch.weights is not None
-        return (errors.abs() * batch.weights).mean()
+        return (errors.abs() * (1 if batch.weights is None else batch.weights)).mean()
 
     def scores(self, outputs: Array, examples: Examples) -> Scores:
         errors = outputs.reshape(-1).astype(float) - examples.targets

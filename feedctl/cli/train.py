@@ -39,7 +39,8 @@ def training_extra() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise FeedctlError(
-            f"This command needs {error.name}. In feedctl's folder, run `pip install '.[train]'`."
+            f"This command needs {error.name}. In feedctl's folder, run "
+            "`.venv/bin/pip install -c constraints.txt -e '.[train]'`."
         ) from error
 
 

@@ -20,6 +20,7 @@ from feedctl_export.manifest import Row
 from feedctl_export.media.layouts import find_rows
 
 CLIPS_A_LABEL = 4  # from each simulated tank
+_EDGE_PX = 64  # larger pictures come from fewer tanks, so that they fit in the same memory
 _TANKS_A_SEED = 10**6
 _SYNONYMS = {"middle": "medium"}
 
@@ -33,7 +34,7 @@ def simulate(
     hearing: Hearing | None,
 ) -> Examples:
     """A few moments from each of many tanks, every one with its own look and sound."""
-    tanks, first = source.count or tanks, source.seed * _TANKS_A_SEED
+    tanks, first = source.count or round(tanks * min(1, _EDGE_PX / side_px) ** 2), source.seed * _TANKS_A_SEED
     rows, values, groups = [], [], []
     for seed in tqdm(range(first, first + tanks), "simulating", unit="tank", disable=None):
         camera = FrameRenderer(Look.draw(seed), (2 * side_px, 2 * side_px))
