@@ -21,7 +21,8 @@ from feedctl.analysis.media_files import Medium, medium_of
 from feedctl.cli.common import print_table
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Sound
-from feedctl_export.run import Request, train
+from feedctl_export.request import Request
+from feedctl_export.run import train
 
 RATE_HZ = 8000
 FOLDS = 3

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from feedctl.cli.common import print_table
 from feedctl_export.media.layouts import find_rows
-from feedctl_export.run import Request, train
+from feedctl_export.request import Request
+from feedctl_export.run import train
 
 
 def main():

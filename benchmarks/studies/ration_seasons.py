@@ -27,7 +27,8 @@ from feedctl_export.ration import data, logs
 from feedctl_export.ration.selection import select
 from feedctl_export.ration.task import TASK, features
 from feedctl_export.report import cell_text
-from feedctl_export.run import Request, train
+from feedctl_export.request import Request
+from feedctl_export.run import train
 
 UTC = ZoneInfo("UTC")
 SEASONS = 150
