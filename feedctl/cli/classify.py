@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, print_json, print_table
+from feedctl.cli.common import (
+    DEFAULT_CONFIG,
+    ConfigOption,
+    InstalledOption,
+    InstalledTankOption,
+    JsonOption,
+    installed_file,
+    print_json,
+    print_table,
+)
 from feedctl.errors import BadValueError, FeedctlError
 
 ModelArgument = Annotated[str, typer.Argument(help="hunger or audiovisual.")]
@@ -17,10 +26,8 @@ def classify(
     model: ModelArgument,
     files: Annotated[list[Path], typer.Argument(help="Pictures, video clips or sounds.")],
     onnx: Annotated[Path | None, typer.Option(help="A model of your own. Default: the shipped one.")] = None,
-    installed: Annotated[
-        bool, typer.Option("--installed", help="Use the model that the farm, or its --tank, runs.")
-    ] = False,
-    tank: Annotated[str | None, typer.Option(help="With --installed.")] = None,
+    installed: InstalledOption = False,
+    tank: InstalledTankOption = None,
     pair: Annotated[bool, typer.Option("--pair", help="Judge x.jpg or x.mp4 together with x.wav.")] = False,
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
@@ -28,12 +35,13 @@ def classify(
     """Run a camera or sound model on files. A long recording gets the mean of its pieces."""
     _quieten_opencv()
     from feedctl.analysis.classify import Answer, answer_for, partners
-    from feedctl.inference.classifier import Classifier
+    from feedctl.inference.classifier import Classifier, check_name
 
     if installed or tank:
         if onnx:
             raise BadValueError("Give --onnx or --installed, not both.")
-        onnx = _installed(config, model, tank)
+        check_name(model)
+        onnx = installed_file(config, model, tank)
     classifier, together = Classifier.load(model, onnx), partners(files) if pair else {}
     answers: list[tuple[Path, Answer]] = []
     for file in files:
@@ -90,18 +98,6 @@ def explain(
     explanation = explainer.explain(piece, label)
     explainer.draw(piece, explanation, out)
     print(f"{explanation.label} ({explanation.probability:.0%}). Wrote {out}.")
-
-
-def _installed(config: Path, model: str, tank: str | None) -> Path:
-    from feedctl.config import load_config
-    from feedctl.inference.classifier import check_name
-    from feedctl.store.models import file_in_use
-
-    check_name(model)
-    farm = load_config(config)
-    if tank:
-        farm.require_tank(tank)
-    return file_in_use(farm.state_dir, model, tank).path
 
 
 def _quieten_opencv() -> None:
