@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from farmyard import LiveYard, in_real_time, until
-from feedctl.remote.mqtt import transactions
+from feedctl.remote.mqtt import requests, transactions
 from feedctl.store.ledger import Transaction, read_ledger
 from remote.peers import UNIT, Broker, make_certificate, old_broker_before, yard_on
 
@@ -149,6 +149,25 @@ async def test_a_flood_feeds_once_and_a_pause_gets_through_it(tmp_path):
     assert [meal.reason for meal in yard.meals()] == ["stopped by hand"]
     assert len(peer.data("t1/response/feed")) < 100
     assert (await yard.status())["paused"]
+
+
+@in_real_time
+async def test_a_stop_on_the_board_cancels_a_request_that_waits_for_the_ledger(tmp_path, monkeypatch):
+    asked, readable = asyncio.Event(), asyncio.Event()
+
+    async def slowly(event, _timeout_s):
+        asked.set()
+        await readable.wait()
+        return event.is_set()
+
+    yard, peer = await open_yard(tmp_path)
+    monkeypatch.setattr(requests, "wait_for", slowly)
+    answer = asyncio.create_task(peer.ask("feed", {"transaction": "abc"}))
+    await asked.wait()
+    await yard.ask("stop")
+    readable.set()
+    assert "a stop or a pause came" in (await answer)["error"]
+    assert yard.meals() == []
 
 
 @in_real_time
