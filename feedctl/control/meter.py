@@ -7,16 +7,17 @@ class Meter:
     """Counts on from one meal to the next. Where it cannot know, it errs toward "was fed"."""
 
     def __init__(self) -> None:
-        self._settled_g = 0.0
+        self._settled_g = self._doubted_g = 0.0
         self._rate_g_s = self._last_rate_g_s = 0.0
         self._counted_to_s = self._until_s = 0.0
         self._acknowledged = True
         # Since the run-time counter was last read:
         self._ordered_g = self._ordered_s = self._acknowledged_s = 0.0
+        self._slowest_g_s = self._fastest_g_s = 0.0
         self._not_turned_s = 0.0
 
     def grams(self, now_s: float) -> float:
-        return self._settled_g + self._ordered_g + self._rate_g_s * self._uncounted_s(now_s)
+        return self._settled_g + self._doubted_g + self._ordered_g + self._rate_g_s * self._uncounted_s(now_s)
 
     def running(self, now_s: float) -> bool:
         return now_s < self._until_s
@@ -39,19 +40,31 @@ class Meter:
     def stopped(self, now_s: float) -> None:
         self._order(now_s, 0.0, min(now_s, self._until_s), True)
 
-    def settle(self, now_s: float, ran_s: float | None) -> None:
-        """Replace orders by the run time that the feeder counted; None where its counter was lost."""
+    def settle(self, now_s: float, ran_s: float | None, final: bool = True) -> None:
+        """Replace orders by the run time that the feeder counted; None where its counter was lost.
+
+        A count that is not `final` may be from a moment ago, so what it takes off stays in doubt.
+        """
         self._count(now_s)
+        given_g = self._ordered_g
         if ran_s is None:
-            self._settled_g += self._ordered_g
+            self.give_up_doubt()
         else:
-            mean_g_s = self._ordered_g / self._ordered_s if self._ordered_s else self._last_rate_g_s
-            self._settled_g += ran_s * mean_g_s
+            over_s = ran_s - self._ordered_s  # the counter does not say at which speed it was lost or gained
+            given_g += over_s * (self._fastest_g_s if over_s > 0 else self._slowest_g_s)
+            given_g = min(given_g, ran_s * self._fastest_g_s)
+            self._doubted_g = 0.0 if final else max(0.0, self._doubted_g + self._ordered_g - given_g)
             if ran_s < self._acknowledged_s / 2:
                 self.did_not_turn(self._acknowledged_s)
             elif ran_s:
                 self._not_turned_s = 0.0
+        self._settled_g += given_g
         self._ordered_g = self._ordered_s = self._acknowledged_s = 0.0
+        self._slowest_g_s = self._fastest_g_s = self._last_rate_g_s
+
+    def give_up_doubt(self) -> None:
+        """It counts as fed for good, and so is never taken off a later meal."""
+        self._settled_g, self._doubted_g = self._settled_g + self._doubted_g, 0.0
 
     def did_not_turn(self, seconds: float) -> None:
         self._not_turned_s += seconds
@@ -77,3 +90,5 @@ class Meter:
         self._count(now_s)
         self._rate_g_s, self._until_s, self._acknowledged = rate_g_s, until_s, acknowledged
         self._last_rate_g_s = rate_g_s or self._last_rate_g_s
+        self._slowest_g_s = min(self._slowest_g_s, self._last_rate_g_s) or rate_g_s
+        self._fastest_g_s = max(self._fastest_g_s, rate_g_s)

@@ -5,6 +5,7 @@ from collections import deque
 from feedctl.control.curve import FeederCurve
 from feedctl.control.doser import MEAN_OVER_S
 from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S
+from feedctl.control.wire import BITS_PER_BYTE
 from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.feeder import Allowance, Feeder, FeederStatus
 from feedctl.devices.modbus import Request, data_of, read_coils, write_coil
@@ -12,6 +13,7 @@ from feedctl.devices.modbus import Request, data_of, read_coils, write_coil
 PULSE = 0x200  # plus the channel. Plain "on" has no timer, and is never used
 STEP_S = 0.1
 JITTER_S = 0.05
+ROUND_TRIP_BYTES = 16
 
 
 class Relay(Feeder):
@@ -59,10 +61,11 @@ class Relay(Feeder):
                 return
             try:
                 await self.bus.exchange(write_coil(self.address, PULSE + self._coil, steps))
-                sent_s = self._now_s()  # a stop is timed by its acknowledgement too, so the two delays cancel
             finally:  # counted in full whether or not it was acknowledged
-                self._runs_s.append((sent_s, sent_s + steps * STEP_S))
-                self.meter.acknowledged(sent_s, on_g_s, sent_s + steps * STEP_S)
+                # From when a prompt answer comes. A stop is timed by its answer too, so the two delays cancel.
+                from_s = min(self._now_s(), sent_s + ROUND_TRIP_BYTES * BITS_PER_BYTE / self.bus.baud)
+                self._runs_s.append((from_s, self._now_s() + steps * STEP_S))
+                self.meter.acknowledged(from_s, on_g_s, from_s + steps * STEP_S)
         if not (await self.status(Priority.LEASE)).running and self.meter.running(self._now_s() + JITTER_S):
             self.meter.did_not_turn(RELAY_MIN_RUN_S)
 

@@ -1,5 +1,6 @@
 """The `screw` feeder: this project's firmware, run on a lease."""
 
+import math
 import struct
 from dataclasses import dataclass
 from enum import IntFlag
@@ -14,6 +15,7 @@ SPEED, LEASE, IDENTITY, SERIAL, ADDRESS = 0x00, 0x01, 0x10, 0x16, 0x17
 SCREW_IDENTITY, PROTOCOL = 0xFEED, 1
 LEASE_MS = 600
 RENEW_S = 0.15  # every second tick, so that one lost renewal does not stop the screw
+LATE_REPLY_S = 2.0  # for so long after a status went unanswered, a reply may be to that one
 
 
 class Flag(IntFlag):
@@ -37,14 +39,18 @@ class Screw(Feeder):
         self._counters: _Counters | None = None
         self._identified_on = -1  # the opening of the port on which the identity was last seen
         self._speed = 0
-        self._renewed_s = 0.0
+        self._renewed_s, self._unanswered_s = 0.0, -math.inf
 
     @property
     def _stop_request(self) -> Request:
         return write_register(self.address, SPEED, 0)
 
     async def status(self, priority: Priority = Priority.POLL) -> FeederStatus:
-        reply = await self.bus.ask(read_registers(self.address, IDENTITY, 7), priority)
+        try:
+            reply = await self.bus.ask(read_registers(self.address, IDENTITY, 7), priority)
+        except DeviceError:
+            self._unanswered_s = self._now_s()
+            raise
         identity, protocol, bits, run_ms, uptime_s, serial = struct.unpack(">3HI2H", data_of(reply))
         if (identity, protocol) != (SCREW_IDENTITY, PROTOCOL):
             self._identified_on = -1
@@ -52,8 +58,8 @@ class Screw(Feeder):
                 f"the device there is not a screw feeder (identity {identity:#06x}, v{protocol})"
             )
         self._identified_on = self.bus.openings
-        self._settle(_Counters(self._now_s(), run_ms, uptime_s))
         flags = Flag(bits)
+        self._settle(_Counters(self._now_s(), run_ms, uptime_s), Flag.RUNNING in flags)
         return FeederStatus(
             Flag.RUNNING in flags,
             Flag.JAM in flags,
@@ -62,12 +68,12 @@ class Screw(Feeder):
             serial,
         )
 
-    def _settle(self, now: _Counters) -> None:
+    def _settle(self, now: _Counters, running: bool) -> None:
         last, self._counters = self._counters, now
         ran_s = None
         if last and now.run_ms >= last.run_ms and now.uptime_s > last.uptime_s + (now.at_s - last.at_s) - 2:
             ran_s = (now.run_ms - last.run_ms) / 1000  # else it was reset, and has forgotten
-        self.meter.settle(now.at_s, ran_s)
+        self.meter.settle(now.at_s, ran_s, final=not running and now.at_s - self._unanswered_s > LATE_REPLY_S)
 
     async def stop(self) -> FeederStatus:
         if self._identified_on != self.bus.openings:

@@ -8,7 +8,7 @@ import structlog
 
 from feedctl.control.growth import GrowthCurve
 from feedctl.control.intake import HISTORY_DAYS
-from feedctl.control.plan import RESERVE_S
+from feedctl.control.plan import RESERVATION_LASTS_S, RESERVE_S
 from feedctl.control.reasons import Reason
 from feedctl.control.records import DAY_S, Kind, MealRecord, Moment
 from feedctl.control.stock import Change, Opening, Stock, StockHistory, StockRecord
@@ -100,7 +100,7 @@ class Book:
             replace(
                 meal,
                 ended_s=meal.started_s + meal.lasted_s + RESERVE_S,
-                run_s=meal.run_s + RESERVE_S,
+                run_s=meal.run_s + RESERVATION_LASTS_S,
                 reason=Reason.INTERRUPTED,
             )
             for meal in self.meals

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 
 from feedctl.control.curve import FeederCurve
-from feedctl.control.plan import RESERVE_S, TICK_S
+from feedctl.control.plan import RELAY_MAX_RUN_S, RESERVATION_LASTS_S, RESERVE_S, TICK_S
 from feedctl.control.reasons import Reason
 from feedctl.control.records import MealRecord
 from feedctl.devices.bus import DeviceError
@@ -17,6 +17,7 @@ from feedctl.service.journal import LedgerError
 from feedctl.service.tasks import Tasks
 
 TOP_UP_AT = 0.75  # of a full reservation
+USABLE_S = RESERVATION_LASTS_S - RELAY_MAX_RUN_S - 1  # so that the longest run ends within it
 FROZEN_S = 1.0  # a longer pause between ticks has let the lease run out, and nothing may catch up
 FEEDER_PATIENCE_S = 1.0
 DISK_PATIENCE_S = 5.0
@@ -37,9 +38,10 @@ class Serving:
         self._meter, self._now_s = watch.feeder.meter, book.station.steady_s
         self._started_s = self._now_s()
         self._ticked_s: float | None = None
+        self._meter.give_up_doubt()
         self._meter_start_g = self._meter.grams(self._now_s())
         self._reach_g = RESERVE_S * max(meal.plan.max_rate_g_s, meal.plan.min_rate_g_s)
-        self._reserved_g = self._starved_s = 0.0
+        self._reserved_g = self._reserved_s = self._starved_s = 0.0
         self._failing_since_s: float | None = None
         self._note = ""
         self.first_reservation = tasks.start(self._commit(self._write_reservation()))
@@ -48,20 +50,20 @@ class Serving:
     def grams(self) -> float:
         return max(0.0, self._meter.grams(self._now_s()) - self._meter_start_g)
 
-    def _write_reservation(self) -> float:
+    def _write_reservation(self) -> MealRecord:
         grams = max(self.record.grams, min(self.cap_g, self.grams + self._reach_g))
         run_s = self._book.station.now().run_s
         self.record = replace(self.record, grams=grams, run_s=run_s, lasted_s=self._now_s() - self._started_s)
         self._book.write(self.record)
-        return grams
+        return self.record
 
-    async def _commit(self, grams: float) -> None:
+    async def _commit(self, record: MealRecord) -> None:
         try:
             await self._book.station.journal.commit(DISK_PATIENCE_S)
         except LedgerError as error:
             self.end(Reason.LEDGER_FAULT, f"{str(error).capitalize()}.")
         else:
-            self._reserved_g = grams
+            self._reserved_g, self._reserved_s = record.grams, self._started_s + record.lasted_s
 
     def end(self, reason: Reason, note: str = "") -> None:
         """The first reason given stands."""
@@ -88,9 +90,9 @@ class Serving:
             if self._now_s() - self._failing_since_s >= FEEDER_PATIENCE_S:
                 self.end(Reason.FEEDER_FAULT, f"The feeder at {self._watch.where} is lost: {error}.")
         self.rate_g_s = self._meter.rate_g_s(self._now_s())
-        if self._reserved_g < self.cap_g and not self.over.is_set():
-            if self._reserved_g - self.grams < TOP_UP_AT * self._reach_g:
-                self._tasks.start_if_idle(self._top_up)
+        short = self._reserved_g < min(self.cap_g, self.grams + TOP_UP_AT * self._reach_g)
+        if (short or now_s - self._reserved_s > TOP_UP_AT * USABLE_S) and not self.over.is_set():
+            self._tasks.start_if_idle(self._top_up)
             self._starved_s += TICK_S * (self._left_g() < wanted_g_s * TICK_S)
 
     async def _top_up(self) -> None:
@@ -109,12 +111,14 @@ class Serving:
             self.end(Reason.DAY_CAP)
 
     def _left_g(self) -> float:
-        stale = self._ticked_s is not None and self._now_s() - self._ticked_s > FROZEN_S
-        return (
-            0.0
-            if self.over.is_set() or stale
-            else min(self._reserved_g, self.cap_g) / TIMING_MARGIN - self.grams
-        )
+        now_s = self._now_s()
+        if (
+            self.over.is_set()
+            or now_s - (self._ticked_s or now_s) > FROZEN_S
+            or now_s - self._reserved_s > USABLE_S
+        ):
+            return 0.0
+        return min(self._reserved_g, self.cap_g) / TIMING_MARGIN - self.grams
 
     async def finish(self) -> MealRecord:
         """Waits for the meal to end, stops the feeder, and returns the record with what was really given."""

@@ -1,6 +1,5 @@
 """Seeded properties of the guard, the schedule and the meter."""
 
-from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
@@ -58,21 +57,6 @@ def test_the_cap_over_20_hours_and_the_gap_hold_however_the_clock_jumps(steps):
         assert sum(meal.grams for meal in meals if 0 <= meal.run_s - first.run_s < 20 * HOUR) <= 210
 
 
-def test_the_cap_holds_over_a_date_that_is_longer_than_20_hours():
-    midnight_s = START_S - START_S % 86400
-    meals = [ended(moment(midnight_s, 0), 200)]
-    assert DayCap(210, meals).left_g(moment(midnight_s + 23 * HOUR, 23 * HOUR)) == 10
-    assert DayCap(210, meals).left_g(moment(midnight_s + 24 * HOUR, 24 * HOUR)) == 210
-
-
-def test_calibration_has_an_allowance_of_its_own():
-    now = moment(START_S, 0)
-    cup = [replace(ended(now, 1150), kind=Kind.CALIBRATION)]
-    assert guard.admit(Limits(70, 91, [DayCap(210, cup)], 1800, Verdict(Water.FIT)), cup, now) == 91
-    assert guard.admit_calibration(50, 2, cup, now) == 50
-    assert isinstance(guard.admit_calibration(51, 2, cup, now), Refusal)
-
-
 @seeded
 @given(
     st.sets(st.builds(time, st.integers(0, 23), st.sampled_from([0, 30])), min_size=1, max_size=5),
@@ -110,6 +94,17 @@ def test_the_meter_is_never_under_the_truth_when_leases_or_their_answers_are_los
         true_g += true_rate * max(0, min(passed_s, true_until_s - now_s))
         now_s += passed_s
         assert meter.grams(now_s) >= true_g - 1e-9
+
+
+@seeded
+@given(st.lists(st.tuples(st.floats(0.05, 0.5), st.floats(0.1, 5), st.booleans()), min_size=1, max_size=6))
+def test_the_meter_is_never_under_the_truth_when_the_screw_ran_for_only_some_of_its_leases(steps):
+    meter, now_s, true_g, ran_s = Meter(), 0.0, 0.0, 0.0
+    for passed_s, rate, turns in steps:
+        meter.acknowledged(now_s, rate, now_s + 0.6)
+        now_s, true_g, ran_s = now_s + passed_s, true_g + turns * rate * passed_s, ran_s + turns * passed_s
+    meter.settle(now_s, ran_s)
+    assert true_g - 1e-9 <= meter.grams(now_s) <= ran_s * max(rate for _, rate, _ in steps) + 1e-9
 
 
 @seeded

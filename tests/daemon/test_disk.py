@@ -153,3 +153,22 @@ async def test_a_later_migration_keeps_the_meals_and_one_that_fails_changes_noth
         yard.meals()
     monkeypatch.setattr(ledger, "_migrations", lambda: [*released, adding])
     assert yard.meals() == yard.meals() == [meal]
+
+
+@hurried
+async def test_the_gap_after_a_crash_runs_from_the_last_feed_and_not_from_the_last_reservation(tmp_path):
+    yard = Yard(tmp_path)
+    rig = yard.add_tank(daily_ration_g=14)  # so small that one reservation covers minutes of a blind meal
+    rig.sensors[0].silent = True
+    await yard.start()
+    await yard.ask("feed", tank="t1")
+    await until(lambda: rig.feeder.grams > 4, within_s=200)
+    yard.host.disk_error = OSError("no power")
+    await yard.stop()
+    yard.host.disk_error = None
+    await yard.start()
+    await yard.pass_time(rig.feeder.stopped_s + 1795 - rig.feeder.now_s())
+    with pytest.raises(FeedctlError, match="too recent"):
+        await yard.ask("feed", tank="t1")
+    await asyncio.sleep(40)
+    await yard.ask("feed", tank="t1")

@@ -189,6 +189,19 @@ async def test_damaged_lost_and_late_replies_never_put_the_ledger_under_the_trut
 
 
 @hurried
+async def test_a_run_time_that_is_reported_late_lets_no_meal_pass_its_cap(tmp_path):
+    yard = Yard(tmp_path)
+    screw = yard.add_tank(policy="timer").feeder
+    yard.ports["t1-feeder"].line.late_s = 0.03
+    await yard.start()
+    await yard.ask("feed", tank="t1", grams=9)
+    await until(lambda: screw.grams + screw.rate_g_s * (screw.stopped_s - screw.now_s()) > 8.8, every_s=0.01)
+    screw.silent = True  # so that the last lease runs to its end
+    meal = await yard.meal_ends()
+    assert screw.grams <= min(9, meal.grams)
+
+
+@hurried
 async def test_a_relay_is_pulsed_without_overlap_or_chatter_and_within_the_mean_rate(tmp_path):
     yard = Yard(tmp_path)
     relay = yard.add_tank(appetite_g=120, motor=VirtualRelay()).feeder
@@ -208,6 +221,20 @@ async def test_a_relay_is_pulsed_without_overlap_or_chatter_and_within_the_mean_
     assert all(value <= 30 if coil == 0x200 else value == 0 for coil, value in relay.writes)
     assert meal.reason is Reason.FULL
     assert relay.grams <= meal.grams <= 1.02 * relay.grams
+
+
+@hurried
+async def test_a_pulse_that_is_answered_late_and_stopped_promptly_is_counted_in_full(tmp_path):
+    yard = Yard(tmp_path)
+    relay = yard.add_tank(policy="timer", motor=VirtualRelay()).feeder
+    line = yard.ports["t1-feeder"].line
+    line.baud, line.late_s = 9600, 0.05
+    await yard.start()
+    await yard.ask("feed", tank="t1")
+    await until(lambda: relay.grams > 2)
+    line.late_s = 0
+    await yard.ask("stop")
+    assert relay.grams <= (await yard.meal_ends()).grams < relay.grams + 0.1
 
 
 @hurried
