@@ -98,7 +98,7 @@ class Meal:
             self.end(Reason.BLIND if self.blind else Reason.TOO_LONG)
         elif self.blind and (not self._doser.busy or self._doser.spent(left_g)):
             self.end(Reason.BLIND)
-        elif self._doser.spent(left_g):
+        elif self._doser.spent(left_g) and not self._policy.awaits_answer:
             self.end(self._policy.reason_at_cap)
         hold = not self.blind and self._unheard_ticks * TICK_S >= HOLD_AFTER_S
         self._rate_g_s = 0.0 if self.reason else self._doser.rate_g_s(left_g, hold)

@@ -51,6 +51,11 @@ class Policy:
         """Whether the fish have been seen to want more."""
         return False
 
+    @property
+    def awaits_answer(self) -> bool:
+        """Whether a meal that is at its cap should listen on, to learn if anything ate it."""
+        return False
+
     def overhear(self, level_um: float) -> None:
         """A beat from before the meal."""
 

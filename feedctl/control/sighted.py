@@ -34,11 +34,13 @@ class Sighted(Policy):
     def keen(self) -> bool:
         return self._by_sight.keenness > KEEN if self.standing_in else self._policy.keen
 
+    @property
+    def awaits_answer(self) -> bool:
+        return self._policy.awaits_answer and not self.standing_in
+
     def see(self, glance: Glance) -> None:
         self.glance = glance
-        if (
-            self.standing_in
-        ):  # without the model, the meal waits and goes blind as it would without its sensor
+        if self.standing_in:  # without the model, the meal waits and goes blind, as without its sensor
             self.needs_sensor = glance.feeding is None
 
     def stand_in(self, why: str) -> None:

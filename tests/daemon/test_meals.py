@@ -134,6 +134,19 @@ async def test_a_live_sensor_with_no_response_ends_the_meal_and_names_the_causes
     assert all(cause in alarm["message"] for cause in ("off their feed", "empty hopper", "stranded float"))
 
 
+@pytest.mark.parametrize(("appetite_g", "reason"), [(0, Reason.NO_RESPONSE), (60, Reason.CAP)])
+@hurried
+async def test_a_meal_that_reaches_its_cap_in_seconds_still_listens_for_the_fish(
+    tmp_path, appetite_g, reason
+):
+    yard = Yard(tmp_path)
+    yard.add_tank(policy="two-declines", appetite_g=appetite_g, daily_ration_g=6)
+    await yard.start()
+    await asyncio.sleep(20)
+    await yard.ask("feed", tank="t1")
+    assert (await yard.meal_ends()).reason is reason
+
+
 @pytest.mark.parametrize("fault", ["silent", "clock_stopped"])
 @hurried
 async def test_a_lost_sensor_gives_a_slow_blind_meal_of_half_the_last_sensed_one(tmp_path, fault):
