@@ -1,6 +1,7 @@
 """The buses, probes and tanks of one config."""
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 
@@ -42,6 +43,7 @@ class Farm:
         self.shelf = Shelf(self.config.state_dir, self.tanks)
         self.ready = asyncio.Event()
         self.winding_down = False  # a reload is waiting for the running meals to end
+        self.stops: Counter[str] = Counter()  # by tank: a request that waited while this rose is dropped
         self._buses = make_buses(self.config, station.host.open_port)
         self._tasks = Tasks()
 
@@ -69,7 +71,7 @@ class Farm:
 
     async def connect(self) -> None:
         """Opens the ports and starts the control loops. A port that is missing is only an alarm."""
-        openings = {bus.start_opening(): bus for bus in set(self._buses.values())}
+        openings = {bus.start_opening(): bus for bus in dict.fromkeys(self._buses.values())}
         done, _ = await asyncio.wait(openings, timeout=OPEN_WAIT_S) if openings else ((), ())
         for opening in done:
             if isinstance(opening.result(), PortInUseError):

@@ -87,7 +87,7 @@ class Planner:
             return Refusal(
                 Reason.FEEDER_FAULT, f"Its shortest pulse gives more than the {cap_g:.1f} g allowed."
             )
-        record = self.record(order, now, ration_g=amounts.ration_g, cap_g=cap_g)
+        record = self._record(order, now, ration_g=amounts.ration_g, cap_g=cap_g)
         ordinary = not (treatment or stale or asked_g < amounts.cap_g)
         note = water.detail or (treatment.note if treatment else "")
         return Admitted(
@@ -106,7 +106,11 @@ class Planner:
         record = self._book.new_meal(Kind.CALIBRATION, now, ration_g=cap_g, cap_g=cap_g)
         return Admitted(self._plan(now, curve, cap_g, cap_g, "timer"), record, curve)
 
-    def record(self, order: Order, now: Moment, ration_g: float = 0.0, cap_g: float = 0.0) -> MealRecord:
+    def unserved(self, order: Order, now: Moment, refusal: Refusal) -> MealRecord:
+        record = replace(self._record(order, now), served=False, ended_s=now.wall_s)
+        return replace(record, reason=refusal.reason, note=refusal.detail.strip())
+
+    def _record(self, order: Order, now: Moment, ration_g: float = 0.0, cap_g: float = 0.0) -> MealRecord:
         shares, slot = self._config.meal_shares, order.slot
         return self._book.new_meal(
             order.kind,

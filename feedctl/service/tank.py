@@ -39,6 +39,7 @@ IDLE_TELEMETRY_S = 5
 CALM_S = 60.0  # without an error, before the alarm about one clears
 HOPPER_LOW_SHARE = 0.25
 AT_AN_AMOUNT = (Reason.CAP, Reason.RATION)
+LEAVES_THEM_UNFED = (Reason.PAUSED, Reason.FEEDER_FAULT, Reason.LEDGER_FAULT, Reason.WATER)
 
 
 class Tank:
@@ -165,9 +166,17 @@ class Tank:
 
     def _miss(self, slot: Slot, now: Moment, refusal: Refusal) -> None:
         assert self.planner
-        record = self.planner.record(Order(Kind.SCHEDULED, slot), now)
-        missed = replace(record, served=False, ended_s=now.wall_s, reason=refusal.reason)
-        outcomes.conclude(self.book, replace(missed, note=refusal.detail.strip()))
+        outcomes.conclude(self.book, self.planner.unserved(Order(Kind.SCHEDULED, slot), now, refusal))
+
+    def refuse(self, order: Order, now: Moment, refusal: Refusal) -> None:
+        """A program may not read its answer, so a command that leaves the fish unfed is a missed meal."""
+        assert self.planner
+        again = any(
+            (meal.served, meal.reason, meal.day) == (False, refusal.reason, now.day)
+            for meal in self.book.meals[-1:]
+        )
+        if refusal.reason in LEAVES_THEM_UNFED and not again and self.farm.on_duty:
+            outcomes.conclude(self.book, self.planner.unserved(order, now, refusal))
 
     def admit(self, order: Order, now: Moment) -> Admitted | Refusal:
         assert self.planner

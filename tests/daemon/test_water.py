@@ -9,6 +9,7 @@ from farmyard import Yard, hurried, until
 from feedctl.config.devices import ProbeConfig
 from feedctl.control.quantities import Quantity
 from feedctl.control.reasons import Reason
+from feedctl.control.records import Kind
 from feedctl.errors import FeedctlError
 from feedctl.sim.devices import VirtualProbe
 
@@ -46,9 +47,9 @@ async def test_bad_water_refuses_commands_and_postpones_the_meal_past_its_hour(t
     await asyncio.sleep(2)
     with pytest.raises(FeedctlError, match="not fit"):
         await yard.ask("feed", tank="t1", again=True)
-    assert yard.meals() == []
+    assert (await yard.meal_ends()).kind is Kind.COMMAND  # the refusal; the scheduled meal still waits
     probe.values = good
-    meal = await yard.meal_ends()
+    meal = await yard.meal_ends(2)
     assert (meal.reason, round(meal.grams)) == (Reason.RATION, 8)
     assert yard.alarm_events("water") == ["raised", "cleared"]
 

@@ -16,7 +16,7 @@ from feedctl.devices.bus import Bus, DeviceError
 from feedctl.devices.screw import ADDRESS, Screw
 from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, OnTheBoard, RefusedError, feeder_of
-from feedctl.service.commands.operate import start
+from feedctl.service.commands.operate import feeder_to_run, start
 from feedctl.service.farm import Farm
 from feedctl.service.floats import Float
 
@@ -38,7 +38,7 @@ class Dispense(OnTheBoard):
 
     async def run(self, farm: Farm) -> Json:
         tank = farm.tank(self.tank)
-        watch = await feeder_of(tank)
+        watch = await feeder_to_run(tank)
         curve = FeederCurve(((self.speed, self.rate_g_s),)) if self.speed and self.rate_g_s else watch.curve
         if curve is None:
             raise RefusedError(f"{tank.name}: {watch.curve_problem}")

@@ -12,6 +12,7 @@ from feedctl.control.reasons import Reason
 from feedctl.control.records import Kind
 from feedctl.service.commands.base import Command, ForAnyTanks, Reach, RefusedError, feeder_of
 from feedctl.service.farm import Farm
+from feedctl.service.feeder_watch import FeederWatch
 from feedctl.service.journal import LedgerError
 from feedctl.service.planner import Admitted, Order
 from feedctl.service.serving import Serving
@@ -30,6 +31,15 @@ class Status(ForAnyTanks):
             "tanks": {tank.name: status_of(tank, now) for tank in self.tanks(farm)},
             "alarms": [alarm_view(alarm, zone) for alarm in farm.station.alarms.active(BOARD)],
         }
+
+
+async def feeder_to_run(tank: Tank) -> FeederWatch:
+    """Waits for a feeder that is starting up. Whoever sends a stop meanwhile has the last word."""
+    stops = tank.farm.stops[tank.name]
+    watch = await feeder_of(tank)
+    if tank.farm.stops[tank.name] != stops:
+        raise RefusedError(f"{tank.name} was not fed. A stop or a pause came while its feeder was starting.")
+    return watch
 
 
 async def start(tank: Tank, admitted: Admitted | Refusal) -> Serving:
@@ -67,11 +77,14 @@ class Feed(Command):
 
     async def run(self, farm: Farm) -> Json:
         tank = farm.tank(self.tank)
-        await feeder_of(tank)
+        await feeder_to_run(tank)
         if not tank.book.stock.fish_count:
             raise RefusedError(f"{tank.name} is empty; record its fish with `feedctl stock restock`")
         order = Order(Kind.DOSE if self.fixed else Kind.COMMAND, grams=self.grams, waive_gap=self.again)
-        record = (await start(tank, tank.admit(order, farm.station.now()))).record
+        admitted = tank.admit(order, now := farm.station.now())
+        if isinstance(admitted, Refusal):
+            tank.refuse(order, now, admitted)
+        record = (await start(tank, admitted)).record
         return {"id": record.id, "tank": tank.name, "cap_g": rounded(record.cap_g)}
 
 
@@ -85,6 +98,7 @@ class Stop(ForAnyTanks):
 async def _stop(tanks: list[Tank], reason: Reason) -> Json:
     feeding = [tank for tank in tanks if tank.serving]
     for tank in tanks:
+        tank.farm.stops[tank.name] += 1
         if tank.watch and tank not in feeding:
             tank.tasks.start_if_idle(tank.watch.stop_if_there)
     confirmed = await asyncio.gather(*(tank.stop(reason) for tank in feeding))
