@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 RETRY_S = 2.0
 CHECKPOINT_S = 300.0
+SYNCHRONISED_CHECKPOINT_S = 1800.0  # spares the card: the next good clock makes up the time since
 SLOW_S = 10.0
 
 
@@ -33,7 +34,7 @@ class Journal:
         self._host, self._checkpoint, self._on_health = host, checkpoint, on_health
         self._pending: dict[tuple[type, object], tuple[Row, bool]] = {}  # each row, and whether it is to stay
         self._waiting: list[asyncio.Future[str | None]] = []
-        self._wake = asyncio.Event()
+        self._wake, self._rest_s = asyncio.Event(), CHECKPOINT_S
 
     def put(self, row: Row, stays: bool = True) -> None:
         self._pending[type(row), row.id] = row, stays
@@ -59,7 +60,7 @@ class Journal:
     async def run(self) -> None:
         """Raises DamagedLedgerError, since only a fresh start can set the file aside."""
         while True:
-            await wait_for(self._wake, CHECKPOINT_S)
+            await wait_for(self._wake, self._rest_s)
             self._wake.clear()
             batch, waiting, self._waiting = dict(self._pending), self._waiting, []
             problem = await self._write(list(batch.values())) if self.ledger else "it is not open"
@@ -73,7 +74,9 @@ class Journal:
                 self._wake.set()
 
     async def _write(self, batch: list[tuple[Row, bool]]) -> str | None:
-        rows = [row for row, stays in batch if stays] + [self._checkpoint()]
+        checkpoint = self._checkpoint()
+        self._rest_s = SYNCHRONISED_CHECKPOINT_S if checkpoint.synchronised else CHECKPOINT_S
+        rows = [*(row for row, stays in batch if stays), checkpoint]
         gone = [row for row, stays in batch if not stays]
         too_slow = asyncio.get_running_loop().call_later(SLOW_S, self._on_health, "the disk is too slow")
         problem = None

@@ -100,8 +100,9 @@ class Ledger:
         remove_database(draft)
         with closing(sqlite3.connect(draft)) as db:
             db.executescript(
-                f"PRAGMA journal_mode = WAL; BEGIN; {_migrations()[0]} PRAGMA user_version = 1; COMMIT"
-            )
+                "PRAGMA page_size = 1024; PRAGMA journal_mode = WAL"
+            )  # a commit is a few small rows
+            db.executescript(f"BEGIN; {_migrations()[0]} PRAGMA user_version = 1; COMMIT")
         with closing(cls(draft)) as ledger:
             ledger.write(rows)
         draft.chmod(0o660)
