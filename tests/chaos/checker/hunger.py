@@ -1,0 +1,164 @@
+"""Promises 5 to 8: no feed is withheld in silence, or on the word of what cannot be trusted."""
+
+import math
+from collections import Counter
+from datetime import timedelta
+
+from chaos.checker.facts import HOUR_S, eaten, grams, meal_cap_g, overlap_s, promise, top_g_s
+
+BY_APPETITE = {"fish full", "appetite fell"}
+WHOLE = {*BY_APPETITE, "meal cap reached", "ration given"}
+MEAL_ALARMS = {"meal_missed", "meal_cut", "meal_blind", "no_response"}
+DISK_FAULTS = ("full disk", "failing sync", "slow disk")
+
+
+@promise(5)
+def each_meal_has_its_record_and_its_alarm(facts, tank):
+    meals, told = facts.meals_of(tank), {entry.data["id"] for entry in facts.entries["published"]}
+    edited = any(
+        sorted(one.data["meals"][tank.name]) != [f"{at}:00" for at in tank.meals]
+        for one in facts.entries["config"]
+    )
+    recorded = Counter(meal.slot_day for meal in meals if meal.kind == "scheduled")
+    day = facts.date(0) + timedelta(1)
+    while (settled_s := facts.due_s(day + timedelta(1), tank.meals[0]) + 4 * HOUR_S) < facts.end_s:
+        from_s = facts.due_s(day, "00:00")
+        knowable = facts.clock_was_right(from_s, settled_s) and not facts.happened(
+            "ledger lost", from_s, math.inf
+        )
+        if knowable and recorded[str(day)] < len(tank.meals):
+            yield from_s, f"{day} has records of only {recorded[str(day)]} of its meals{' (edited)' * edited}"
+        day += timedelta(1)
+    for meal in meals:
+        if meal.lost_s or meal.kind in ("calibration", "by hand"):
+            continue
+        if meal.reason is None or meal.over_s is None:
+            yield meal.seen_s, "a meal was never ended"
+            continue
+        if facts.layout.broker and meal.id not in told:
+            yield meal.over_s, "a meal never reached the broker"
+        short = meal.reason not in (*WHOLE, "planned fast") or meal.given_g < 0.6 * meal.grams - top_g_s(tank)
+        by_s = facts.after_running(meal.over_s, 1.5)
+        if (
+            short
+            and meal.reason != "planned fast"
+            and not MEAL_ALARMS & facts.alarms_during(tank.name, meal.over_s, by_s)
+        ):
+            yield (
+                meal.over_s,
+                f"no alarm for {meal.given_g:.1f} g of {meal.grams:.1f} g, ended as {meal.reason!r}",
+            )
+
+
+@promise(5)
+def a_day_without_feed_is_an_alarm(facts, tank):
+    """A board that has lost the time cannot know of one, and says that."""
+    fed_s = [0.0, *facts.times("ledger lost"), *(ask.at_s for ask in facts.asked(tank, "hand-feed"))]
+    meals = [meal for meal in facts.meals_of(tank) if meal.kind != "calibration" and meal.grams]
+    for from_s, to_s in facts.awake:
+        excused_s = [at_s for at_s in fed_s if at_s < to_s]
+        excused_s += [meal.rows[-1][0] for meal in meals if meal.seen_s < to_s]
+        excused_s += [ask.at_s + 25 * HOUR_S for ask in facts.asked(tank, "treat") if ask.at_s < to_s]
+        if to_s - from_s > 1.1 and from_s - max(excused_s) > 26.1 * HOUR_S:
+            raised = facts.alarms_during(tank.name, from_s, to_s)
+            lost_the_time = not facts.clock_was_right(max(excused_s) - 3 * HOUR_S, to_s)
+            says_so = raised & MEAL_ALARMS or "clock" in facts.alarms_during("_board", from_s, to_s)
+            awaits_a_time_server = facts.happened("ready", from_s - 601, from_s)
+            if not ("not_fed" in raised or (lost_the_time and (says_so or awaits_a_time_server))):
+                yield to_s, f"no alarm after {(to_s - max(excused_s)) / HOUR_S:.1f} h without feed"
+                return
+
+
+@promise(5)
+def each_reason_is_true(facts, tank):
+    """So that no tank is kept from its feed by a fault that has gone."""
+    feeder = [f"{tank.name} feeder"]
+    for meal in facts.meals_of(tank):
+        if not (to_s := meal.over_s):
+            continue
+        from_s = facts.before_running(min(meal.seen_s, to_s), 20)
+        on_the_buses = any(
+            facts.troubled(port, from_s, to_s) for port in (tank.feeder_port, tank.sensor_port)
+        )
+        down = facts.happened("down", from_s, to_s) or facts.happened("freeze", from_s, to_s)
+        causes = {
+            "feeder fault": on_the_buses
+            or overlap_s(facts.spans(["jam", "seized motor"], feeder), 0, to_s)
+            or meal.note.startswith("Its shortest pulse"),
+            "ledger fault": overlap_s(facts.spans(DISK_FAULTS), facts.before_running(from_s, 30), to_s)
+            or down,
+            "bad water": overlap_s(facts.spans(["bad water"]), from_s, to_s)
+            or facts.troubled("probe", from_s, to_s)
+            or down,
+            "interrupted": down or on_the_buses,
+            "paused": facts.asked(tank, "pause"),
+            "stopped by hand": facts.asked(tank, "stop", "treat"),
+            "planned fast": facts.asked(tank, "treat"),
+        }
+        if not causes.get(meal.reason, True):
+            yield to_s, f"nothing had happened that would explain {meal.reason!r}"
+
+
+@promise(6)
+def a_lost_sensor_is_not_read_as_appetite(facts, tank):
+    sensor = [f"{tank.name} sensor"]
+    lost = facts.spans(["dead device", "sensor's clock stops"], sensor)
+    lost += facts.spans(["cut wire", "unplugged"], [tank.sensor_port])
+    for meal in facts.meals_of(tank):
+        if (
+            tank.policy == "timer"
+            or meal.kind not in ("scheduled", "command")
+            or not (meal.runs and meal.over_s)
+        ):
+            continue
+        for from_s, to_s in lost:
+            if meal.reason in (*BY_APPETITE, "no response") and from_s + 3 < meal.over_s < to_s:
+                yield meal.over_s, f"a lost sensor was read as {meal.reason!r}"
+            if (blind_s := max(from_s, meal.seen_s) + 12) < min(to_s, meal.runs[-1].from_s):
+                if meal.reason in WHOLE:
+                    yield meal.over_s, f"a blind meal ended as {meal.reason!r}"
+                if meal.given_g > meal_cap_g(tank) / 2 + top_g_s(tank):
+                    yield meal.over_s, f"a blind meal was topped up to {meal.given_g:.1f} g"
+                slow_g = (meal.runs[-1].to_s - blind_s) * tank.max_rate_g_s / 2 + 3 * top_g_s(tank)
+                if grams(meal.runs, blind_s) > slow_g:
+                    yield meal.over_s, "a blind meal was not slow"
+        for from_s, to_s in facts.spans(["stranded float"], sensor):
+            deaf = from_s < meal.seen_s and meal.over_s < to_s
+            if deaf and meal.reason in WHOLE and meal.given_g > 0.5 * tank.ration_g / len(tank.meals):
+                yield meal.over_s, f"noise was given {meal.given_g:.1f} g, and ended as {meal.reason!r}"
+
+
+@promise(7)
+def no_tick_is_late(facts, tank):
+    for late in facts.entries["late poll"]:
+        if (late.where, late.data["address"]) == (tank.sensor_port, tank.sensor_address):
+            since_s = facts.before_running(late.at_s, late.data["gap_s"] + 2)
+            if not any(
+                facts.troubled(port, since_s, late.at_s) for port in (tank.sensor_port, tank.feeder_port)
+            ):
+                yield (
+                    late.at_s,
+                    f"{late.data['gap_s']:.2f} s passed between two polls, with its own buses sound",
+                )
+
+
+@promise(8)
+def unproven_models_stay_in_shadow(facts, tank):
+    """See also `check_twins`. No run is long enough for the ration model to prove itself."""
+    absurd = facts.spans(["model gives 1e30"])
+    for entry in facts.entries["model"]:
+        if entry.where != tank.name or entry.data["mode"] == "shadow":
+            continue
+        if entry.data["name"] != "vibration" or tank.shadow:
+            yield entry.at_s, f"the {entry.data['name']} model is active"
+        for meal in eaten(facts, tank) if entry.data["scored"] >= 60 and tank.policy != "timer" else ():
+            over_s = meal.over_s or 0
+            lied = (
+                overlap_s(absurd, max(meal.seen_s, over_s - 60), over_s) > 25 and meal.reason in BY_APPETITE
+            )
+            if (
+                lied
+                and 0 < entry.at_s - over_s < 60
+                and not facts.troubled(tank.sensor_port, meal.seen_s, over_s)
+            ):
+                yield entry.at_s, "an absurd forecast was not set aside"

@@ -1,0 +1,112 @@
+"""A farm as the farmer means it, drawn from a seed. The config and the checker are both made from this."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from random import Random
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+# Two of the three cross a change of the clocks on their second night.
+STARTS = [
+    ("Asia/Shanghai", "2027-03-01"),
+    ("Europe/Berlin", "2027-03-26"),
+    ("Europe/Berlin", "2027-10-29"),
+    ("America/Santiago", "2027-04-02"),
+    ("America/Santiago", "2027-09-03"),
+    ("Asia/Kolkata", "2027-12-30"),
+]
+TIMETABLES = [
+    ("08:00", "16:00"),
+    ("08:00", "16:00"),
+    ("02:30", "14:00"),
+    ("00:10", "23:30"),
+    ("07:00", "07:45", "18:00"),
+    ("12:00",),
+]
+
+
+class Entry(NamedTuple):
+    """A line of the timeline: all that the checker knows of a run."""
+
+    at_s: float  # true time, from the start
+    what: str
+    where: str
+    data: dict
+
+
+@dataclass(frozen=True)
+class Tank:
+    name: str = "t1"
+    driver: str = "screw"
+    policy: str = "timer"
+    meals: tuple[str, ...] = ("08:00", "16:00")
+    ration_g: float = 40
+    day_cap_g: float = 60
+    may_raise: bool = False
+    gap_s: float = 1800
+    max_rate_g_s: float = 2
+    full_speed_g_s: float = 5
+    appetite: float = 0.8  # as a share of the ration
+    shadow: bool = False  # the config holds the forecast there
+    sensor_port: str = "t1-float"
+    feeder_port: str = "t1-feeder"
+    sensor_address: int = 0x50
+    feeder_address: int = 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    tanks: tuple[Tank, ...] = (Tank(),)
+    zone: str = "Asia/Shanghai"
+    start: str = "2027-03-01T07:00"
+    probe: bool = False  # of oxygen, on a loop that all tanks share
+    loop_cap_g: float | None = None
+    broker: bool = True
+    allow_commands: bool = True
+    commit_s: float = 0.01  # what a healthy card takes
+
+    @property
+    def start_s(self):
+        return datetime.fromisoformat(self.start).replace(tzinfo=ZoneInfo(self.zone)).timestamp()
+
+
+def draw(seed):
+    rng = Random(f"layout {seed}")
+    zone, day = rng.choice(STARTS)
+    wiring, meals = rng.choice(["own", "own", "pairs", "one bus"]), rng.choice(TIMETABLES)
+    policies = rng.choice([["adaptive", "adaptive", "timer"], *2 * [["timer", "two-declines"]]])
+    tanks = []
+    for number in range(1, 1 + rng.choice([1, 2, 2, 3])):
+        name, ration_g, shared = f"t{number}", rng.choice([30, 48, 70]), wiring == "one bus"
+        bus = {"own": None, "pairs": f"{name}-bus", "one bus": "bus"}[wiring]
+        driver = rng.choice(["screw", "screw", "relay"])
+        tank = Tank(
+            name,
+            driver,
+            rng.choice(policies),
+            meals,
+            ration_g,
+            day_cap_g=ration_g * rng.choice([1.1, 1.5, 1.5]),
+            may_raise=rng.random() < 0.3,
+            gap_s=rng.choice([600, 1800, 1800]),
+            max_rate_g_s=rng.choice([1.5, 2, 3]),
+            full_speed_g_s=rng.choice([4, 5, 8] if driver == "screw" else [1, 2, 4]),
+            appetite=rng.uniform(0.4, 1.5),
+            shadow=rng.random() < 0.3,
+            sensor_port=bus or f"{name}-float",
+            feeder_port=bus or f"{name}-feeder",
+            sensor_address=0x50 + number * shared,
+            feeder_address=1 + number * shared,
+        )
+        tanks.append(tank)
+    probe, broker = rng.random() < 0.4, rng.random() < 0.7
+    return Layout(
+        tuple(tanks),
+        zone,
+        f"{day}T{rng.choice(['05:00', '20:00'])}",
+        probe,
+        loop_cap_g=sum(tank.ration_g for tank in tanks) if probe and rng.random() < 0.5 else None,
+        broker=broker,
+        allow_commands=rng.random() < 0.6,
+        commit_s=rng.choice([0.004, 0.03, 0.15]),
+    )

@@ -1,0 +1,179 @@
+"""Bugs planted in the running daemon, in memory. The fault simulation must catch each under its promise."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pkgutil import resolve_name
+
+import pytest
+
+from chaos.checker import check, check_twins
+from chaos.layout import Layout, Tank
+from chaos.story import live, run
+from feedctl.control.forecast import ScoredForecast
+from feedctl.control.reasons import Reason
+from feedctl.devices.bus import DeviceError
+from feedctl.service.commands.base import feeder_of
+from feedctl.service.journal import LedgerError
+
+ONE = Layout()
+SENSED = Layout((Tank(policy="two-declines", ration_g=200, day_cap_g=300, shadow=True),))
+BUGS = []
+
+
+def plant(promise, target, *faults, layout=ONE, days=1):
+    """The function takes the place of `target`, and is given the real one first."""
+    return lambda bug: BUGS.append(pytest.param(promise, target, bug, faults, layout, days, id=bug.__name__))
+
+
+@plant(1, "devices.relay:Relay._longest_pulse", layout=Layout((Tank(driver="relay"),)))
+def a_pulse_is_too_long(real, *arguments):
+    return round(1.1 * real(*arguments))
+
+
+@plant(1, "service.feeder_watch:FeederWatch.stop", "stop")
+def a_stop_is_confirmed_and_not_sent(real, watch):
+    return asyncio.sleep(0, True)
+
+
+@plant(2, "control.guard:admit", "feed")
+def the_gap_is_a_second_short(real, limits, *rest):
+    return real(replace(limits, gap_s=limits.gap_s - 1), *rest)
+
+
+@plant(2, "control.guard:DayCap.left_g", "hand feed")
+def the_days_cap_is_never_used_up(real, day_cap, now):
+    return day_cap.cap_g
+
+
+@plant(2, "service.station:Station.now", "clock jump", "feed")
+def the_limits_follow_the_wall_clock(real, station):
+    return replace(real(station), run_s=station.host.wall_s())
+
+
+@plant(2, "service.tank:Tank._stop_for_bad_water", "bad water", layout=Layout(probe=True))
+def bad_water_ends_no_meal(real, tank):
+    pass
+
+
+TWO = Layout((Tank(), Tank("t2", sensor_port="t2-float", feeder_port="t2-feeder")))
+
+
+@plant(2, "service.feeder_watch:FeederWatch._may_bind", "swapped", layout=TWO)
+def any_feeder_is_adopted(real, watch, serial):
+    return True
+
+
+@plant(3, "service.journal:Journal.commit", "slow disk")
+async def a_lease_does_not_wait_for_its_commit(real, journal, timeout_s=0):
+    with suppress(LedgerError):
+        await real(journal, 0)
+
+
+@plant(3, "store.ledger:Ledger.write", "power cut")
+def commits_are_not_synced(real, ledger, *rows):
+    ledger._db.execute("PRAGMA synchronous = NORMAL")
+    real(ledger, *rows)
+
+
+@plant(3, "service.book:Book.interrupted", "kill")
+def an_interrupted_meal_counts_as_nothing(real, book):
+    return [replace(meal, grams=0) for meal in real(book)]
+
+
+@plant(3, "service.feeder_watch:FeederWatch.stop", "stop", layout=Layout(commit_s=0.4))
+async def a_stop_waits_for_the_disk(real, watch):
+    await watch._station.journal.commit()
+    return await real(watch)
+
+
+@plant(4, "service.timetable:open_slots", "kill")
+def an_interrupted_meal_is_served_again(real, times, zone, meals, now):
+    return real(times, zone, [meal for meal in meals if meal.reason is not Reason.INTERRUPTED], now)
+
+
+@plant(4, "control.schedule:_free_times", "meal times edited")
+def an_edited_time_is_a_new_meal(real, times, meals):
+    return set(times) - {meal.slot for meal in meals}
+
+
+@plant(5, "service.outcomes:conclude", "freeze")
+def a_cut_meal_raises_no_alarm(real, book, meal):
+    book.write(meal) if meal.reason is Reason.INTERRUPTED else real(book, meal)
+
+
+@plant(5, "service.timetable:open_slots", "restart", days=3)
+def a_meal_that_fell_in_downtime_gets_no_record(real, times, zone, meals, now):
+    return [slot for slot in real(times, zone, meals, now) if slot.due_s > now.wall_s - 3600]
+
+
+@plant(5, "service.outcomes:watch_for_hunger", "pause", layout=Layout((Tank(meals=("12:00",)),)), days=3)
+def a_day_without_feed_raises_no_alarm(real, book, now):
+    pass
+
+
+@plant(6, "devices.vibration:VibrationSensor.sample", "dead device", layout=SENSED)
+async def a_lost_sensor_reads_0(real, sensor):
+    with suppress(DeviceError):
+        return await real(sensor)
+    return 0, 0, 0
+
+
+@plant(6, "devices.vibration:VibrationSensor.sample", "sensor's clock stops", layout=SENSED)
+async def a_stopped_clock_is_not_noticed(real, sensor):
+    return (await sensor.read()).displacement_um
+
+
+@plant(7, "service.serving:Serving.tick", "slow disk")
+async def a_tick_waits_for_the_disk(real, serving, samples):
+    with suppress(LedgerError):
+        await serving._book.station.journal.commit()
+    await real(serving, samples)
+
+
+@plant(8, "control.trust:Trust.__init__", layout=SENSED)
+def the_config_cannot_hold_a_model_in_shadow(real, trust, rule, mode=None):
+    real(trust, rule)
+
+
+@plant(9, "config.remote:MqttConfig.__getattribute__", "feed", layout=Layout(allow_commands=False))
+def commands_are_on_by_default(real, config, name):
+    return name == "allow_commands" or real(config, name)
+
+
+@plant(9, "remote.mqtt.link:Message", "retained or repeated request")
+def a_retained_request_is_obeyed(real, topic, payload, retained):
+    return real(topic, payload, False)
+
+
+@plant(9, "service.commands.operate:feeder_to_run", "feed as it starts")
+def a_stop_cancels_no_waiting_feed(real, tank):
+    return feeder_of(tank)
+
+
+@pytest.mark.parametrize(("promise", "target", "bug", "faults", "layout", "days"), BUGS)
+def test_a_planted_bug_is_caught_on_a_seed_that_is_clean_without_it(
+    monkeypatch, promise, target, bug, faults, layout, days
+):
+    def broken(seed):
+        timeline = run(partial(live, days=days, faults=faults), layout, seed).timeline
+        return {breach.promise for breach in check(layout, timeline)}
+
+    real = resolve_name(f"feedctl.{target}")
+    with monkeypatch.context() as planting:
+        planting.setattr(f"feedctl.{target}".replace(":", "."), lambda *arguments: bug(real, *arguments))
+        seed = next((seed for seed in range(100) if promise in broken(seed)), None)
+    print(f"caught on seed {seed}")
+    assert seed is not None
+    assert broken(seed) == set()
+
+
+def test_twins_catch_a_forecast_that_is_followed_in_shadow(monkeypatch):
+    def twins():
+        stories = (partial(live, days=0.1, throughout=lie) for lie in (None, "model gives 0"))
+        return check_twins(*(run(story, SENSED).timeline for story in stories))
+
+    assert twins() == []
+    monkeypatch.setattr(ScoredForecast, "trusted_um", property(lambda forecast: forecast.latest_um))
+    assert [breach.promise for breach in twins()] == [8]
