@@ -1,5 +1,10 @@
+from zoneinfo import ZoneInfo
+
 import openpyxl
 import pytest
+
+from feedctl.analysis.logs import read_log
+from feedctl.cli.log_options import log_options
 
 
 @pytest.fixture
@@ -21,3 +26,11 @@ def save(tmp_path):
         return tmp_path / "log.xlsx"
 
     return write
+
+
+@pytest.fixture
+def read(save):
+    def read_text(content, zone="Asia/Shanghai", **options):
+        return read_log(save(content), log_options(ZoneInfo(zone), **{"tank": "t1", **options}))
+
+    return read_text
