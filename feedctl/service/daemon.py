@@ -12,7 +12,7 @@ from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.errors import FeedctlError
 from feedctl.service.farm import Farm
 from feedctl.service.host import Host
-from feedctl.service.journal import LedgerError
+from feedctl.service.journal import SLOW_S, LedgerError
 from feedctl.service.station import Station
 from feedctl.service.tasks import wait_for
 from feedctl.store.files import lock_state
@@ -94,7 +94,7 @@ class Daemon:
             station.events.hold()
             opened = station.journal.ledger is not None or await station.open()
             with suppress(LedgerError):  # what the last farm left must be there for this one to read
-                await station.journal.commit(LAST_COMMIT_S if opened else 0)
+                await station.journal.commit(SLOW_S if opened else 0)
             self.farm = farm = Farm(station)
             for front in self._fronts:
                 await stack.enter_async_context(front(farm))
@@ -131,9 +131,7 @@ class Daemon:
                     if await station.open():
                         return config
                     station.events.release()
-            elif farm.winding_down and not (
-                farm.feeding or station.alarms.is_raised(BOARD, AlarmKind.LEDGER)
-            ):
+            elif farm.winding_down and not farm.feeding and station.journal.is_written:
                 return config
 
     async def _next_config(self, station: Station, load: Callable[[], Config]) -> Config:

@@ -43,6 +43,10 @@ class Journal:
     def remove(self, row: Row) -> None:
         self.put(row, stays=False)
 
+    @property
+    def is_written(self) -> bool:
+        return not self._pending
+
     async def commit(self, timeout_s: float = SLOW_S) -> None:
         """Returns once all that was put before is safe from a power cut. Raises LedgerError."""
         outcome = asyncio.get_running_loop().create_future()

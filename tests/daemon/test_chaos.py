@@ -16,7 +16,7 @@ import chaos
 from chaos.checker import check
 from chaos.disk import Disk
 from chaos.layout import Layout, Tank
-from chaos.story import calm_down, run, simulate
+from chaos.story import calm_down, live, run, simulate
 
 FOLDER = Path(chaos.__file__).parent
 
@@ -91,3 +91,11 @@ def test_the_card_forgets_what_was_not_synced_and_nothing_else(tmp_path, synchro
                 return db.execute("SELECT count(*) FROM meals").fetchone()[0]
 
     assert set(map(rows_after_a_power_cut, range(12))) == kept
+
+
+def test_a_days_writes_to_the_ledger_are_bounded():
+    """Idle time is skipped in steps that are shorter than the time between two checkpoints."""
+    layout = Layout((Tank(ration_g=500, day_cap_g=750),))
+    world = run(partial(live, days=1, idle_s=600), layout)
+    assert world.motors["t1"].grams > 490
+    assert world.disk.bytes_written < 1_000_000

@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from farmyard import Yard, hurried
+from farmyard import Yard, hurried, until
+from feedctl.config import load_config
 from feedctl.control.reasons import Reason
 from feedctl.errors import FeedctlError
 
@@ -28,6 +29,51 @@ async def test_a_stop_cancels_a_command_that_is_waiting_for_a_feeder_to_boot(tmp
         await waiting
     await asyncio.sleep(5)
     assert screw.grams == 0
+
+
+WAYS_OUT = {
+    "stop": lambda yard: yard.ask("stop"),
+    "pause": lambda yard: yard.ask("pause"),
+    "fast": lambda yard: yard.ask("treat", tank="t1", percent=0, until="2027-03-01"),
+    "harvest": lambda yard: yard.ask("stock", tank="t1", change="harvest", count=40),
+    "fed by hand": lambda yard: yard.ask("hand-feed", tank="t1", grams=210),
+    "shutdown": lambda yard: yard.stop(),
+    "time limit": lambda yard: _set(yard.daemon.farm.tanks["t1"].serving.meal, "_ticks", 27_000),
+    "error": lambda yard: _set(yard.daemon.farm.tanks["t1"].serving.meal, "tick", None),
+    "full disk": lambda yard: _set(yard.host, "disk_error", OSError("full")),
+}
+
+
+async def _set(*arguments):
+    setattr(*arguments)
+
+
+@pytest.mark.parametrize("way", WAYS_OUT)
+@hurried
+async def test_every_way_out_of_a_meal_stops_the_screw(tmp_path, way):
+    yard = Yard(tmp_path)
+    screw = yard.add_tank(policy="timer").feeder
+    await yard.start()
+    await yard.ask("feed", tank="t1")
+    await until(lambda: screw.grams > 3)
+    await WAYS_OUT[way](yard)
+    await until(lambda: not yard.daemon.farm.feeding, within_s=2, every_s=0.01)
+    assert (screw.running, screw.writes[-1]) == (False, (0, 0))  # and not by the end of its lease
+
+
+@hurried
+async def test_a_pause_outlives_a_reload_on_a_slow_disk(tmp_path):
+    yard = Yard(tmp_path)
+    yard.add_tank(hopper_g=500)
+    await yard.start()
+    await asyncio.sleep(2)
+    farm, yard.host.disk_delay_s = yard.daemon.farm, 4.5
+    refill = asyncio.create_task(yard.ask("refill", tank="t1"))
+    await asyncio.sleep(0.1)
+    yard.daemon.reload(lambda: load_config(yard.config_path))
+    await asyncio.gather(refill, yard.ask("pause"))
+    await until(lambda: yard.daemon.farm is not farm)
+    assert (await yard.status())["paused"]
 
 
 @hurried

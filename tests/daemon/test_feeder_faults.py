@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import random
+from pathlib import Path
 
 import pytest
 
@@ -53,6 +54,21 @@ async def test_a_scheduled_meal_waits_for_a_feeder_that_is_missing_at_the_start(
     assert yard.meals("t1") == []
     yard.ports["t1-feeder"].plug()
     assert (await yard.meal_ends(2)).reason is Reason.RATION
+
+
+@hurried
+async def test_a_port_that_hangs_as_it_opens_holds_up_no_other_tank(tmp_path):
+    yard = Yard(tmp_path)
+    yard.add_tank()
+    other, opener = yard.add_tank("t2", policy="timer").feeder, yard.host.open_port
+    yard.host.open_port = lambda name, baud: (
+        asyncio.Future() if "t1-" in Path(name).name else opener(name, baud)
+    )
+    async with asyncio.timeout(1.5):
+        await yard.start()
+        await yard.ask("feed", tank="t2")
+        await until(lambda: other.running)
+    await until(lambda: yard.alarms("t1") == {"feeder", "sensor"}, within_s=5)
 
 
 @hurried
