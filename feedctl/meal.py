@@ -21,9 +21,7 @@ __all__ = ["POLICIES", "Meal", "Samples", "checked", "shipped_forecaster", "star
 POLICIES: dict[str, type[Policy]] = {"adaptive": Adaptive, "two-declines": TwoDeclines, "timer": Timer}
 HOLD_AFTER_S = 1.5  # without a sample for this long, the screw waits...
 BLIND_AFTER_S = 10.0  # ...and after this long the rest of the meal is blind
-BLIND_RATION_S = (
-    240.0  # a blind meal runs as if a whole ration took this long, and at half the top rate at most
-)
+BLIND_RATION_S = 240.0  # a blind meal runs as if a ration took this long, and at half the top rate at most
 
 
 class Meal:

@@ -191,9 +191,8 @@ def _poor_appetite(
     if last:
         verdict = last.is_poor(lived) if lived else None
         poor = last.poor_appetite if verdict is None else verdict
-        if (
-            poor and last.poor_under_g is not None
-        ):  # the expectation follows sick fish down; the alarm must not
+        # The expectation follows sick fish down; the alarm must not.
+        if poor and last.poor_under_g is not None:
             under_g = max(under_g, POOR_EASING * last.poor_under_g)
     if not poor and any(day.handled and (today.date - day.date).days < POOR_NEEDS_DAYS for day in days):
         return False, None  # fish go off their feed after handling

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from feedctl.control.quantities import Quantity
 from feedctl.control.reasons import BY_APPETITE, Reason
+from feedctl.control.records import MealRecord
 
 HISTORY_DAYS = 60  # nothing older is read
 NEWEST_WEIGHT = 0.5  # of the exponential average
@@ -25,6 +26,12 @@ class Served:
     reason: Reason
     keen_at_cap: bool = False
     ordinary: bool = True  # not medicated, blind for a while, or under a cap that was lowered for it
+
+    @classmethod
+    def of(cls, meal: MealRecord) -> "Served":
+        """For a meal that has ended."""
+        assert meal.reason
+        return cls(meal.grams, meal.share, meal.reason, meal.keen_at_cap, meal.ordinary)
 
     @property
     def teaches(self) -> bool:
@@ -56,7 +63,7 @@ class Day:
     @property
     def keen_at_cap(self) -> bool:
         """Whether a cap left the fish wanting more."""
-        return any(meal.teaches and meal.keen_at_cap for meal in self.meals)
+        return any(meal.keen_at_cap and meal.teaches for meal in self.meals)
 
 
 def recent(history: Sequence[Day], today: Day) -> list[Day]:

@@ -27,9 +27,7 @@ class Listener:
         self.round = Round([])
         self.lag_s = 2.5
         self.blur = 0.0  # the water's own noise; at 1 it is a third of a keen answer to a typical offer
-        self.reads_zero = (
-            False  # on quiet water: the sensor has a threshold, and a faint answer is lost under it
-        )
+        self.reads_zero = False  # on quiet water: the sensor has a threshold, which hides a faint answer
         self.listened_s = 0.0  # in the whole meal
         self._lag_fits = np.zeros(len(LAGS_S))
         self._beats = 0  # since the screw stopped

@@ -27,9 +27,8 @@ class Found:
 
 async def _is_sensor(bus: Bus, address: int) -> bool:
     reading = await VibrationSensor(bus, address).read(CLOCK)
-    return (
-        reading.milliseconds < 1000 and 0.5 < sum(g * g for g in reading.acceleration_g) < 2
-    )  # it feels gravity
+    feels_gravity = 0.5 < sum(g * g for g in reading.acceleration_g) < 2
+    return feels_gravity and reading.milliseconds < 1000
 
 
 async def _is_screw(bus: Bus, address: int) -> bool:

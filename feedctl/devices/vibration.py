@@ -93,9 +93,7 @@ class VibrationSensor:
                 await self.bus.exchange(write_register(address, UNLOCK, UNLOCK_KEY))
             except DeviceError:
                 continue
-            with suppress(
-                DeviceError
-            ):  # its answer may already come from the new address, or at the new baud
+            with suppress(DeviceError):  # it may already answer from the new address, or at the new baud
                 await self.bus.exchange(write_register(address, register, value))
             return
         raise DeviceError("it does not answer")

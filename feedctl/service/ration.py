@@ -123,7 +123,7 @@ class Ration:
             day,
             stock.fish_count,
             stock.weight_g(day, self._book.growth_curve),
-            [Served(m.grams, m.share, m.reason, m.keen_at_cap, m.ordinary) for m in meals if m.reason],
+            [Served.of(meal) for meal in meals if meal.reason],
             readings,
             stock.handled_on == day,
             readings.get(Quantity.EATEN, readings.get(Quantity.FEED)),

@@ -37,9 +37,7 @@ class Station:
         self.journal = Journal(host, self._checkpoint, self._on_ledger_health)
         self.alarms = Alarms(self)
         self.memory = BoardMemory()
-        self.one_at_a_time = (
-            asyncio.Lock()
-        )  # for background work that would swamp a board if every tank did it
+        self.one_at_a_time = asyncio.Lock()  # for work that would swamp a board if every tank did it at once
         self.running_time = RunningTime(None, self.steady_s())
         self._trusted_s = self.steady_s()
         self._latest_wall_s = float(EARLIEST_S)

@@ -139,9 +139,7 @@ class Tank:
         left_g, low_g = self.book.memory.hopper_left_g, self.ration.today(now).ration_g
         if self.config.hopper_g:
             low_g = min(low_g, HOPPER_LOW_SHARE * self.config.hopper_g)
-        return (
-            f"About {left_g:.0f} g is left in the hopper." if left_g is not None and left_g < low_g else None
-        )
+        return None if left_g is None or left_g >= low_g else f"About {left_g:.0f} g is left in the hopper."
 
     def _serve(self, slot: Slot, now: Moment) -> Refusal | None:
         order = Order(Kind.SCHEDULED, slot)
@@ -171,11 +169,9 @@ class Tank:
     def refuse(self, order: Order, now: Moment, refusal: Refusal) -> None:
         """A program may not read its answer, so a command that leaves the fish unfed is a missed meal."""
         assert self.planner
-        again = any(
-            (meal.served, meal.reason, meal.day) == (False, refusal.reason, now.day)
-            for meal in self.book.meals[-1:]
-        )
-        if refusal.reason in LEAVES_THEM_UNFED and not again and self.farm.on_duty:
+        last = self.book.meals[-1] if self.book.meals else None
+        recorded = last and (last.served, last.reason, last.day) == (False, refusal.reason, now.day)
+        if refusal.reason in LEAVES_THEM_UNFED and not recorded and self.farm.on_duty:
             outcomes.conclude(self.book, self.planner.unserved(order, now, refusal))
 
     def admit(self, order: Order, now: Moment) -> Admitted | Refusal:

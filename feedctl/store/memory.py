@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, model_validator
@@ -10,6 +11,7 @@ from feedctl.control.curve import FeederCurve
 from feedctl.control.growth import GrowthCurve
 from feedctl.control.quantities import Quantity
 from feedctl.control.stock import Opening
+from feedctl.store.ledger import Memo, read_ledger
 
 
 @dataclass(frozen=True)
@@ -89,3 +91,8 @@ class BoardMemory(BaseModel):
     loss: Loss | None = None
     water: dict[str, dict[Quantity, float]] = {}  # each probe's last readings
     inhibited: list[str] = []  # loops
+
+
+def read_opening(state_dir: Path, tank: str) -> Opening | None:
+    memos = read_ledger(state_dir, Memo, "id = ?", tank)
+    return TankMemory.model_validate_json(memos[0].text).opening if memos else None

@@ -13,8 +13,8 @@ from feedctl.control.quantities import Quantity
 from feedctl.control.records import Kind, MealRecord
 from feedctl.control.stock import StockHistory, StockRecord
 from feedctl.inference.ration import CONDITIONS
-from feedctl.store.ledger import Memo, read_ledger
-from feedctl.store.memory import TankMemory
+from feedctl.store.ledger import read_ledger
+from feedctl.store.memory import read_opening
 from feedctl.store.readings import daily_figures, read_series
 from feedctl.store.recordings import MealFacts
 
@@ -24,15 +24,13 @@ FEED_LOG, WATER_LOG = "feed.csv", "water.csv"
 def write_logs(state_dir: Path, newest: MealFacts, folder: Path) -> None:
     """Nothing is written where the ledger was left behind on the board."""
     tank = newest.meal.tank
-    memos = read_ledger(state_dir, Memo, "id = ?", tank)
-    if not memos or not (opening := TankMemory.model_validate_json(memos[0].text).opening):
+    if not (opening := read_opening(state_dir, tank)):
         return
     history = StockHistory(opening, read_ledger(state_dir, StockRecord, "tank = ?", tank))
     served: dict[date, list[Served]] = defaultdict(list)
     for meal in read_ledger(state_dir, MealRecord, "tank = ? AND kind != ?", tank, Kind.CALIBRATION):
         if meal.reason:
-            one = Served(meal.grams, meal.share, meal.reason, meal.keen_at_cap, meal.ordinary)
-            served[meal.slot_day or meal.day].append(one)
+            served[meal.slot_day or meal.day].append(Served.of(meal))
     logged = daily_figures(state_dir, tank)
     days, weighed = {}, None
     for day in sorted({*served, *logged}):

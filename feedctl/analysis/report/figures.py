@@ -14,10 +14,10 @@ from feedctl.control.intake import Served
 from feedctl.control.quantities import Quantity
 from feedctl.control.reasons import Reason
 from feedctl.control.records import Kind, MealRecord
-from feedctl.control.stock import Change, Opening, StockRecord
+from feedctl.control.stock import Change, StockRecord
 from feedctl.errors import BadValueError
-from feedctl.store.ledger import Memo, read_ledger
-from feedctl.store.memory import TankMemory
+from feedctl.store.ledger import read_ledger
+from feedctl.store.memory import read_opening
 from feedctl.store.readings import daily_figures
 
 K = TypeVar("K")
@@ -147,9 +147,7 @@ def _amounts(config: Config, meals: list[MealRecord]) -> Amounts:
     priced = [
         (one.grams, price) for one in meals if (price := one.price_per_kg or (feed and feed.price_per_kg))
     ]
-    sensed = [
-        m for m in meals if m.reason and Served(m.grams, m.share, m.reason, m.keen_at_cap, m.ordinary).teaches
-    ]
+    sensed = [one for one in meals if one.reason and Served.of(one).teaches]
     return Amounts(
         feed_g=sum(one.grams for one in meals),
         by_hand_g=sum(one.grams for one in meals if one.kind is Kind.HAND),
@@ -162,16 +160,11 @@ def _amounts(config: Config, meals: list[MealRecord]) -> Amounts:
     )
 
 
-def _opening(config: Config, tank: str) -> Opening | None:
-    memos = read_ledger(config.state_dir, Memo, "id = ?", tank)
-    return TankMemory.model_validate_json(memos[0].text).opening if memos else None
-
-
 def _tank(config: Config, name: str, meals: list[MealRecord], first: date, last: date) -> TankFigures:
     lines = _lines(config, name, meals, first, last)
     records = read_ledger(config.state_dir, StockRecord, "tank = ? AND NOT undone", name)
     within = [record for record in records if first <= record.day <= last]
-    opening = _opening(config, name)
+    opening = read_opening(config.state_dir, name)
     weighings = Weighings(opening, records) if opening else None
     spans = weighings.spans(first, last) if weighings else []
     weights_g = weighings.weights_g if weighings else {}
