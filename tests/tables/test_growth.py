@@ -5,9 +5,10 @@ from datetime import date, timedelta
 
 import numpy as np
 import pytest
+from scipy.optimize import least_squares
 
-from feedctl.analysis.growth import fit_growth
 from feedctl.control.growth import GrowthCurve
+from feedctl.control.growth_fit import fit_growth
 from feedctl.errors import FeedctlError
 
 BASS = GrowthCurve(limit_g=600, b=40, k_per_day=0.025)
@@ -98,3 +99,18 @@ def test_a_weighing_is_carried_along_the_curve_and_never_shrinks():
     assert BASS.carry(BASS.weight_g(50), 30) == pytest.approx(BASS.weight_g(80))
     assert BASS.carry(700, 30) == 700
     assert BASS.carry(100, 1e6) == pytest.approx(600)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_scipy_cannot_improve_on_the_fit_within_its_bounds(seed):
+    rng = np.random.default_rng(seed)
+    days = np.sort(rng.choice(rng.choice([60, 150, 400]), rng.integers(4, 20), replace=False))
+    weights_g = np.array([BASS.weight_g(day) for day in days]) * rng.normal(1, 0.03, len(days))
+    curve = fit_growth(days, weights_g).curve
+
+    def gaps_g(p):
+        return p[0] / (1 + np.exp(p[1] - p[2] * days)) - weights_g
+
+    bounds = [0, -50, 0], [10 * weights_g.max(), 50, 1]
+    best = least_squares(gaps_g, [1.5 * weights_g.max(), 3, 0.02], bounds=bounds, x_scale="jac")
+    assert (gaps_g([curve.limit_g, np.log(curve.b), curve.k_per_day]) ** 2).sum() <= 2.002 * best.cost

@@ -9,11 +9,11 @@ from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 
-from feedctl.analysis.growth import fit_growth
 from feedctl.analysis.logs import Log, LogOptions, Series, read_log
 from feedctl.analysis.logs.timing import farm_dates
 from feedctl.analysis.table import named, read_table
 from feedctl.control.growth import GrowthCurve
+from feedctl.control.growth_fit import fit_growth
 from feedctl.control.intake import Day
 from feedctl.control.quantities import Quantity
 from feedctl.control.species import SPECIES, Species

@@ -1,0 +1,115 @@
+"""The bounded logistic fit of a tank's weighings."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from feedctl.control.growth import MAX_EXPONENT, GrowthCurve
+from feedctl.errors import BadValueError
+
+MIN_DAYS = 3  # the curve has three parameters
+MIN_SPAN_DAYS = 7  # over less, samples of fish differ by more than the fish grow
+# Until growth slows, any high limit fits about as well as another, and an unbounded fit runs away.
+MAX_LIMIT_OVER_HEAVIEST = 10.0
+MAX_K_PER_DAY = 1.0
+MIN_R2 = 0.5
+MAX_STEPS = 300  # of the descent, which takes about 40
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class GrowthFit:
+    curve: GrowthCurve
+    r2: float
+    days: Floats
+    weights_g: Floats  # the mean on each of those days
+    limit_known: bool  # if not, the curve carries a weight over some weeks, but its limit is no forecast
+
+    @property
+    def points(self) -> int:
+        return len(self.days)
+
+
+def fit_growth(days: ArrayLike, weights_g: ArrayLike, max_weight_g: float | None = None) -> GrowthFit:
+    """Least squares on each day's mean weight. `max_weight_g` is the most that the species reaches."""
+    day, weight_g = _daily_means(np.asarray(days, np.float64), np.asarray(weights_g, np.float64))
+    heaviest_g, span = float(weight_g.max()), float(day[-1] - day[0])
+    if max_weight_g is not None and not heaviest_g < max_weight_g < math.inf:
+        raise BadValueError(f"The maximum weight must be above the heaviest weighing, {heaviest_g:g} g.")
+    top = max_weight_g / heaviest_g if max_weight_g else MAX_LIMIT_OVER_HEAVIEST
+
+    # With time and weight both scaled to 0..1, the three parameters are of a size.
+    t, y = (day - day[0]) / span, weight_g / heaviest_g
+    low, high = np.array([0.5, -50, 1e-6]), np.array([top, 50, MAX_K_PER_DAY * span])
+
+    def fit_from(limit: float) -> tuple[float, list[float]]:
+        rate, intercept = np.polyfit(t, np.log(y / (limit - y)), 1)  # a straight line, given the limit
+        return _descend(t, y, np.clip([limit, -intercept, rate], low, high), low, high)
+
+    error, (limit, log_b, rate) = min(fit_from(1 + (top - 1) * share) for share in (0.01, 0.1, 0.9))
+    r2 = 1 - error / float(((y - y.mean()) ** 2).sum())
+    if r2 < MIN_R2:
+        raise BadValueError(
+            f"These weighings do not follow a growth curve (R² {r2:.2f}). Check that they are of one stock "
+            "and in one unit."
+        )
+    log_b += rate / span * day[0]
+    if abs(log_b) > MAX_EXPONENT:
+        raise BadValueError(f"Day 0 is too far from the first weighing, day {day[0]:g}. Count from stocking.")
+    curve = GrowthCurve(limit * heaviest_g, math.exp(log_b), rate / span)
+    limit_known = len(day) > MIN_DAYS and limit < min(2, 0.999 * top)  # past the bend, and off the bound
+    return GrowthFit(curve, r2, day, weight_g, limit_known)
+
+
+def _descend(t: Floats, y: Floats, p: Floats, low: Floats, high: Floats) -> tuple[float, list[float]]:
+    """Levenberg-Marquardt within bounds: the least squared error, and the limit, log B and rate that give it.
+
+    The daemon fits after each weighing, and scipy would add half again to its memory.
+    """
+
+    def shares_of(p: Floats) -> tuple[Floats, float]:
+        shares = (1 + np.tanh((p[2] * t - p[1]) / 2)) / 2  # the logistic, in a form that cannot overflow
+        return shares, float(((p[0] * shares - y) ** 2).sum())
+
+    (shares, error), damping = shares_of(p), 1e-3
+    for _ in range(MAX_STEPS):
+        slope, gaps = p[0] * shares * (1 - shares), y - p[0] * shares
+        jacobian = np.column_stack([shares, -slope, slope * t])
+        jacobian *= np.where(
+            gaps @ jacobian > 0, p < high, p > low
+        )  # one that presses on its bound stays there
+        step = np.linalg.solve(jacobian.T @ jacobian + damping * np.eye(len(p)), gaps @ jacobian)
+        trial = np.clip(p + step, low, high)
+        if np.abs(trial - p).max() < 1e-10:
+            break
+        if (tried := shares_of(trial))[1] < error:
+            p, (shares, error), damping = trial, tried, max(damping / 5, 1e-12)
+        else:
+            damping *= 5
+    return error, p.tolist()
+
+
+def _daily_means(days: Floats, weights_g: Floats) -> tuple[Floats, Floats]:
+    if days.shape != weights_g.shape or not (np.isfinite(days + weights_g) & (weights_g > 0)).all():
+        raise BadValueError("Each weighing needs a day and a weight above 0.")
+    _, which, count = np.unique(np.floor(days), return_inverse=True, return_counts=True)
+    if len(count) < MIN_DAYS:
+        raise BadValueError(
+            f"A growth curve needs weighings on {MIN_DAYS} different days or more, and these are on "
+            f"{len(count)}. Weigh the fish again in two or three weeks."
+        )
+    day, weight_g = np.bincount(which, days) / count, np.bincount(which, weights_g) / count
+    if day[-1] - day[0] < MIN_SPAN_DAYS:
+        raise BadValueError(
+            f"A growth curve needs weighings over {MIN_SPAN_DAYS} days or more. If the file counts weeks or "
+            "months, name its column so."
+        )
+    if np.ptp(weight_g) == 0 or np.polyfit(day - day[0], weight_g, 1)[0] <= 0:
+        raise BadValueError(
+            "The weights do not rise with time, so no growth curve fits. Check the dates, and that the "
+            "weighings are of one stock."
+        )
+    return day, weight_g
