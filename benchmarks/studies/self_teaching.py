@@ -2,7 +2,7 @@
 
 python benchmarks/studies/self_teaching.py [--farms 0 1 2] [--live] [--keep FOLDER]
 
-The settings were chosen on farms from 1000 up.
+The settings were chosen on farm 0, and on farms from 1000 up.
 """
 
 import argparse
@@ -160,7 +160,7 @@ def study(seed, folder, with_live):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--farms", type=int, nargs="+", default=[0, 1, 2, 3, 4])
+    parser.add_argument("--farms", type=int, nargs="+", default=[1, 2, 3, 4, 5])
     parser.add_argument(
         "--live", action="store_true", help="also promotion, shuffled labels and a turned camera"
     )

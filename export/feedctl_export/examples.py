@@ -56,6 +56,19 @@ class Examples:
             ideals=None if self.ideals is None else self.ideals[rows],
         )
 
+    def also_trained_on(self, more: Self) -> Self:
+        """For examples with a split and weights of their own. None of `more` is scored on."""
+        assert self.parts is not None and self.weights is not None and more.weights is not None
+        return replace(
+            self,
+            inputs={name: np.concatenate([each, more.inputs[name]]) for name, each in self.inputs.items()},
+            targets=np.concatenate([self.targets, more.targets]),
+            groups=np.concatenate([self.groups, more.groups]),
+            extras={name: np.concatenate([each, more.extras[name]]) for name, each in self.extras.items()},
+            parts=np.concatenate([self.parts, ["train"] * len(more)]),
+            weights=np.concatenate([self.weights, more.weights]),
+        )
+
 
 def stack(rows: Sequence[Mapping[str, Any]]) -> dict[str, Array]:
     """One array a name, from one mapping an example."""

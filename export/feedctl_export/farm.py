@@ -19,7 +19,7 @@ from feedctl.inference.card import Lesson
 from feedctl.inference.session import load_model
 from feedctl.store.recordings import TRACE_FILE
 from feedctl_export.convert import run_graph
-from feedctl_export.examples import Array, Examples
+from feedctl_export.examples import Array, Examples, Source
 from feedctl_export.fit import prepared
 from feedctl_export.task import Task
 
@@ -127,10 +127,14 @@ class Farm:
             return "labels given by the farm"
         return "sensor-derived labels" + (f", {corrected} of them corrected by the farm" if corrected else "")
 
-    def described(self, examples: Examples) -> Examples:
+    def examples(self, task: Task[Any], config: Any, manifest: Source) -> Examples:
+        examples = task.load(manifest, config)
         simulated = any(meal.facts.simulated for meal in self.dataset.index.meals)
         tanks = f"{len(set(self._tanks_of(examples)))} {'simulated ' * simulated}tank(s)"
         trained_on = f"{len(examples)} examples from the recordings of {tanks}, with {self._labels}"
+        if rehearsed := task.rehearsal(manifest, config):
+            examples = examples.also_trained_on(rehearsed)
+            trained_on += f", and {rehearsed.trained_on}"
         return replace(examples, trained_on=trained_on, simulated=simulated, in_proportion=True)
 
     def _tanks_of(self, examples: Examples) -> Array:
@@ -155,7 +159,7 @@ class Farm:
     def lesson(self, task: Task[Any], train: Examples, test: Examples, outputs: Array) -> Lesson:
         tanks = self._tanks_of(test)
         return Lesson(
-            tanks=tuple(sorted({*self._tanks_of(train).tolist(), *tanks.tolist()})),
+            tanks=tuple(self.dataset.index.ration_days if self.model == "ration" else self._days),
             labels=self._labels,
             held_out_days=len(test) if self.model == "ration" else len(set(test.groups.tolist())),
             held_out=len(test),

@@ -93,9 +93,7 @@ def train(request: Request, examples: Examples | None = None) -> Report | None:
             if accelerator().is_main_process:
                 farm.write_manifest(request.out / MANIFEST_FILE)
     if examples is None:
-        examples = task.load(request.source, config)
-    if farm:
-        examples = farm.described(examples)
+        examples = farm.examples(task, config, request.source) if farm else task.load(request.source, config)
     config = task.adapt(config, examples)
     share = task.recipe(request.paper).held_out
     if request.folds:

@@ -86,6 +86,10 @@ class Task(ABC, Generic[Config]):
         """Whether `metric` survived quantization. By default it is an error, which may grow by 3%."""
         return after <= 1.03 * before
 
+    def rehearsal(self, source: Source, config: Config) -> Examples | None:
+        """More to train on beside a farm's data set, so as not to forget what its calm meals lack."""
+        return None
+
     def adapt(self, config: Config, examples: Examples) -> Config:
         """The config for this data, where the data lacks something that `config` asks for."""
         return config

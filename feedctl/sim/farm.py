@@ -28,7 +28,7 @@ from feedctl.store.recordings import Glimpse, MealFacts, Trace, save_glimpses, s
 FIRST_DAY = date(2026, 5, 1)
 MEAL_TIMES = (time(8), time(16))
 TANK = "t1"
-GLIMPSES_BETWEEN = 8
+GLIMPSES_BETWEEN = 15
 BAD_WEATHER = 0.06  # the chance of each of rain, an aerator and knocks
 MISHAP = 0.04  # and that a meal loses its float, or is stopped by hand
 

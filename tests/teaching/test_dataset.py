@@ -7,17 +7,21 @@ from dataclasses import replace
 from datetime import timedelta
 from statistics import fmean
 
+import numpy as np
 import pytest
 
 from farmyard import Yard, hurried, in_real_time
 from feedctl.analysis.dataset.folder import SHEET_FILE, Dataset
 from feedctl.analysis.dataset.gather import build_dataset
+from feedctl.control.quantities import Quantity
 from feedctl.control.reasons import Reason
 from feedctl.control.records import Kind
 from feedctl.control.sight import HUNGER
 from feedctl.errors import FeedctlError
-from feedctl.sim.farm import StrangeFarm
+from feedctl.sim.farm import GLIMPSES_BETWEEN, StrangeFarm
 from feedctl.sim.tank import Conditions
+from feedctl.store.ledger import LEDGER_FILE, Ledger
+from feedctl.store.readings import add_readings
 from feedctl.store.recordings import FACTS_FILE, GLIMPSES_FILE, TRACE_FILE, MealFacts, folder_of
 from remote.browser import DESKTOP, browser_tab
 from teaching.strange import feedctl, feedctl_json, whole_meals
@@ -66,7 +70,7 @@ def test_sensor_derived_labels_follow_the_simulators_truth(recorded, tmp_path):
     )
     assert 8 * none < 2 * weak < medium
     between = [still for still in dataset.index.meals[0].stills if still.time_s < -600]
-    assert [still.labels for still in between] == [{"audiovisual": "none"}] * 8
+    assert [still.labels for still in between] == [{"audiovisual": "none"}] * GLIMPSES_BETWEEN
 
 
 @pytest.mark.parametrize(
@@ -129,6 +133,9 @@ def test_damaged_recordings_are_named_or_left_out_and_the_rest_are_used(board, t
     dataset = build_dataset([state_dir], tmp_path / "set")
     assert sorted(meal.left_out.get("hunger", "") for meal in dataset.index.meals) == ["", "damaged"]
     assert capsys.readouterr().err.count("Skipped the damaged recording") == 2
+    (cut,) = (tmp_path / "set").glob(f"meals/*/2027-01-01_trac/{FACTS_FILE}")
+    cut.write_text("{")
+    assert len(build_dataset([], tmp_path / "set").index.meals) == 1
 
 
 def test_what_is_not_a_board_or_not_a_data_set_is_refused_and_left_alone(board, tmp_path):
@@ -207,12 +214,6 @@ async def test_a_person_labels_a_tank_without_a_float_on_the_contact_sheet(board
 
 @hurried
 async def test_a_backup_brings_the_ledger_from_which_the_ration_model_is_taught(tmp_path):
-    import numpy as np
-
-    from feedctl.control.quantities import Quantity
-    from feedctl.store.ledger import LEDGER_FILE, Ledger
-    from feedctl.store.readings import add_readings
-
     yard = Yard(tmp_path)
     yard.add_tank(appetite_g=10, daily_ration_g=20)
     await yard.start()
@@ -236,6 +237,14 @@ async def test_a_backup_brings_the_ledger_from_which_the_ration_model_is_taught(
 
     summary = feedctl_json("dataset", tmp_path / "shed.zip", "--out", tmp_path / "set")
     assert summary["models"]["ration"]["days"] == Counter(one.reason for one in [meal, *earlier])[Reason.FULL]
+    feed_log = next((tmp_path / "set").glob("logs/*/feed.csv"))
+    whole = feed_log.read_text()
+    ledger = Ledger(yard.state_dir / LEDGER_FILE)
+    ledger.write([], gone=earlier)
+    ledger.close()
+    build_dataset([yard.state_dir], tmp_path / "set")
+    assert feed_log.read_text().count("\n") == whole.count("\n")  # a ledger that was lost takes no day away
+
     taught = feedctl_json("teach", tmp_path / "set", "--out", tmp_path / "taught", "--epochs", 2)
     assert all(taught["ration"][score] > 0 for score in ("taught", "current", "baseline"))
     assert "needs 6 more day(s) of usable meals" in taught["vibration"]["verdict"]

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
@@ -14,6 +14,7 @@ from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.vibration import WINDOW, MealSignal
 from feedctl.sim.fish import log_uniform
 from feedctl.sim.tank import Conditions, FishModel, Stock, Tank
+from feedctl.sim.water import Sensor, Weather
 from feedctl_export.examples import Array, Examples, stack
 from feedctl_export.vibration.network import USUAL_STOCK, Config
 
@@ -73,6 +74,15 @@ def _rates(rng: Random, total_g: float, top_g_s: float, pulsed: bool) -> Iterato
         total_g, elapsed_s = total_g - top_g_s * on_s, elapsed_s + on_s + off_s
         run_s, top_g_s = max(0.5, run_s * shrink), top_g_s * slow
     yield from hold(0, rng.uniform(5, 20))
+
+
+def rained_on(trace: Trace, seed: int) -> Trace:
+    """With rain from some way in, between half and three times as loud as the meal's loud moments."""
+    rng = Random(f"rain {seed}")
+    loud_um = float(np.nanquantile(np.abs(trace.xyz_um).sum(axis=1), 0.9))
+    weather, sensor = Weather(Conditions(rain=True), rng), Sensor(loud_um * log_uniform(rng, 0.5, 3), 0, rng)
+    rain_um = [sensor.read(weather.step(tick * TICK_S) - weather.quiet) for tick in range(len(trace.xyz_um))]
+    return replace(trace, xyz_um=np.abs(trace.xyz_um) + rain_um)
 
 
 def recorded(path: Path, options: LogOptions) -> Iterator[Trace]:

@@ -15,6 +15,7 @@ from feedctl_export.vibration import data
 from feedctl_export.vibration.network import Config, TankScaled, ZScored
 
 MEALS = 2500
+RAINY_EVERY = 3
 RUNNING_MEANS_S = (1, 2, 3, 10, 20, 50)  # 5 s would be the last cycle
 
 
@@ -40,6 +41,13 @@ class Vibration(Regressor[Config]):
         return data.windows(
             (data.simulate(seed, config.unseen_fish) for seed in seeds), config, simulated=True
         )
+
+    def rehearsal(self, source: Source, config: Config) -> Examples:
+        assert source.path
+        learnt = [trace for trace in data.recorded(source.path, source.reading) if trace.part == "train"]
+        rainy = [data.rained_on(trace, seed) for seed, trace in enumerate(learnt[::RAINY_EVERY], source.seed)]
+        examples = data.windows(rainy, config, simulated=False)
+        return replace(examples, trained_on=f"{len(rainy)} of their meals again under simulated rain")
 
     def build(self, config: Config, labels: tuple[str, ...]) -> nn.Module:
         return TankScaled(config) if config.scaling == "tank" else ZScored(config)

@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import date, datetime
 from pathlib import Path
 from statistics import fmean
@@ -19,10 +19,11 @@ from feedctl.store.readings import daily_figures, read_series
 from feedctl.store.recordings import MealFacts
 
 FEED_LOG, WATER_LOG = "feed.csv", "water.csv"
+WHEN = "time"
 
 
-def write_logs(state_dir: Path, newest: MealFacts, folder: Path) -> None:
-    """Nothing is written where the ledger was left behind on the board."""
+def write_logs(state_dir: Path, newest: MealFacts, folder: Path, outdated: bool) -> None:
+    """Adds to the logs that are there. An `outdated` copy of a board only fills their gaps."""
     tank = newest.meal.tank
     if not (opening := read_opening(state_dir, tank)):
         return
@@ -42,8 +43,8 @@ def write_logs(state_dir: Path, newest: MealFacts, folder: Path) -> None:
             row = {Quantity.EATEN: intake_g, Quantity.COUNT: stock.fish_count, Quantity.WEIGHT: weight_g}
             days[day.isoformat()], weighed = row, stock.weighed_on
     folder.mkdir(parents=True, exist_ok=True)
-    _write(folder / FEED_LOG, "date", days)
-    _write(folder / WATER_LOG, "time", _hourly(state_dir, tank, ZoneInfo(newest.timezone)))
+    _add(folder / FEED_LOG, days, outdated)
+    _add(folder / WATER_LOG, _hourly(state_dir, tank, ZoneInfo(newest.timezone)), outdated)
 
 
 def _hourly(state_dir: Path, tank: str, zone: ZoneInfo) -> dict[str, dict[Quantity, float]]:
@@ -60,18 +61,24 @@ def _hourly(state_dir: Path, tank: str, zone: ZoneInfo) -> dict[str, dict[Quanti
     return hours
 
 
-def _write(path: Path, when: str, rows: Mapping[str, Mapping[Quantity, float | None]]) -> None:
-    path.unlink(missing_ok=True)
-    if rows:
-        columns: Iterable[Quantity] = dict.fromkeys(quantity for row in rows.values() for quantity in row)
-        with path.open("w", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow([when, *columns])
-            for stamp, row in sorted(rows.items()):
-                writer.writerow(
-                    [stamp, *("" if (x := row.get(one)) is None else f"{x:.4f}" for one in columns)]
-                )
+def _add(path: Path, figures: Mapping[str, Mapping[Quantity, float | None]], outdated: bool) -> None:
+    new = {
+        when: {WHEN: when} | {name: f"{value:.4f}" for name, value in row.items() if value is not None}
+        for when, row in figures.items()
+    }
+    old = {row[WHEN]: row for row in _rows(path)}
+    if rows := [row for _, row in sorted((new | old if outdated else old | new).items())]:
+        draft = path.with_suffix(".new")
+        with draft.open("w", newline="") as file:
+            writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+            writer.writeheader()
+            writer.writerows(rows)
+        draft.replace(path)
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
 
 
 def count_days(folder: Path) -> int:
-    return len((folder / FEED_LOG).read_bytes().splitlines()) - 1 if (folder / FEED_LOG).exists() else 0
+    return len(_rows(folder / FEED_LOG))

@@ -12,8 +12,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from feedctl.analysis.dataset.days import count_days, write_logs
 from feedctl.analysis.dataset.folder import (
     CURRENT,
@@ -32,6 +30,7 @@ from feedctl.analysis.trace import read_trace
 from feedctl.control.plan import TICK_S
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.card import MODEL_NAMES
+from feedctl.store.backup import CONFIG_COPY
 from feedctl.store.models import file_in_use
 from feedctl.store.recordings import (
     FACTS_FILE,
@@ -43,7 +42,7 @@ from feedctl.store.recordings import (
 )
 
 _GLIMPSE_FILE = re.compile(r"\d+\.(jpg|npy|flac)")
-_DAMAGE = (ValidationError, zipfile.BadZipFile, zlib.error, EOFError, KeyError)
+_DAMAGE = (ValueError, zipfile.BadZipFile, zlib.error, EOFError, KeyError)
 
 
 def build_dataset(sources: Sequence[Path], folder: Path) -> Dataset:
@@ -51,10 +50,10 @@ def build_dataset(sources: Sequence[Path], folder: Path) -> Dataset:
     if folder.exists() and any(folder.iterdir()) and not (folder / MEALS).is_dir():
         raise BadValueError(f"{folder} holds other files. Give a new folder, or a data set to add to.")
     for source in sources:
-        with _opened(source) as state_dir:
+        with _opened(source, folder) as state_dir:
             if not _take_board(state_dir, folder):
                 raise BadValueError(
-                    f"{source} holds no recordings. Give a board's state folder, or the file that "
+                    f"{source} holds no recordings with a {FACTS_FILE}. Give a board's state folder, or the file that "
                     "`feedctl backup --recordings` wrote there."
                 )
     tanks = sorted((folder / MEALS).glob("*/"))
@@ -69,14 +68,15 @@ def build_dataset(sources: Sequence[Path], folder: Path) -> Dataset:
 
 
 @contextmanager
-def _opened(source: Path) -> Iterator[Path]:
+def _opened(source: Path, folder: Path) -> Iterator[Path]:
     if source.is_dir():
         yield source.resolve().parent if source.resolve().name == RECORDINGS else source
         return
-    with tempfile.TemporaryDirectory() as scratch:
+    (folder / MEALS).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:  # a board keeps /tmp in memory
         try:
             with zipfile.ZipFile(source) as archive:
-                archive.extractall(scratch)
+                archive.extractall(scratch, [name for name in archive.namelist() if name != CONFIG_COPY])
         except _DAMAGE as error:
             raise BadValueError(
                 f"{source} is neither a folder nor a whole feedctl backup ({error})."
@@ -84,19 +84,36 @@ def _opened(source: Path) -> Iterator[Path]:
         yield Path(scratch)
 
 
+def _recordings(tank: Path) -> dict[Path, MealFacts]:
+    """Oldest first."""
+    found = {}
+    for file in tank.glob(f"*/{FACTS_FILE}"):
+        with _unless_damaged(file.parent):
+            found[file.parent] = MealFacts.model_validate_json(file.read_bytes())
+    return dict(sorted(found.items(), key=lambda pair: pair[1].meal.started_s))
+
+
+@contextmanager
+def _unless_damaged(recording: Path) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, FileNotFoundError):  # a power cut, a cut copy, or the quota took it just now
+        print(f"Skipped the damaged recording {recording.parent.name}/{recording.name}.", file=sys.stderr)
+
+
 def _take_board(state_dir: Path, folder: Path) -> bool:
     newest: dict[str, MealFacts] = {}
-    for file in sorted(state_dir.glob(f"{RECORDINGS}/*/*/{FACTS_FILE}")):
-        try:
-            facts = MealFacts.model_validate_json(file.read_bytes())
-            _take_meal(file.parent, folder / MEALS / facts.tank / file.parent.name)
-            newest[facts.tank] = facts
-        except (*_DAMAGE, FileNotFoundError):  # a power cut, or the quota took it just now
-            print(f"Skipped the damaged recording {file.parent.relative_to(state_dir)}.", file=sys.stderr)
+    for recorded in sorted(state_dir.glob(f"{RECORDINGS}/*/")):
+        for recording, facts in _recordings(recorded).items():
+            with _unless_damaged(recording):
+                _take_meal(recording, folder / MEALS / facts.tank / recording.name)
+                newest[facts.tank] = facts
     for tank, facts in newest.items():
-        write_logs(state_dir, facts, folder / LOGS / tank)
+        known = _recordings(folder / MEALS / tank).values()
+        outdated = any(other.meal.started_s > facts.meal.started_s for other in known)
+        write_logs(state_dir, facts, folder / LOGS / tank, outdated)
         (folder / CURRENT / tank).mkdir(parents=True, exist_ok=True)
-        for model in MODEL_NAMES:
+        for model in () if outdated else MODEL_NAMES:
             in_use = file_in_use(state_dir, model, facts.meal.tank).path
             shutil.copyfile(in_use, folder / CURRENT / tank / f"{model}.onnx")
     return bool(newest)
@@ -114,13 +131,10 @@ def _take_meal(recording: Path, to: Path) -> None:
 
 
 def _label_tank(tank: Path) -> Iterator[RecordedMeal]:
-    found = {
-        file.parent: MealFacts.model_validate_json(file.read_bytes()) for file in tank.glob(f"*/{FACTS_FILE}")
-    }
-    folders = sorted(found, key=lambda folder: found[folder].meal.started_s)
+    found = _recordings(tank)
     felt: dict[Path, Felt] = {}
     whys: dict[Path, dict[str, LeftOut]] = {}
-    for folder in folders:
+    for folder in found:
         try:
             if (folder / TRACE_FILE).exists():
                 felt[folder] = Felt(found[folder], read_trace(folder / TRACE_FILE))
@@ -128,12 +142,14 @@ def _label_tank(tank: Path) -> Iterator[RecordedMeal]:
         except FeedctlError:  # also a trace in which the float never answered
             why = LeftOut.BLIND if found[folder].blind else LeftOut.DAMAGED
             whys[folder] = dict.fromkeys(TAUGHT_BY_MEALS, why)
-    sound = [folder for folder in folders if "vibration" not in whys[folder]]
+    sound = [folder for folder in found if "vibration" not in whys[folder]]
     labellers = dict(zip(sound, Labeller.each_of([felt[folder] for folder in sound]), strict=True))
-    for folder in folders:
+    for folder in found:
         traced_s = len(felt[folder].given_g) * TICK_S if folder in felt else 0.0
         lead_s = max(0.0, traced_s - found[folder].meal.lasted_s)
-        stills = list(_stills(folder, lead_s, labellers.get(folder), whys[folder]))
+        stills = []
+        with _unless_damaged(folder):
+            stills = list(_stills(folder, lead_s, labellers.get(folder), whys[folder]))
         name = f"{tank.name}/{folder.name}"
         yield RecordedMeal(
             name=name, facts=found[folder], lead_s=lead_s, left_out=whys[folder], stills=stills

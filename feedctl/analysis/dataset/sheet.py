@@ -2,6 +2,7 @@
 
 import base64
 import json
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 
@@ -18,7 +19,8 @@ def contact_sheet(dataset: Dataset) -> str:
     for meal in meals:
         for still in meal.stills:
             if still.sound and still.sound.endswith(".npy"):
-                _draw(dataset.folder / MEALS / meal.name / still.sound)
+                with suppress(ValueError, EOFError):  # training names a damaged one
+                    _draw(dataset.folder / MEALS / meal.name / still.sound)
     data = {
         "folder": MEALS,
         "labels": {model: [*scale.labels, SKIP] for model, scale in SCALES.items()},
