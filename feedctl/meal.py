@@ -40,6 +40,7 @@ class Meal:
         self.plan = plan
         self.reason: Reason | None = None
         self.grams = 0.0  # as the feeder reports it, or else as commanded
+        self.commanded_g = 0.0
         self.blind = False
         self.level_um: float | None = None
         self.decisions: list[Decision] = []
@@ -48,7 +49,7 @@ class Meal:
         self._doser = Doser(plan)
         self._forecast = ScoredForecast(forecaster, trust or Trust(FORECAST_TRUST)) if forecaster else None
         self._ticks = self._unheard_ticks = 0
-        self._rate_g_s = self._commanded_g = self._reported_g = self._heard_g = 0.0
+        self._rate_g_s = self._reported_g = self._heard_g = 0.0
         self._reported = False
         for count, samples in enumerate(before, 1):
             self._signal.add(samples)
@@ -91,7 +92,7 @@ class Meal:
         self._listen(samples)
 
         # The larger count, so that neither a slow report nor a fast screw can pass the cap.
-        left_g = self.plan.cap_g - max(self._commanded_g, self._reported_g)
+        left_g = self.plan.cap_g - max(self.commanded_g, self._reported_g)
         if self.elapsed_s >= MEAL_LIMIT_S:
             self.end(Reason.BLIND if self.blind else Reason.TOO_LONG)
         elif self.blind and (not self._doser.busy or self._doser.spent(left_g)):
@@ -100,8 +101,8 @@ class Meal:
             self.end(self._policy.reason_at_cap)
         hold = not self.blind and self._unheard_ticks * TICK_S >= HOLD_AFTER_S
         self._rate_g_s = 0.0 if self.reason else self._doser.rate_g_s(left_g, hold)
-        self._commanded_g = min(self._commanded_g + self._rate_g_s * TICK_S, max(0.0, self.plan.cap_g))
-        self.grams = self._reported_g if self._reported else self._commanded_g
+        self.commanded_g = min(self.commanded_g + self._rate_g_s * TICK_S, max(0.0, self.plan.cap_g))
+        self.grams = self._reported_g if self._reported else self.commanded_g
         return self._rate_g_s
 
     def end(self, reason: Reason) -> None:
@@ -121,7 +122,7 @@ class Meal:
         self.level_um = self._signal.end_beat()
         if self.blind or (self.level_um is None and self._policy.needs_sensor):
             return
-        fed_g, self._heard_g = self._commanded_g - self._heard_g, self._commanded_g
+        fed_g, self._heard_g = self.commanded_g - self._heard_g, self.commanded_g
         forecast_um = self._forecast.trusted_um if self._forecast else None
         beat = Beat(self.elapsed_s, self.level_um or 0.0, fed_g, self._heard_g, self._doser.busy, forecast_um)
         if decision := self._policy.hear(beat):
@@ -129,7 +130,7 @@ class Meal:
 
     def _go_blind(self) -> None:
         self.blind = True
-        top_up_g = min(self.plan.blind_g, self.plan.cap_g) - max(self._commanded_g, self._reported_g)
+        top_up_g = min(self.plan.blind_g, self.plan.cap_g) - max(self.commanded_g, self._reported_g)
         top_up_g = top_up_g if top_up_g >= self._doser.least_g else 0.0
         words = f"No sensor is answering. Give {top_up_g:.0f} g more, slowly."
         pace_g_s = min(self.plan.max_rate_g_s / 2, self.plan.ration_g / BLIND_RATION_S)

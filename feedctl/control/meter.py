@@ -7,6 +7,7 @@ class Meter:
     """Counts on from one meal to the next. Where it cannot know, it errs toward "was fed"."""
 
     def __init__(self) -> None:
+        self.unanswered_g = 0.0  # counted as fed, though no answer or counter says that it was
         self._settled_g = self._doubted_g = 0.0
         self._rate_g_s = self._last_rate_g_s = 0.0
         self._counted_to_s = self._until_s = 0.0
@@ -40,10 +41,10 @@ class Meter:
     def stopped(self, now_s: float) -> None:
         self._order(now_s, 0.0, min(now_s, self._until_s), True)
 
-    def settle(self, now_s: float, ran_s: float | None, final: bool = True) -> None:
+    def settle(self, now_s: float, ran_s: float | None, current: bool = True, running: bool = False) -> None:
         """Replace orders by the run time that the feeder counted; None where its counter was lost.
 
-        A count that is not `final` may be from a moment ago, so what it takes off stays in doubt.
+        A count from a moment ago would be too low, so what it takes off is in doubt until the feeder is at rest.
         """
         self._count(now_s)
         given_g = self._ordered_g
@@ -53,9 +54,10 @@ class Meter:
             over_s = ran_s - self._ordered_s  # the counter does not say at which speed it was lost or gained
             given_g += over_s * (self._fastest_g_s if over_s > 0 else self._slowest_g_s)
             given_g = min(given_g, ran_s * self._fastest_g_s)
-            self._doubted_g = 0.0 if final else max(0.0, self._doubted_g + self._ordered_g - given_g)
+            doubted_g = max(0.0, self._doubted_g + self._ordered_g - given_g)
+            self._doubted_g = 0.0 if current and not running else doubted_g
             if ran_s < self._acknowledged_s / 2:
-                self.did_not_turn(self._acknowledged_s)
+                self.did_not_turn(self._acknowledged_s if current else 0.0)
             elif ran_s:
                 self._not_turned_s = 0.0
         self._settled_g += given_g

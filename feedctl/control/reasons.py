@@ -34,6 +34,7 @@ class Reason(StrEnum):
 
 
 BY_APPETITE = (Reason.FULL, Reason.DECLINED, Reason.SCATTERED)  # the fish themselves ended the meal
+WHOLE = (*BY_APPETITE, Reason.CAP, Reason.RATION, Reason.WATCHED)  # nothing cut the meal short
 
 _WORDS = {
     Reason.FULL: "The fish slowed down and have had enough.",

@@ -77,6 +77,11 @@ class Bus:
             self._port.close()
             self._port = None
 
+    def deadline_s(self, request: Request) -> float:
+        """For the reply, if the request is sent now."""
+        wire_s = exchange_s(len(request.frame) + request.reply_bytes, self.baud)
+        return asyncio.get_running_loop().time() + wire_s + self.reply_s
+
     async def ask(self, request: Request, priority: Priority = Priority.POLL) -> bytes:
         async with self.turn(priority):
             return await self.exchange(request)
@@ -134,9 +139,7 @@ class Bus:
 
     async def _send_and_receive(self, port: Port, request: Request) -> bytes:
         loop = asyncio.get_running_loop()
-        deadline = (
-            loop.time() + exchange_s(len(request.frame) + request.reply_bytes, self.baud) + self.reply_s
-        )
+        deadline = self.deadline_s(request)
         port.read()  # whatever is waiting answers an earlier request
         port.write(request.frame)
         earlier_quiet_at, self._quiet_at = self._quiet_at, deadline + self.reply_s / 2

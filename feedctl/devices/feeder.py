@@ -1,6 +1,7 @@
 """What the daemon needs of any feeder."""
 
 import asyncio
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,9 +10,10 @@ from dataclasses import dataclass
 from feedctl.control.curve import FeederCurve
 from feedctl.control.meter import Meter
 from feedctl.devices.bus import Bus, DeviceError, Priority
-from feedctl.devices.modbus import Request
+from feedctl.devices.modbus import Request, data_of
 
 STOP_TRIES = 3
+LATE_REPLY_S = 2.0  # for so long after a status was overdue, any reply may be to that one
 
 # Grams that may still be given, and 0 once the meal is over. Asked at the last moment before a command.
 Allowance = Callable[[], float]
@@ -33,6 +35,7 @@ class Feeder(ABC):
         self.bus, self.address = bus, address
         self.meter = Meter()
         self._now_s = asyncio.get_running_loop().time
+        self._overdue_s = -math.inf
 
     @abstractmethod
     async def status(self, priority: Priority = Priority.POLL) -> FeederStatus: ...
@@ -46,6 +49,20 @@ class Feeder(ABC):
     @property
     @abstractmethod
     def _stop_request(self) -> Request: ...
+
+    async def _read(self, request: Request, priority: Priority) -> bytes:
+        async with self.bus.turn(priority):
+            deadline_s = self.bus.deadline_s(request)
+            try:
+                return data_of(await self.bus.exchange(request))
+            finally:
+                if self._now_s() >= deadline_s:  # it did not come, or this process was held up
+                    self._overdue_s = self._now_s()
+
+    @property
+    def _is_current(self) -> bool:
+        """Whether what was last read tells of this moment."""
+        return self._now_s() - self._overdue_s > LATE_REPLY_S
 
     async def stop(self) -> FeederStatus:
         """Stops ahead of all other traffic, and is not satisfied until the feeder's status says so."""

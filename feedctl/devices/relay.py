@@ -8,7 +8,7 @@ from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S
 from feedctl.control.wire import BITS_PER_BYTE
 from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.feeder import Allowance, Feeder, FeederStatus
-from feedctl.devices.modbus import Request, data_of, read_coils, write_coil
+from feedctl.devices.modbus import Request, read_coils, write_coil
 
 PULSE = 0x200  # plus the channel. Plain "on" has no timer, and is never used
 STEP_S = 0.1
@@ -30,8 +30,8 @@ class Relay(Feeder):
 
     async def status(self, priority: Priority = Priority.POLL) -> FeederStatus:
         asked_s = self._now_s()
-        reply = await self.bus.ask(read_coils(self.address, 0, 8 * (self._coil // 8 + 1)), priority)
-        running = bool(int.from_bytes(data_of(reply), "little") >> self._coil & 1)
+        coils = await self._read(read_coils(self.address, 0, 8 * (self._coil // 8 + 1)), priority)
+        running = bool(int.from_bytes(coils, "little") >> self._coil & 1)
         if running and self._runs_s and asked_s > self._runs_s[-1][1] + RELAY_MIN_RUN_S:
             self._runs_s.clear()
             raise DeviceError("its relay is on after its pulse should have ended")
@@ -61,12 +61,16 @@ class Relay(Feeder):
                 return
             try:
                 await self.bus.exchange(write_coil(self.address, PULSE + self._coil, steps))
+            except DeviceError:
+                self.meter.unanswered_g += steps * STEP_S * on_g_s
+                raise
             finally:  # counted in full whether or not it was acknowledged
                 # From when a prompt answer comes. A stop is timed by its answer too, so the two delays cancel.
                 from_s = min(self._now_s(), sent_s + ROUND_TRIP_BYTES * BITS_PER_BYTE / self.bus.baud)
                 self._runs_s.append((from_s, self._now_s() + steps * STEP_S))
                 self.meter.acknowledged(from_s, on_g_s, from_s + steps * STEP_S)
-        if not (await self.status(Priority.LEASE)).running and self.meter.running(self._now_s() + JITTER_S):
+        running = (await self.status(Priority.LEASE)).running
+        if not running and self._is_current and self.meter.running(self._now_s() + JITTER_S):
             self.meter.did_not_turn(RELAY_MIN_RUN_S)
 
     def _longest_pulse(self, now_s: float, left_s: float, in_window_s: float) -> int:

@@ -1,6 +1,5 @@
 """The `screw` feeder: this project's firmware, run on a lease."""
 
-import math
 import struct
 from dataclasses import dataclass
 from enum import IntFlag
@@ -9,13 +8,12 @@ from feedctl.control.curve import FeederCurve
 from feedctl.control.wire import exchange_s
 from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.feeder import Allowance, Feeder, FeederStatus
-from feedctl.devices.modbus import Request, data_of, read_registers, write_register, write_registers
+from feedctl.devices.modbus import Request, read_registers, write_register, write_registers
 
 SPEED, LEASE, IDENTITY, SERIAL, ADDRESS = 0x00, 0x01, 0x10, 0x16, 0x17
 SCREW_IDENTITY, PROTOCOL = 0xFEED, 1
 LEASE_MS = 600
 RENEW_S = 0.15  # every second tick, so that one lost renewal does not stop the screw
-LATE_REPLY_S = 2.0  # for so long after a status went unanswered, a reply may be to that one
 
 
 class Flag(IntFlag):
@@ -39,19 +37,15 @@ class Screw(Feeder):
         self._counters: _Counters | None = None
         self._identified_on = -1  # the opening of the port on which the identity was last seen
         self._speed = 0
-        self._renewed_s, self._unanswered_s = 0.0, -math.inf
+        self._renewed_s = 0.0
 
     @property
     def _stop_request(self) -> Request:
         return write_register(self.address, SPEED, 0)
 
     async def status(self, priority: Priority = Priority.POLL) -> FeederStatus:
-        try:
-            reply = await self.bus.ask(read_registers(self.address, IDENTITY, 7), priority)
-        except DeviceError:
-            self._unanswered_s = self._now_s()
-            raise
-        identity, protocol, bits, run_ms, uptime_s, serial = struct.unpack(">3HI2H", data_of(reply))
+        data = await self._read(read_registers(self.address, IDENTITY, 7), priority)
+        identity, protocol, bits, run_ms, uptime_s, serial = struct.unpack(">3HI2H", data)
         if (identity, protocol) != (SCREW_IDENTITY, PROTOCOL):
             self._identified_on = -1
             raise DeviceError(
@@ -73,7 +67,7 @@ class Screw(Feeder):
         ran_s = None
         if last and now.run_ms >= last.run_ms and now.uptime_s > last.uptime_s + (now.at_s - last.at_s) - 2:
             ran_s = (now.run_ms - last.run_ms) / 1000  # else it was reset, and has forgotten
-        self.meter.settle(now.at_s, ran_s, final=not running and now.at_s - self._unanswered_s > LATE_REPLY_S)
+        self.meter.settle(now.at_s, ran_s, self._is_current, running)
 
     async def stop(self) -> FeederStatus:
         if self._identified_on != self.bus.openings:
@@ -107,8 +101,10 @@ class Screw(Feeder):
         lease_ms = min(LEASE_MS, int(1000 * left_g / rate_g_s) - 1)  # the run-time counter rounds down
         if lease_ms <= 0:
             return
-        self._speed = 0
-        self.meter.sent(sent_s, rate_g_s, sent_s + lease_ms / 1000 + wire_s + self.bus.reply_s)
-        await self.bus.exchange(write_registers(self.address, SPEED, [speed, lease_ms]))
-        self.meter.acknowledged(self._now_s(), rate_g_s, self._now_s() + lease_ms / 1000)
+        request, self._speed = write_registers(self.address, SPEED, [speed, lease_ms]), 0
+        deadline_s = self.bus.deadline_s(request)
+        self.meter.sent(sent_s, rate_g_s, deadline_s + lease_ms / 1000)
+        await self.bus.exchange(request)
+        if self._now_s() < deadline_s:  # or this process was held up, and the lease may be long over
+            self.meter.acknowledged(self._now_s(), rate_g_s, self._now_s() + lease_ms / 1000)
         self._speed, self._renewed_s = speed, sent_s

@@ -1,11 +1,10 @@
 """The alarms that follow from how meals went, so that fish are never starved in silence."""
 
 from feedctl.control.alarms import AlarmKind
-from feedctl.control.reasons import BY_APPETITE, Reason
+from feedctl.control.reasons import WHOLE, Reason
 from feedctl.control.records import HOUR_S, Kind, MealRecord, Moment
 from feedctl.service.book import Book
 
-WHOLE = (*BY_APPETITE, Reason.CAP, Reason.RATION, Reason.WATCHED)
 OWN_ALARM = {Reason.BLIND: AlarmKind.MEAL_BLIND, Reason.NO_RESPONSE: AlarmKind.NO_RESPONSE}
 UNFED_S = 26 * HOUR_S  # a day, and room for a late meal on the day when the clocks go back
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from feedctl.control.curve import FeederCurve
 from feedctl.control.plan import RELAY_MAX_RUN_S, RESERVATION_LASTS_S, RESERVE_S, TICK_S
-from feedctl.control.reasons import Reason
+from feedctl.control.reasons import WHOLE, Reason
 from feedctl.control.records import MealRecord
 from feedctl.devices.bus import DeviceError
 from feedctl.meal import Meal
@@ -21,6 +21,8 @@ USABLE_S = RESERVATION_LASTS_S - RELAY_MAX_RUN_S - 1  # so that the longest run 
 FROZEN_S = 1.0  # a longer pause between ticks has let the lease run out, and nothing may catch up
 FEEDER_PATIENCE_S = 1.0
 DISK_PATIENCE_S = 5.0
+LEAST_GIVEN_SHARE, SHORT_BY_S = 0.85, 1.0  # a meal that is this much feed under that share was cut short
+COUNTER_STEP_S = 0.001  # the run-time counter rounds down
 TIMING_MARGIN = 1.002  # when each change of speed took effect is known only to a millisecond or so
 
 
@@ -40,7 +42,9 @@ class Serving:
         self._ticked_s: float | None = None
         self._meter.give_up_doubt()
         self._meter_start_g = self._meter.grams(self._now_s())
-        self._reach_g = RESERVE_S * max(meal.plan.max_rate_g_s, meal.plan.min_rate_g_s)
+        self._unanswered_start_g = self._meter.unanswered_g
+        self._top_g_s = max(meal.plan.max_rate_g_s, meal.plan.min_rate_g_s)
+        self._reach_g = RESERVE_S * self._top_g_s
         self._reserved_g = self._reserved_s = self._starved_s = 0.0
         self._failing_since_s: float | None = None
         self._note = ""
@@ -107,16 +111,13 @@ class Serving:
             self.end(Reason.FEEDER_FAULT if self._failing_since_s else Reason.INTERRUPTED)
         elif self._starved_s > DISK_PATIENCE_S:
             self.end(Reason.LEDGER_FAULT, "The disk is too slow.")
-        elif self.cap_g < self.record.cap_g and self.grams >= self.cap_g - self._reach_g * TICK_S / RESERVE_S:
+        elif self.cap_g < self.record.cap_g and self.grams >= self.cap_g - self._top_g_s * TICK_S:
             self.end(Reason.DAY_CAP)
 
     def _left_g(self) -> float:
         now_s = self._now_s()
-        if (
-            self.over.is_set()
-            or now_s - (self._ticked_s or now_s) > FROZEN_S
-            or now_s - self._reserved_s > USABLE_S
-        ):
+        stale = now_s - (self._ticked_s or now_s) > FROZEN_S or now_s - self._reserved_s > USABLE_S
+        if stale or self.over.is_set():
             return 0.0
         return min(self._reserved_g, self.cap_g) / TIMING_MARGIN - self.grams
 
@@ -127,16 +128,26 @@ class Serving:
         self.rate_g_s = 0.0
         if not self.stop_confirmed:
             await asyncio.sleep(self._meter.stopped_s + self._watch.feeder.bus.reply_s - self._now_s())
-        reason = self.meal.reason
-        if self._book.memory.jammed:  # perhaps seen only now, after fish that got nothing gave no answer
-            reason, self._note = Reason.FEEDER_FAULT, self._watch.fault or ""
-        now = self._book.station.now()
+        reason, note = self._outcome()
+        now, grams = self._book.station.now(), self.grams
+        most_g = TIMING_MARGIN * grams + (COUNTER_STEP_S * self._top_g_s if grams else 0.0)
         return replace(
             self.record,
-            grams=min(math.ceil(100 * TIMING_MARGIN * self.grams) / 100, max(self.grams, self.record.cap_g)),
+            grams=min(math.ceil(100 * most_g) / 100, max(grams, self.record.cap_g)),
             run_s=now.run_s,
             lasted_s=self._now_s() - self._started_s,
             ended_s=now.wall_s,
             reason=reason,
-            note=f"{self.record.note} {self._note}".strip(),
+            note=f"{self.record.note} {note}".strip(),
         )
+
+    def _outcome(self) -> tuple[Reason | None, str]:
+        """The meal's own reason stands only if the fish got what it thinks that it gave them."""
+        if self._book.memory.jammed:  # perhaps seen only now, after fish that got nothing gave no answer
+            return Reason.FEEDER_FAULT, self._watch.fault or ""
+        sure_g = self.grams - (self._meter.unanswered_g - self._unanswered_start_g)
+        meant_g = self.meal.commanded_g
+        if self.meal.reason in WHOLE and sure_g < LEAST_GIVEN_SHARE * meant_g - SHORT_BY_S * self._top_g_s:
+            note = f"Only {max(0, sure_g):.0f} g of {meant_g:.0f} g is known to have been given."
+            return Reason.LEDGER_FAULT if self._starved_s > SHORT_BY_S else Reason.FEEDER_FAULT, note
+        return self.meal.reason, self._note

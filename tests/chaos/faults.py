@@ -83,7 +83,7 @@ async def _wrong_clock(world, error_s, for_s):
 
 @fault("full disk", "failing sync", "slow disk", *LIES, "model raises")
 async def _(kind, world, rng, tank, for_s):
-    with world.fault(kind, size=rng.choice([0.6, 3, 8, 15])):
+    with world.fault(kind, size=rng.choice([0.6, 3, 4.8, 8, 15])):
         await asyncio.sleep(for_s)
 
 

@@ -28,7 +28,7 @@ from feedctl.store.readings import add_readings
 
 RESTART_S = 5.0  # as in the systemd unit
 BOOTLOADER_S = 1.9
-ROW = ("id", "tank", "kind", "grams", "reason", "served", "slot_day", "slot", "note")
+ROW = ("id", "tank", "kind", "grams", "reason", "served", "slot_day", "slot", "ration_g", "cap_g", "note")
 
 
 @dataclass

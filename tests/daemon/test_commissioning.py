@@ -98,7 +98,8 @@ async def test_guided_calibration_beside_the_daemon_questions_a_slip_and_is_not_
     status, said = await guided(yard, screw, "--seconds", "1", slips={4: 10})
     assert (status, said.count("Once more")) == (0, 1), said
     state = (await yard.json("status"))["tanks"]["t1"]
-    assert (state["fed_today_g"], state["alarms"], await yard.json("history")) == (0, [], [])
+    assert (state["fed_today_g"], state["alarm_kinds"]) == (0, "meal_missed")
+    assert [meal["served"] for meal in await yard.json("history")] == [False]  # the feed that was refused
     before_g, count = screw.grams, len(yard.meals())
     await yard.cli("feed", "t1", "--grams", 6, "--fixed")
     await yard.meal_ends(count + 1, within_s=20)

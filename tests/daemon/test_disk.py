@@ -38,6 +38,18 @@ async def test_a_hung_disk_stops_the_feed_at_the_reservation_and_never_delays_a_
 
 
 @hurried
+async def test_a_meal_that_a_slow_disk_left_well_short_is_not_passed_off_as_whole(tmp_path):
+    yard = Yard(tmp_path)
+    screw = yard.add_tank(policy="timer", daily_ration_g=16).feeder
+    await yard.start()
+    await yard.ask("feed", tank="t1")
+    yard.host.disk_delay_s = 4.9
+    meal = await yard.meal_ends()
+    assert (meal.reason, yard.alarms()) == (Reason.LEDGER_FAULT, {"meal_cut"})
+    assert screw.grams < 10.5
+
+
+@hurried
 async def test_a_full_disk_gives_no_feed_raises_alarms_and_loses_no_record(tmp_path):
     yard = Yard(tmp_path)
     screw = yard.add_tank(policy="timer", meals=["08:00", "16:00"], daily_ration_g=8).feeder

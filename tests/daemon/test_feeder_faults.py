@@ -104,6 +104,21 @@ async def test_a_screw_that_does_not_turn_is_an_alarm_and_is_not_counted(tmp_pat
 
 
 @hurried
+async def test_a_short_freeze_at_any_point_of_an_exchange_is_not_taken_for_a_jam(tmp_path):
+    yard, screw = await feeding(tmp_path, daily_ration_g=140)
+    answer, frames = screw.answer, itertools.count()
+
+    def answer_and_freeze(frame):
+        if next(frames) % 8 == 0:
+            asyncio.get_running_loop().call_soon(asyncio.get_running_loop().skip, 0.75)
+        return answer(frame)
+
+    screw.answer = answer_and_freeze
+    assert (await yard.meal_ends()).grams >= screw.grams > 100
+    assert yard.alarms() == set()
+
+
+@hurried
 async def test_an_emergency_stop_ends_the_meal_and_its_release_feeds_nothing(tmp_path):
     yard, screw = await feeding(tmp_path)
     screw.set_input(Flag.EMERGENCY_STOP, True)
@@ -251,6 +266,19 @@ async def test_a_pulse_that_is_answered_late_and_stopped_promptly_is_counted_in_
     line.late_s = 0
     await yard.ask("stop")
     assert relay.grams <= (await yard.meal_ends()).grams < relay.grams + 0.1
+
+
+@hurried
+async def test_a_meal_whose_pulses_were_lost_on_the_way_is_not_passed_off_as_whole(tmp_path):
+    yard = Yard(tmp_path)
+    relay = yard.add_tank(policy="timer", motor=VirtualRelay(), daily_ration_g=40).feeder
+    answer = relay.answer
+    relay.answer = lambda frame: b"" if frame[2] == 2 and relay.starts else answer(frame)
+    await yard.start()
+    await yard.ask("feed", tank="t1")
+    meal = await yard.meal_ends()
+    assert (relay.grams, meal.reason, yard.alarms()) == (15, Reason.FEEDER_FAULT, {"meal_cut"})
+    assert meal.note == "Only 15 g of 40 g is known to have been given."
 
 
 @hurried

@@ -10,7 +10,7 @@ from pymodbus.framer import FramerRTU
 
 from feedctl.config.devices import PRESETS, ProbeConfig
 from feedctl.devices import modbus, vibration
-from feedctl.devices.bus import DeviceError
+from feedctl.devices.bus import Bus, DeviceError
 from feedctl.devices.probe import read_probe
 from feedctl.devices.relay import Relay
 from feedctl.devices.screw import Screw
@@ -19,15 +19,14 @@ seeded = settings(derandomize=True, deadline=None, max_examples=100)
 words, addresses = st.integers(0, 0xFFFF), st.integers(1, 247)
 
 
-class AnsweringBus:
+class AnsweringBus(Bus):
     """Gives a well-formed reply with whatever data it is handed."""
 
-    openings = 1
-
     def __init__(self, data):
+        super().__init__("bus", 9600, 0.06, None)
         self.data = data
 
-    async def ask(self, request, priority=None):
+    async def exchange(self, request):
         return modbus.seal(request.reply_head + self.data[: request.reply_bytes - 5])
 
 

@@ -37,17 +37,14 @@ def each_meal_has_its_record_and_its_alarm(facts, tank):
             continue
         if facts.layout.broker and meal.id not in told:
             yield meal.over_s, "a meal never reached the broker"
-        short = meal.reason not in (*WHOLE, "planned fast") or meal.given_g < 0.6 * meal.grams - top_g_s(tank)
-        by_s = facts.after_running(meal.over_s, 1.5)
-        if (
-            short
-            and meal.reason != "planned fast"
-            and not MEAL_ALARMS & facts.alarms_during(tank.name, meal.over_s, by_s)
-        ):
-            yield (
-                meal.over_s,
-                f"no alarm for {meal.given_g:.1f} g of {meal.grams:.1f} g, ended as {meal.reason!r}",
-            )
+        timed_g = min(meal.cap_g, meal.ration_g / 2 if tank.may_raise else meal.ration_g)
+        meant_g = max(
+            meal.grams, {"meal cap reached": meal.cap_g, "ration given": timed_g}.get(meal.reason, 0)
+        )
+        whole = meal.reason in WHOLE and meal.given_g >= 0.75 * meant_g - top_g_s(tank)
+        raised = facts.alarms_during(tank.name, meal.over_s, facts.after_running(meal.over_s, 1.5))
+        if not (whole or meal.reason == "planned fast" or raised & MEAL_ALARMS):
+            yield meal.over_s, f"no alarm for {meal.given_g:.1f} g of {meant_g:.1f} g ({meal.reason})"
 
 
 @promise(5)
