@@ -18,7 +18,6 @@ RUNNING = (
     Call("--help"),
     Call("status", 0.3),
     Call("status --json", 0.3),
-    Call("check"),
     Call("feed t1 --again"),
     Call("stop", 0.3),
     Call("pause"),
@@ -41,9 +40,12 @@ RUNNING = (
     Call("history --json"),
     Call("report --from {year_ago} --out year.html", 2),
     Call("report --from {year_ago} --out year.csv", 2),
+    Call("models list"),
+)
+ONCE = (
+    Call("check"),
     Call("backup farm.zip"),
     Call("test-alarm"),
-    Call("models list"),
     Call("models install hunger {models}/hunger.onnx"),
     Call("models rollback"),
     Call("prime t1 --seconds 1"),
@@ -60,7 +62,7 @@ DOWN = (
 INIT = Call(
     "init --port t1-float --port t1-feeder -c new.toml", typed="UTC\n\nlargemouth-bass\n40\n150\n5\n\n\n"
 )
-CALLS = (*RUNNING, *DOWN, INIT)
+CALLS = (*RUNNING, *ONCE, *DOWN, INIT)
 
 
 async def time_rounds(farm: Farm, calls: Sequence[Call], rounds: int) -> None:
@@ -81,6 +83,7 @@ async def time_farm(folder: Path, size: Size, effort: Effort) -> None:
     farm, _ = await farm_with_history(folder, size, watched=1)
     heading(size.title)
     await time_rounds(farm, RUNNING, effort.pick(3, 1))
+    await time_rounds(farm, ONCE, 1)
     await farm.stop()
     heading(f"{size.title}, with the daemon down")
     await time_rounds(farm, DOWN if size.days else (*DOWN, INIT), 1)

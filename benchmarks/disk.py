@@ -19,8 +19,8 @@ from feedctl.control.records import DAY_S
 WRITEBACK_S = 30  # Linux's default
 SKIP_S = 150  # shorter than any wait between two of the daemon's writes
 DAYS = {
-    "Two meals of 70 g": (["08:00", "16:00"], 70),
-    "Three meals of 1 kg": (["08:00", "12:00", "16:00"], 1000),
+    "Two meals of 70 g": {"meals": ["08:00", "16:00"], "appetite_g": 70, "daily_ration_g": 140},
+    "Three meals of 1 kg": {"meals": ["08:00", "12:00", "16:00"], "appetite_g": 1000, "daily_ration_g": 3000},
 }
 
 
@@ -42,7 +42,7 @@ def written_bytes() -> np.ndarray:
 @hurried
 async def live_a_day(folder: Path, title: str, seconds: float) -> None:
     heading(title)
-    yard, _ = await tank_in_virtual_time(folder, *DAYS[title])
+    yard, _ = await tank_in_virtual_time(folder, **DAYS[title])
     await yard.pass_time(SKIP_S, SKIP_S)
     flushing, before = asyncio.create_task(write_back()), written_bytes()
     await yard.pass_time(seconds, SKIP_S)

@@ -170,14 +170,14 @@ async def farm_with_history(folder: Path, size: Size, watched: int = 0) -> tuple
     return farm, equipment
 
 
-async def tank_in_virtual_time(folder: Path, meals: list[str], appetite_g: float) -> tuple[Yard, Equipment]:
+async def tank_in_virtual_time(folder: Path, **keys: object) -> tuple[Yard, Equipment]:
     """With everything on, in this process. It logs to a file, as it would to the journal."""
     folder.mkdir(exist_ok=True)
     os.sched_setaffinity(0, CORES[-1:])  # its processes take turns, and waking another core is slow
     with redirect_stderr((folder / "daemon.log").open("w")):
         set_up_logs()
-    yard, ration_g = Yard(folder, fronts=FRONTS), appetite_g * len(meals)
-    equipment = await equip(yard, 1, watched=1, meals=meals, appetite_g=appetite_g, daily_ration_g=ration_g)
+    yard = Yard(folder, fronts=FRONTS)
+    equipment = await equip(yard, 1, watched=1, **keys)
     await yard.start()
     return yard, equipment
 

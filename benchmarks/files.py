@@ -20,6 +20,7 @@ READERS = (
     Call("replay trace.csv"),
     Call("classify hunger *.jpg"),
     Call("classify audiovisual sound.wav"),
+    Call("dataset board"),
 )
 OTHERS = (
     Call("growth weighings.csv --plot growth.png"),
@@ -30,8 +31,8 @@ CALLS = (*IMPORTS, *READERS, *OTHERS, *PACED)
 
 
 def write_inputs(folder: Path, large: bool) -> str:
-    rows, fish, minutes, pictures, size_px, seconds = (
-        (1_000_000, 4000, 24 * 60, 200, (1920, 1080), 600) if large else (100, 1, 5, 1, (640, 480), 2)
+    rows, fish, minutes, pictures, size_px, seconds, meals = (
+        (1_000_000, 4000, 24 * 60, 200, (1920, 1080), 600, 8) if large else (100, 1, 5, 1, (640, 480), 2, 1)
     )
     folder.mkdir()
     example = (ROOT / "deploy" / "feedctl.example.toml").read_text()
@@ -43,9 +44,10 @@ def write_inputs(folder: Path, large: bool) -> str:
     inputs.trace(folder / "trace.csv", minutes)
     inputs.pictures(folder, pictures, size_px)
     inputs.sound(folder / "sound.wav", seconds)
+    inputs.recordings(folder / "board", meals)
     return (
         f"Logs of {rows:,} rows, {25 * fish:,} weighings, a trace of {minutes:,} minutes, "
-        f"{pictures} × {size_px[0]}×{size_px[1]} pixels, {seconds} s of sound"
+        f"{pictures} × {size_px[0]}×{size_px[1]} pixels, {seconds} s of sound, {meals} recorded meals"
     )
 
 

@@ -14,6 +14,7 @@ import soundfile
 
 from benchmarks.figures import SEED
 from feedctl.control.plan import TICK_S
+from feedctl.sim.farm import StrangeFarm
 from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.scene import Scene
@@ -99,6 +100,13 @@ def trace(path: Path, minutes: int) -> None:
     tank, ticks = Tank(Stock(40, 150, 5, 120), SEED), range(round(60 * minutes / TICK_S))
     rows = ((tick * TICK_S, *tank.step(TICK_S * (30 <= tick * TICK_S < 170))) for tick in ticks)
     path.write_text("".join(["time_s,x_um,y_um,z_um\n", *("{:.1f},{},{},{}\n".format(*row) for row in rows)]))
+
+
+def recordings(state_dir: Path, meals: int) -> None:
+    state_dir.mkdir()
+    farm = StrangeFarm(-SEED)
+    for number in range(meals):
+        farm.record(state_dir, farm.serve(number))
 
 
 def pictures(folder: Path, count: int, size_px: tuple[int, int]) -> None:

@@ -7,6 +7,7 @@ there is a meal, a request over MQTT, and a visit to the page on a new connectio
 import asyncio
 import gc
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,8 @@ from remote.peers import UNIT
 
 DAYS, WEEK = 30, 7
 SKIP_S = 1800
+# The paper's rule runs the forecast too, and its meals are short enough for a month of them to be quick.
+TANK = {"meals": ["08:00"], "policy": "two-declines"}
 FLAT_MB = 2.5  # a hundredth of what the tank may take
 WATCHED = (
     ("resident memory", "MB", FLAT_MB),
@@ -32,7 +35,9 @@ WATCHED = (
 
 @hurried
 async def run(folder: Path, effort: Effort) -> None:
-    yard, equipment = await tank_in_virtual_time(folder, ["08:00"], 30)
+    yard, equipment = await tank_in_virtual_time(folder, **TANK)
+    # asyncio's pool has a fixed size, and starts each thread when it is first wanted. That is no leak.
+    await asyncio.gather(*(asyncio.to_thread(time.sleep, 0.02) for _ in range(32)))
     peer, evenings = await equipment.broker.listen(), []
     for _ in range(effort.pick(DAYS, 2)):
         await yard.pass_time(effort.pick(DAY_S, 60), SKIP_S)
@@ -46,7 +51,6 @@ async def run(folder: Path, effort: Effort) -> None:
         capture = psutil.Process(yard.daemon.farm.tanks["t1"].advisers.lookout.senses.pid)
         usage = Usage.of([psutil.Process(), capture])
         evenings.append((usage.resident_mb, sys.getallocatedblocks(), usage.threads, usage.descriptors))
-        print(len(evenings), evenings[-1], capture.memory_info().rss, usage.cpu_s, file=sys.stderr)
     show("meals served", sum(meal.served for meal in yard.meals()), at_least=effort.pick(DAYS, 0))
     heading("Gained from the second week to the last, as medians")
     early = np.median(effort.pick(evenings[WEEK : 2 * WEEK], evenings[:1]), axis=0)

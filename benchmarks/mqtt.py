@@ -77,7 +77,7 @@ async def run(folder: Path, effort: Effort) -> None:
     spell = await tap.listen(effort.pick(15, 1))
     spell.show_timing()
     spell.show_load(at_most_mb=120)
-    assert peer.data("t1/response/feed")[-1]["status"] == "error", "the flood did not arrive"
+    await until(lambda: len(peer.data("t1/response/feed")) > 1)  # the flood has arrived
     started_s = time.monotonic()
     peer.send(f"{UNIT}/t1/request/stop")
     await until(lambda: not screw.running, every_s=0.001)

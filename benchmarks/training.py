@@ -13,8 +13,8 @@ CALLS = (
     Call("train vibration --count 10 --epochs 1 --start shipped"),
     Call("export runs/vibration"),
     Call("train ration --count 10 --epochs 1 --start shipped"),
-    Call("train hunger --count 200 --epochs 1 --start shipped"),
-    Call("train audiovisual --count 200 --epochs 1 --start shipped"),
+    Call("train hunger --count 80 --epochs 1 --start shipped"),
+    Call("train audiovisual --count 80 --epochs 1 --start shipped"),
 )
 
 

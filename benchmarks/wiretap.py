@@ -1,6 +1,7 @@
 """The daemon, timed from the far end of its serial ports. The virtual devices' own delays count against it."""
 
 import asyncio
+import math
 import time
 from dataclasses import dataclass
 
@@ -46,18 +47,15 @@ class Spell:
 
 
 def p99(values: np.ndarray) -> float:
-    return float(np.percentile(values, 99))
+    return float(np.percentile(values, 99)) if len(values) else math.inf
 
 
 def lateness_s(polls_s: list[float], start_s: float, end_s: float) -> list[float]:
-    """Against the ten-a-second grid that the promptest poll sets. One that never came is a whole tick late."""
+    """Against the ten-a-second grid that they are least late on. One that never came is a whole tick late."""
     missing = [TICK_S] * max(0, int((end_s - start_s) / TICK_S) - 1 - len(polls_s))
-    if not polls_s:
-        return missing
-    phases_s = np.sort(np.array(polls_s) % TICK_S)
-    # The grid lies where the longest stretch of the tick that no poll fell in ends.
-    grid_s = phases_s[np.diff(phases_s, prepend=phases_s[-1] - TICK_S).argmax()]
-    return [*((phases_s - grid_s) % TICK_S), *missing]
+    phases_s = np.array(polls_s) % TICK_S
+    by_grid = (phases_s - phases_s[:, None]) % TICK_S  # a row for each poll that might have been on time
+    return [*min(by_grid, key=np.sum, default=()), *missing]
 
 
 class Wiretap:
