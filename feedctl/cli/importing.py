@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -23,9 +23,10 @@ from feedctl.cli.log_options import (
 )
 from feedctl.cli.stock import holds
 from feedctl.control.quantities import Quantity
+from feedctl.errors import BadValueError
 
 if TYPE_CHECKING:
-    from feedctl.analysis.logs import Log
+    from feedctl.analysis.logs import Log, Series
 
 STOCK = {
     Quantity.DEATHS: "deaths",
@@ -75,6 +76,13 @@ def import_(
     )
     log = read_log(file, options)
     become_owner_of(farm.state_dir)
+    if (
+        log.series.keys() == {Quantity.WEIGHT, Quantity.COUNT}
+        and Quantity.COUNT not in options.columns.values()
+    ):
+        _refuse_a_sample(
+            log.series[Quantity.COUNT], tank, ask(config, "take-import", "ledger", tank=tank, stock=[])
+        )
     add_readings(
         farm.state_dir, tank, farm.timezone, {q: (one.time_s, one.values) for q, one in log.series.items()}
     )
@@ -86,6 +94,16 @@ def import_(
     lines += [f"  {quantity}: mean {series.mean:.5g}" for quantity, series in log.series.items()]
     lines += [*log.notes, *([f"By its records, {holds(stock)} See `feedctl stock list`."] if records else [])]
     answer(summary | {"stock": stock}, json, "\n".join(lines))
+
+
+def _refuse_a_sample(counts: "Series", tank: str, stock: dict[str, Any]) -> None:
+    """On a weighing sheet, the number of fish may be those that were netted. Taken as all, it would starve the rest."""
+    if (count := counts.values[-1]) < stock["fish_count"] / 2:
+        name = counts.columns[0]
+        raise BadValueError(
+            f"{name!r} ends at {count:.0f} fish, and {tank} holds {stock['fish_count']}. If those are the fish "
+            f"that were weighed, add --column '{name}=ignore'; if they are all, --column '{name}=fish_count'."
+        )
 
 
 def _stock_records(log: "Log", today: date) -> Iterator[dict[str, object]]:
