@@ -53,7 +53,10 @@ def print_findings(findings: Sequence[Finding], as_json: bool) -> None:
 
 
 def print_json(data: object) -> None:
-    print(json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False))
+    """A list gets a line an item: indenting years of meals would take half again the memory."""
+    rows = data if isinstance(data, list) else []
+    encode = json.JSONEncoder(indent=None if rows else 2, ensure_ascii=False, allow_nan=False).encode
+    print("[\n  " + ",\n  ".join(map(encode, rows)) + "\n]" if rows else encode(data))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
