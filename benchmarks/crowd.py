@@ -10,7 +10,7 @@ from benchmarks.wiretap import Spell, Wiretap
 from farmyard import in_real_time
 
 TARGET_TANKS = 16
-MORE_TANKS = (32, 64, 96, 128, 192)
+MORE_TANKS = (32, 64, 96, 128, 160)
 
 
 @in_real_time

@@ -63,7 +63,9 @@ async def run(folder: Path, effort: Effort) -> None:
     tap, screw = Wiretap(farm), farm.rigs["t1"].feeder
     await farm.start()
     await farm.settle()
-    peer = await (await broker.listen(f"{UNIT}/#")).online()
+    peer = await broker.listen(f"{UNIT}/t1/response/+")  # to hear the flood too would hold the devices up
+    peer.client.subscribe([(f"{UNIT}/{topic}", 1) for topic in ("availability", "board", "t1/state")])
+    await peer.online()
     peer.client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or it adds 40 ms of its own
 
     heading("From a request to its response")
