@@ -177,3 +177,14 @@ def test_twins_catch_a_forecast_that_is_followed_in_shadow(monkeypatch):
     assert twins() == []
     monkeypatch.setattr(ScoredForecast, "trusted_um", property(lambda forecast: forecast.latest_um))
     assert [breach.promise for breach in twins()] == [8]
+
+
+def test_a_forecast_that_is_never_set_aside_is_caught(monkeypatch):
+    def broken():
+        layout = Layout((Tank(policy="adaptive", meals=("07:01", "07:45"), ration_g=60, day_cap_g=90),))
+        world = run(partial(live, days=0.05, throughout="model gives 1e30"), layout)
+        return {breach.promise for breach in check(layout, world.timeline)}
+
+    assert broken() == set()
+    monkeypatch.setattr("feedctl.control.trust.Trust._holds_up", lambda trust: True)
+    assert broken() == {8}

@@ -175,7 +175,9 @@ def only_those_who_may_start_a_meal(facts, tank):
             standing = [
                 ask for ask in orders if not any(ask.at_s < s.at_s and s.answered_s < began_s for s in stops)
             ]
-            if not standing and not facts.happened("ledger lost", 0, began_s):
+            repeats_s = [from_s for from_s, _ in facts.spans(["retained or repeated request"])]
+            repeated = "broker" in allowed and any(0 <= meal.seen_s - at_s < 35 for at_s in repeats_s)
+            if not (standing or (repeated and facts.happened("ledger lost", 0, began_s))):
                 yield (
                     began_s,
                     "a stop did not cancel a waiting feed" if orders else "nobody who may had asked for it",
