@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from farmyard import Yard, hurried, until
 from feedctl.analysis.dataset.gather import build_dataset
 from feedctl.control.records import Kind, MealRecord
-from feedctl.service.senses.glimpses import AROUND_S, BETWEEN_KEPT, MOST_BYTES, Glimpses
+from feedctl.service.senses.glimpses import AROUND_S, BETWEEN_KEPT, MOST_KEPT, Glimpses
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.media import VirtualMedia
 from feedctl.sim.scene import scene_of
@@ -123,9 +123,9 @@ def test_recordings_give_way_to_the_ledger_on_a_disk_that_is_filling(tmp_path, m
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
-@given(st.sampled_from([0.5, 2, 30]), st.integers(0, 48), st.integers(10, 3600), st.integers(1, 500_000))
-def test_glimpses_in_memory_are_bounded_and_span_the_whole_meal(pace_s, idle_h, meal_s, size):
-    glimpses, one = Glimpses(), Glimpse(0, {".jpg": bytes(size)})
+@given(st.sampled_from([0.5, 2, 30]), st.integers(0, 48), st.integers(10, 3600))
+def test_glimpses_in_memory_are_bounded_and_span_the_whole_meal(pace_s, idle_h, meal_s):
+    glimpses, one = Glimpses(), Glimpse(0, {})
     start_s = 3600 * idle_h
     for now_s in np.arange(0, start_s, max(pace_s, 20)):
         glimpses.add(replace(one, time_s=now_s), now_s)
@@ -137,6 +137,6 @@ def test_glimpses_in_memory_are_bounded_and_span_the_whole_meal(pace_s, idle_h, 
     around = [time_s for time_s in times_s if time_s > -AROUND_S - 30]
     assert times_s == sorted(times_s)
     assert len(times_s) - len(around) == pytest.approx(min(2 * idle_h, BETWEEN_KEPT), abs=1)
-    assert len(around) * size <= MOST_BYTES
+    assert len(around) <= MOST_KEPT
     assert around[-1] >= 0.85 * meal_s - pace_s - 2
     assert glimpses.take(0) == []

@@ -9,14 +9,14 @@ from feedctl.store.recordings import Glimpse
 EVERY_S = 1.8  # just under the length of a clip, so that a reading which comes a little early is taken
 AROUND_S = 60.0  # kept before a meal and after it: the hungriest and the fullest that the fish will be
 BETWEEN_EVERY_S, BETWEEN_KEPT = 1800.0, 24
-MOST_BYTES = 16_000_000  # in memory; a meal that brings more is thinned out
+MOST_KEPT = 450  # in memory, which is a quarter of an hour; a longer meal is thinned out
 
 
 class Glimpses:
     def __init__(self) -> None:
         self._recent: deque[Glimpse] = deque()
         self._between: deque[Glimpse] = deque(maxlen=BETWEEN_KEPT)
-        self._every_s, self._bytes = EVERY_S, 0
+        self._every_s = EVERY_S
         self._added_s = self._spared_s = -math.inf
         self._in_meal = False
 
@@ -26,15 +26,13 @@ class Glimpses:
     def add(self, glimpse: Glimpse, now_s: float) -> None:
         self._added_s = now_s
         self._recent.append(glimpse)
-        self._bytes += _size(glimpse)
         while not self._in_meal and self._recent and self._recent[0].time_s < now_s - AROUND_S:
-            self._bytes -= _size(old := self._recent.popleft())
+            old = self._recent.popleft()
             if old.time_s - self._spared_s >= BETWEEN_EVERY_S:
                 self._spared_s = old.time_s
                 self._between.append(old)
-        if self._in_meal and self._bytes > MOST_BYTES:
+        if len(self._recent) > MOST_KEPT:
             self._recent, self._every_s = deque(list(self._recent)[::2]), 2 * self._every_s
-            self._bytes = sum(map(_size, self._recent))
 
     def hold(self) -> None:
         """A meal begins, and nothing more is let go until `take`."""
@@ -47,10 +45,6 @@ class Glimpses:
         ]
         self._between.clear()
         self._recent.clear()
-        self._in_meal, self._every_s, self._bytes = False, EVERY_S, 0
+        self._in_meal, self._every_s = False, EVERY_S
         self._spared_s = self._added_s  # fish go on picking at what is left, so the next waits its turn
         return taken
-
-
-def _size(glimpse: Glimpse) -> int:
-    return sum(map(len, glimpse.files.values()))
