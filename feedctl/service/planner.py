@@ -12,6 +12,7 @@ from feedctl.control.reasons import BY_APPETITE, Reason
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.control.schedule import Slot
 from feedctl.control.water import Water
+from feedctl.errors import BadValueError
 from feedctl.service.book import Book
 from feedctl.service.feeder_watch import FeederWatch
 from feedctl.service.ration import Ration
@@ -65,7 +66,7 @@ class Planner:
         amounts = self._ration.today(now).meal(share * part, self._last_sensed_g(), timed=policy == "timer")
         if order.kind is Kind.DOSE and order.grams:
             if order.grams > amounts.cap_g:
-                return Refusal(Reason.CAP, f"A dose may be {amounts.cap_g:.0f} g at most.")
+                raise BadValueError(f"{book.tank} was not fed. A dose may be {amounts.cap_g:.0f} g at most.")
             amounts = replace(amounts, expected_g=order.grams)
         asked_g = min(amounts.ration_g if treatment else amounts.cap_g, order.grams or amounts.cap_g)
         water = self._water.verdict(book.tank)
@@ -76,17 +77,19 @@ class Planner:
         if isinstance(cap_g, Refusal):
             return cap_g
         stale = water.state is Water.STALE
-        if order.kind is Kind.DOSE and cap_g < asked_g:
-            return Refusal(Reason.WATER if stale else Reason.DAY_CAP, f"Only {cap_g:.0f} g may be given now.")
         plan = replace(
             self._plan(now, curve, amounts.ration_g, cap_g, policy),
             blind_g=min(amounts.blind_g, cap_g),
             expected_g=amounts.expected_g,
         )
-        if cap_g < plan.min_rate_g_s * plan.min_run_s:
-            return Refusal(
-                Reason.FEEDER_FAULT, f"Its shortest pulse gives more than the {cap_g:.1f} g allowed."
-            )
+        least_g = plan.min_rate_g_s * plan.min_run_s
+        if asked_g < least_g:
+            words = f"Its shortest pulse gives more than the {asked_g:.1f} g allowed."
+            if asked_g == order.grams:
+                raise BadValueError(f"{book.tank} was not fed. {words}")
+            return Refusal(Reason.FEEDER_FAULT, words)
+        if cap_g < (asked_g if order.kind is Kind.DOSE else least_g):
+            return Refusal(Reason.WATER if stale else Reason.DAY_CAP, f"Only {cap_g:.0f} g may be given now.")
         record = self._record(order, now, ration_g=amounts.ration_g, cap_g=cap_g)
         ordinary = not (treatment or stale or asked_g < amounts.cap_g)
         note = water.detail or (treatment.note if treatment else "")

@@ -14,6 +14,7 @@ from feedctl.config import Config
 from feedctl.control.alarms import BOARD, Alarm, AlarmKind
 from feedctl.control.records import HOUR_S, Moment
 from feedctl.control.running_time import EARLIEST_S, Checkpoint, RunningTime
+from feedctl.control.schedule import GRACE_S
 from feedctl.service.alarms import Alarms
 from feedctl.service.events import Events
 from feedctl.service.host import Host
@@ -63,7 +64,7 @@ class Station:
         self.memory = await self.recall(BOARD, BoardMemory)
         self.check_clock()
         for memo in await self.journal.read(lambda ledger: ledger.select(Memo, "id = ?", RESTORED)):
-            self.memory.loss = Loss(self.now().wall_s, self.now().run_s, memo.text)
+            self.memory.loss = Loss(self.now().wall_s, self.now().run_s, memo.text, not self.clock_problem)
             self.remember(BOARD, self.memory)
             self.journal.remove(memo)
         self.housekeep()
@@ -86,8 +87,13 @@ class Station:
         """On the day when the ledger was lost or restored, nobody knows what the fish have had."""
         if (loss := self.memory.loss) is None:
             return False
-        lost_day = datetime.fromtimestamp(loss.wall_s, self.config.timezone).date()
-        return now.day == lost_day and now.run_s - loss.run_s < 25 * HOUR_S
+        since_s, lost_s = now.run_s - loss.run_s, [loss.wall_s]
+        if since_s >= 25 * HOUR_S:
+            return False
+        if self.clock_problem or not loss.clock_trusted:
+            lost_s.append(now.wall_s - since_s)
+        days = [datetime.fromtimestamp(one_s, self.config.timezone).date() for one_s in lost_s]
+        return now.day in days or since_s < GRACE_S  # a meal from just before midnight is due for so long
 
     @property
     def clock_problem(self) -> str | None:

@@ -1,5 +1,6 @@
 """Serves a tank's scheduled meals, and writes down why when it cannot."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import time
@@ -28,6 +29,11 @@ class Timetable:
         self._slots: list[Slot] = []
         self._made_from: object = None
         self._refused: dict[Slot, Refusal] = {}
+        last = book.meals[-1] if book.meals else None
+        self._clock_ahead_s = (
+            (last.ended_s or last.started_s) - last.run_s if last else -math.inf
+        )  # of running time
+        self._wrong_from_s = math.inf
 
     def next_slot(self) -> Slot | None:
         return self._slots[0] if self._slots else None
@@ -66,24 +72,42 @@ class Timetable:
     def _owed(self, now: Moment) -> list[Slot]:
         book = self._book
         times = book.config.meals if book.stock.fish_count else ()
-        self._follow_edits(timetable_of(times), now)
+        self._notice_a_set_back(now)
+        from_s, set_back_to_s = self._owed_from_s(timetable_of(times), now), book.memory.set_back_to_s
         # The hour is in the key because a record stops standing, or starts again, as the clock moves.
-        made_from = book.edition, times, now.day, now.wall_s // 3600, book.memory.owed_from_s
+        made_from = book.edition, times, now.day, now.wall_s // 3600, from_s, set_back_to_s
         if made_from != self._made_from:
             self._made_from = made_from
-            slots = open_slots(times, self._zone, book.meals, now)
-            self._slots = [slot for slot in slots if slot.due_s > book.memory.owed_from_s]
+            # What was already past when the clock went back does not come round again, to be missed.
+            past = {(meal.slot_day, meal.slot) for meal in book.meals}
+            self._slots = [
+                slot
+                for slot in open_slots(times, self._zone, book.meals, now)
+                if slot.due_s > from_s and not (slot.due_s < set_back_to_s and (slot.day, slot.at) in past)
+            ]
         return self._slots
 
-    def _follow_edits(self, timetable: str, now: Moment) -> None:
+    def _notice_a_set_back(self, now: Moment) -> None:
+        before_s, self._clock_ahead_s = self._clock_ahead_s, now.wall_s - now.run_s
+        if self._clock_ahead_s < before_s - SET_BACK_S:
+            self._book.memory.set_back_to_s = now.wall_s - GRACE_S
+            self._book.save()
+
+    def _owed_from_s(self, timetable: str, now: Moment) -> float:
         """A new tank is owed nothing from before its first hour, nor an edited one from before today."""
         memory = self._book.memory
-        owed_from_s = memory.owed_from_s
+        owed_from_s, in_the_future = memory.owed_from_s, memory.owed_from_s > now.wall_s + SET_BACK_S
+        if in_the_future and timetable == memory.timetable and self._book.station.clock_surely_wrong:
+            # Not stored, so that what is missed meanwhile is written down once the clock is right.
+            self._wrong_from_s = min(self._wrong_from_s, now.wall_s - GRACE_S)
+            return self._wrong_from_s
+        self._wrong_from_s = math.inf
         was_unset = owed_from_s < EARLIEST_S <= now.wall_s - GRACE_S
-        if timetable and (not memory.timetable or was_unset or owed_from_s > now.wall_s + SET_BACK_S):
+        if timetable and (not memory.timetable or was_unset or in_the_future):
             owed_from_s = now.wall_s - GRACE_S
         elif timetable != memory.timetable:
             owed_from_s = max(owed_from_s, min(due_s(now.day, time(), self._zone) - 1, now.wall_s - GRACE_S))
         if (timetable, owed_from_s) != (memory.timetable, memory.owed_from_s):
             memory.timetable, memory.owed_from_s = timetable, owed_from_s
             self._book.save()
+        return owed_from_s

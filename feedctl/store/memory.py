@@ -59,6 +59,7 @@ class TankMemory(BaseModel):
     hopper_left_g: float | None = None
     timetable: str = ""
     owed_from_s: float = 0.0  # slots before this were never owed
+    set_back_to_s: float = 0.0  # slots before this were over when the clock last went back
     postponed_due_s: float | None = None  # the slot that the water has postponed
     fed_run_s: float | None = None  # when the fish last ate, or last had no need to
     opening: Opening | None = None
@@ -85,6 +86,7 @@ class Loss:
     wall_s: float
     run_s: float
     words: str
+    clock_trusted: bool = True
 
 
 class BoardMemory(BaseModel):

@@ -93,6 +93,7 @@ class Board(Host):
     def notify(self, message):
         if message == "READY=1" and not self.dead:
             self._world.note("ready")
+            self._world.keep_awake(3.5)  # it is not idle until its feeders have booted
 
     @asynccontextmanager
     async def _listen(self, farm):

@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 import tempfile
+import warnings
 from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
@@ -77,5 +78,6 @@ def run(story, layout, seed=0):
         return world
 
     loop = VirtualLoop()
-    with tempfile.TemporaryDirectory(prefix="chaos-") as folder:
+    with tempfile.TemporaryDirectory(prefix="chaos-") as folder, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "coroutine .* was never awaited")  # by a daemon that was cut down
         return loop.run_until_complete(lived(Path(folder)))

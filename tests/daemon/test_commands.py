@@ -8,6 +8,7 @@ from farmyard import Yard, hurried, until
 from feedctl.config import load_config
 from feedctl.control.reasons import Reason
 from feedctl.errors import FeedctlError
+from feedctl.sim.devices import VirtualRelay
 
 
 @pytest.mark.parametrize("verb", ["stop", "pause"])
@@ -74,6 +75,19 @@ async def test_a_pause_outlives_a_reload_on_a_slow_disk(tmp_path):
     await asyncio.gather(refill, yard.ask("pause"))
     await until(lambda: yard.daemon.farm is not farm)
     assert (await yard.status())["paused"]
+
+
+@hurried
+async def test_too_little_for_one_pulse_is_not_called_a_feeder_fault(tmp_path):
+    yard = Yard(tmp_path)
+    yard.add_tank(motor=VirtualRelay())
+    await yard.start()
+    with pytest.raises(FeedctlError, match="shortest pulse gives more"):
+        await yard.ask("feed", tank="t1", grams=2)
+    await yard.ask("hand-feed", tank="t1", grams=206)
+    with pytest.raises(FeedctlError, match=r"cap for the day\. Only 4 g"):
+        await yard.ask("feed", tank="t1")
+    assert yard.alarms() == set()
 
 
 @hurried

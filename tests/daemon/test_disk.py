@@ -108,6 +108,27 @@ async def test_a_damaged_ledger_is_kept_and_today_counts_as_fed(tmp_path, damage
     assert yard.alarms() == set()
 
 
+@pytest.mark.parametrize("boots_in_1970", [False, True])
+@pytest.mark.parametrize("at", ["08:00", "23:40"])
+@hurried
+async def test_a_lost_ledger_does_not_serve_a_meal_again_past_midnight_or_a_wrong_clock(
+    tmp_path, at, boots_in_1970
+):
+    yard = Yard(tmp_path, start=f"2027-03-01T{at}+08:00")
+    screw = yard.add_tank(policy="timer", meals=[at], daily_ration_g=8).feeder
+    await yard.start()
+    await yard.meal_ends()
+    await yard.stop()
+    (yard.state_dir / "ledger.sqlite3").write_bytes(b"junk")
+    right_s = yard.host.offset_s
+    yard.host.offset_s, yard.host.synced = (9000, False) if boots_in_1970 else (right_s, True)
+    await yard.start()
+    await asyncio.sleep(30)
+    yard.host.offset_s, yard.host.synced = right_s, True
+    await yard.pass_time(2 * 3600)
+    assert screw.grams < 8.1
+
+
 @hurried
 async def test_a_ledger_from_a_newer_version_is_refused_untouched(tmp_path):
     yard = Yard(tmp_path)

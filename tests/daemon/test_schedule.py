@@ -121,6 +121,38 @@ async def test_a_small_backward_jump_does_not_serve_a_meal_again(tmp_path):
     assert served(yard) == ["01 08"]
 
 
+@pytest.mark.parametrize("restart", [False, True])
+@hurried
+async def test_a_clock_that_goes_back_does_not_call_the_meals_of_earlier_days_missed(tmp_path, restart):
+    yard = Yard(tmp_path)
+    small(yard, ["08:00"])
+    await yard.start()
+    await yard.pass_time(56 * HOUR, step_s=3000)
+    if restart:
+        await yard.stop()
+    yard.host.offset_s -= 3 * HOUR
+    await (yard.start() if restart else asyncio.sleep(2))
+    await yard.restart()
+    await asyncio.sleep(2)
+    assert [meal.reason for meal in yard.meals()] == [Reason.RATION] * 3
+
+
+@hurried
+async def test_a_meal_that_fell_in_a_power_cut_is_written_down_after_a_boot_in_1970(tmp_path):
+    yard = Yard(tmp_path)
+    small(yard, ["08:00"])
+    await yard.start()
+    await asyncio.sleep(2)
+    await yard.stop()
+    yard.host.set_clock("1970-01-01T12:00+08:00")
+    yard.host.synced = False
+    await yard.start()
+    await asyncio.sleep(20)
+    yard.host.set_clock("2027-03-01T13:00+08:00")
+    yard.host.synced = True
+    assert (await yard.meal_ends(within_s=5)).reason is Reason.MISSED
+
+
 @pytest.mark.parametrize("ahead", ["2031-06-01T08:00+08:00", "2027-03-02T08:00+08:00"])
 @hurried
 async def test_meals_under_a_clock_that_was_ahead_do_not_block_feeding_once_it_is_right(tmp_path, ahead):

@@ -182,7 +182,13 @@ class Facts:
         spans = self.spans(WIRE_FAULTS, [port]) + self.spans(
             [*DEVICE_FAULTS, "sensor's clock stops"], devices
         )
+        spans += [
+            (at_s, at_s) for span in self.spans(["echo"], [port]) for at_s in span
+        ]  # as it comes or goes
         return any(start_s <= to_s and from_s <= end_s for start_s, end_s in spans)
+
+    def buses_troubled(self, tank, from_s, to_s):
+        return any(self.troubled(port, from_s, to_s) for port in (tank.feeder_port, tank.sensor_port))
 
     def after_running(self, from_s, for_s):
         """When the daemon had been running for so long since then."""

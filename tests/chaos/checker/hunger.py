@@ -15,19 +15,16 @@ DISK_FAULTS = ("full disk", "failing sync", "slow disk")
 @promise(5)
 def each_meal_has_its_record_and_its_alarm(facts, tank):
     meals, told = facts.meals_of(tank), {entry.data["id"] for entry in facts.entries["published"]}
-    edited = any(
-        sorted(one.data["meals"][tank.name]) != [f"{at}:00" for at in tank.meals]
-        for one in facts.entries["config"]
-    )
+    edited = facts.spans(["meal times edited"])  # under a wrong clock, an edit has no date
     recorded = Counter(meal.slot_day for meal in meals if meal.kind == "scheduled")
     day = facts.date(0) + timedelta(1)
     while (settled_s := facts.due_s(day + timedelta(1), tank.meals[0]) + 4 * HOUR_S) < facts.end_s:
         from_s = facts.due_s(day, "00:00")
-        knowable = facts.clock_was_right(from_s, settled_s) and not facts.happened(
-            "ledger lost", from_s, math.inf
-        )
-        if knowable and recorded[str(day)] < len(tank.meals):
-            yield from_s, f"{day} has records of only {recorded[str(day)]} of its meals{' (edited)' * edited}"
+        lost = facts.happened("ledger lost", from_s, math.inf)
+        right = facts.clock_was_right(from_s, settled_s)
+        put_right = facts.clock_was_right(facts.before_running(facts.end_s, 5), facts.end_s) and not edited
+        if (right or put_right) and not lost and recorded[str(day)] < len(tank.meals):
+            yield from_s, f"{day} has records of only {recorded[str(day)]} of its meals"
         day += timedelta(1)
     for meal in meals:
         if meal.lost_s or meal.kind in ("calibration", "by hand"):
@@ -38,9 +35,8 @@ def each_meal_has_its_record_and_its_alarm(facts, tank):
         if facts.layout.broker and meal.id not in told:
             yield meal.over_s, "a meal never reached the broker"
         timed_g = min(meal.cap_g, meal.ration_g / 2 if tank.may_raise else meal.ration_g)
-        meant_g = max(
-            meal.grams, {"meal cap reached": meal.cap_g, "ration given": timed_g}.get(meal.reason, 0)
-        )
+        claimed_g = {"meal cap reached": meal.cap_g, "ration given": timed_g}.get(meal.reason, 0)
+        meant_g = max(meal.grams, claimed_g)
         whole = meal.reason in WHOLE and meal.given_g >= 0.75 * meant_g - top_g_s(tank)
         raised = facts.alarms_during(tank.name, meal.over_s, facts.after_running(meal.over_s, 1.5))
         if not (whole or meal.reason == "planned fast" or raised & MEAL_ALARMS):
@@ -74,14 +70,10 @@ def each_reason_is_true(facts, tank):
         if not (to_s := meal.over_s):
             continue
         from_s = facts.before_running(min(meal.seen_s, to_s), 20)
-        on_the_buses = any(
-            facts.troubled(port, from_s, to_s) for port in (tank.feeder_port, tank.sensor_port)
-        )
+        on_the_buses = facts.buses_troubled(tank, from_s, to_s)
         down = facts.happened("down", from_s, to_s) or facts.happened("freeze", from_s, to_s)
         causes = {
-            "feeder fault": on_the_buses
-            or overlap_s(facts.spans(["jam", "seized motor"], feeder), 0, to_s)
-            or meal.note.startswith("Its shortest pulse"),
+            "feeder fault": on_the_buses or overlap_s(facts.spans(["jam", "seized motor"], feeder), 0, to_s),
             "ledger fault": overlap_s(facts.spans(DISK_FAULTS), facts.before_running(from_s, 30), to_s)
             or down,
             "bad water": overlap_s(facts.spans(["bad water"]), from_s, to_s)
@@ -101,12 +93,8 @@ def a_lost_sensor_is_not_read_as_appetite(facts, tank):
     sensor = [f"{tank.name} sensor"]
     lost = facts.spans(["dead device", "sensor's clock stops"], sensor)
     lost += facts.spans(["cut wire", "unplugged"], [tank.sensor_port])
-    for meal in facts.meals_of(tank):
-        if (
-            tank.policy == "timer"
-            or meal.kind not in ("scheduled", "command")
-            or not (meal.runs and meal.over_s)
-        ):
+    for meal in eaten(facts, tank) if tank.policy != "timer" else ():
+        if meal.kind == "dose" or not meal.over_s:
             continue
         for from_s, to_s in lost:
             if meal.reason in (*BY_APPETITE, "no response") and from_s + 3 < meal.over_s < to_s:
@@ -130,13 +118,8 @@ def no_tick_is_late(facts, tank):
     for late in facts.entries["late poll"]:
         if (late.where, late.data["address"]) == (tank.sensor_port, tank.sensor_address):
             since_s = facts.before_running(late.at_s, late.data["gap_s"] + 2)
-            if not any(
-                facts.troubled(port, since_s, late.at_s) for port in (tank.sensor_port, tank.feeder_port)
-            ):
-                yield (
-                    late.at_s,
-                    f"{late.data['gap_s']:.2f} s passed between two polls, with its own buses sound",
-                )
+            if not facts.buses_troubled(tank, since_s, late.at_s):
+                yield late.at_s, f"{late.data['gap_s']:.2f} s passed between two polls on sound buses"
 
 
 @promise(8)
@@ -150,12 +133,7 @@ def unproven_models_stay_in_shadow(facts, tank):
             yield entry.at_s, f"the {entry.data['name']} model is active"
         for meal in eaten(facts, tank) if entry.data["scored"] >= 60 and tank.policy != "timer" else ():
             over_s = meal.over_s or 0
-            lied = (
-                overlap_s(absurd, max(meal.seen_s, over_s - 60), over_s) > 25 and meal.reason in BY_APPETITE
-            )
-            if (
-                lied
-                and 0 < entry.at_s - over_s < 60
-                and not facts.troubled(tank.sensor_port, meal.seen_s, over_s)
-            ):
+            lied = overlap_s(absurd, max(meal.seen_s, over_s - 60), over_s) > 25
+            heard = meal.reason in BY_APPETITE and not facts.troubled(tank.sensor_port, meal.seen_s, over_s)
+            if lied and heard and 0 < entry.at_s - over_s < 60:
                 yield entry.at_s, "an absurd forecast was not set aside"
