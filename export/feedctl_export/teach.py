@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
+
 from feedctl.analysis.dataset.folder import Dataset
 from feedctl.errors import FeedctlError
 from feedctl.inference.card import Card
@@ -39,6 +41,7 @@ def teach(folder: Path, out: Path, models: Sequence[str], epochs: int | None, se
     """Under a launcher, only the first process has outcomes to tell."""
     models = [find_task(model).name for model in models]
     dataset = Dataset.open(folder)
+    torch.set_num_threads(1)  # networks this small gain little from more, and lose much when a core is busy
     for model in models:
         usual_epochs, batch, learning_rate = SETTINGS[model]
         request = Request(

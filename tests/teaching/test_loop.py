@@ -22,8 +22,7 @@ def standings(farm, model, trust, numbers):
 
 
 @hurried
-async def test_a_farm_teaches_its_own_models_which_earn_their_place_and_can_lose_it(tmp_path, monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+async def test_a_farm_teaches_its_own_models_which_earn_their_place_and_can_lose_it(tmp_path):
     board, farm, folder = Devices(tmp_path), StrangeFarm(2001), tmp_path / "set"
     board.add_tank()
     board.state_dir.mkdir()
