@@ -36,7 +36,7 @@ class Bus:
         self._opening: asyncio.Task[PortError | None] | None = None
         self._reopen_at = 0.0
         self._down = "the port is not open yet"
-        self._echoes = True  # assumed until a read shows otherwise, so an echo never passes for an answer
+        self.echoes = True  # assumed until a read shows otherwise, so an echo never passes for an answer
         self._free_at = 0.0  # when the last frame's gap ends
         self._quiet_at = 0.0  # when a late reply is no longer expected
         self._taken = False
@@ -57,7 +57,7 @@ class Bus:
         except PortError as error:
             self._down, self._reopen_at = str(error), asyncio.get_running_loop().time() + REOPEN_S
             return error
-        self._echoes = True
+        self.echoes = True
         self.openings += 1
         return None
 
@@ -149,11 +149,11 @@ class Bus:
             received += port.read()
             _, echo, after_echo = received.partition(request.frame)
             if not request.looks_like_its_reply:
-                self._echoes |= bool(echo)
-            answer = after_echo if echo and self._echoes else received
+                self.echoes |= bool(echo)
+            answer = after_echo if echo and self.echoes else received
             if reply := request.find_reply(answer):
                 if not request.looks_like_its_reply:
-                    self._echoes = bool(echo)
+                    self.echoes = bool(echo)
                 self._free_at = loop.time() + frame_gap_s(self.baud)
                 self._quiet_at = earlier_quiet_at
                 return reply

@@ -68,15 +68,18 @@ class Feeder(ABC):
         """Stops ahead of all other traffic, and is not satisfied until the feeder's status says so."""
         failure = DeviceError("it kept running after a stop")
         for _ in range(STOP_TRIES):
+            echoed, answered_s = self.bus.echoes, None
             with suppress(DeviceError):
                 await self.bus.ask(self._stop_request, Priority.STOP)
-                self.meter.stopped(self._now_s())
+                answered_s = self._now_s()
             try:
                 status = await self.status(Priority.LEASE)
             except DeviceError as error:
                 failure = error
                 continue
             if not status.running:
-                self.meter.stopped(self._now_s())
+                # That answer may have been an earlier one's, or an adapter's that has only now begun to echo.
+                genuine = self._is_current and self.bus.echoes == echoed
+                self.meter.stopped(answered_s if answered_s and genuine else self._now_s())
                 return status
         raise failure

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import random
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -200,6 +201,24 @@ async def test_an_adapter_that_echoes_works_and_its_echo_never_confirms_a_stop(t
         await yard.ask("stop")
     assert not rig.feeder.running
     assert (await yard.meal_ends()).grams >= rig.feeder.grams
+
+
+@pytest.mark.parametrize("silent", [False, True])
+@hurried
+async def test_an_echo_that_begins_with_a_stop_takes_no_grams_off_the_count(tmp_path, silent):
+    yard = Yard(tmp_path)
+    relay = yard.add_tank(policy="timer", motor=VirtualRelay()).feeder
+    line = yard.ports["t1-feeder"].line
+    line.baud = 9600
+    await yard.start()
+    await yard.ask("feed", tank="t1")
+    await until(lambda: relay.grams > 2)
+    line.echoes, relay.silent = True, silent
+    with suppress(FeedctlError):
+        await yard.ask("stop")
+    meal = await yard.meal_ends()
+    await asyncio.sleep(3)
+    assert meal.grams >= relay.grams
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -222,5 +222,5 @@ class Facts:
         return datetime.fromisoformat(f"{day}T{at}").replace(tzinfo=self.zone).timestamp() - self.start_s
 
     def known_since_s(self, at_s):
-        """Nothing can be remembered from before the ledger was destroyed."""
-        return max((lost_s for lost_s in self.times("ledger lost") if lost_s <= at_s), default=-math.inf)
+        """Nothing can be remembered from before the ledger was destroyed, nor of the pulse that was running."""
+        return max((lost_s + 3 for lost_s in self.times("ledger lost") if lost_s <= at_s), default=-math.inf)
