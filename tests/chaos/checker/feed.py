@@ -50,7 +50,7 @@ def the_days_cap_holds(facts, tank):
         by_hand = [ask for one in tanks for ask in facts.asked(one, "hand-feed") if ask.ok]
         for meal in eaten(facts, tank) if cap_g else ():
             last = meal.runs[-1]
-            since_s, midnight_s = last.to_s - 20 * HOUR_S, facts.due_s(facts.date(meal.seen_s - 20), "00:00")
+            since_s, midnight_s = last.to_s - 20 * HOUR_S, facts.due_s(facts.date(meal.seen_s), "00:00")
             if facts.clock_was_right(midnight_s, last.to_s):
                 since_s = min(since_s, midnight_s)
             since_s = max(since_s, facts.known_since_s(last.to_s))

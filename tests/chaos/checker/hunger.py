@@ -47,6 +47,11 @@ def each_meal_has_its_record_and_its_alarm(facts, tank):
 def a_day_without_feed_is_an_alarm(facts, tank):
     """A board that has lost the time cannot know of one, and says that."""
     fed_s = [0.0, *facts.times("ledger lost"), *(ask.at_s for ask in facts.asked(tank, "hand-feed"))]
+    fed_s += [  # with a new ledger, that day counts as fed
+        alarm.at_s
+        for alarm in facts.entries["alarm"]
+        if alarm.data == {"kind": "ledger_lost", "active": True}
+    ]
     meals = [meal for meal in facts.meals_of(tank) if meal.kind != "calibration" and meal.grams]
     for from_s, to_s in facts.awake:
         excused_s = [at_s for at_s in fed_s if at_s < to_s]
