@@ -1,4 +1,4 @@
-"""The logistic growth curve, weight = A / (1 + B exp(-k day)). analysis/growth.py fits it."""
+"""The logistic growth curve, weight = A / (1 + B exp(-k day)). growth_fit.py fits it."""
 
 import math
 from dataclasses import dataclass

@@ -1,13 +1,8 @@
 """A tank's figures for today, worked out from its ledger, its stock and its water."""
 
 import asyncio
-import json
-import subprocess
-import sys
-import tempfile
 from collections import defaultdict
 from datetime import date, timedelta
-from pathlib import Path
 
 import structlog
 from pydantic import TypeAdapter
@@ -15,11 +10,12 @@ from pydantic import TypeAdapter
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.amounts import DayPlan, plan_day
 from feedctl.control.growth import GrowthCurve
+from feedctl.control.growth_fit import MIN_DAYS, fit_growth
 from feedctl.control.intake import HISTORY_DAYS, Day, Served
 from feedctl.control.quantities import Quantity
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.control.stock import Stock
-from feedctl.errors import FeedctlError
+from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.ration import RationModel
 from feedctl.service.book import Book
 from feedctl.service.seat import Seat
@@ -32,7 +28,6 @@ log = structlog.get_logger()
 
 PLAN_JSON = TypeAdapter(DayPlan)
 KEPT_PLANS = 10
-LEAST_WEIGHINGS = 3
 
 
 class Ration:
@@ -133,23 +128,15 @@ class Ration:
         memory = self._book.memory
         while (weighings := self._book.stock.weighings) != (memory.growth.weighings if memory.growth else ()):
             async with self._station.one_at_a_time:
-                curve = (
-                    await asyncio.to_thread(_fit, weighings) if len(weighings) >= LEAST_WEIGHINGS else None
-                )
+                curve = await asyncio.to_thread(_fit, weighings) if len(weighings) >= MIN_DAYS else None
             memory.growth = FittedGrowth(weighings, curve)
             self._book.save()
 
 
 def _fit(weighings: tuple[tuple[date, float], ...]) -> GrowthCurve | None:
-    """By `feedctl growth`, in a process of its own: scipy would stay in the daemon's memory for good."""
-    with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder, "weighings.csv")
-        rows = [f"{(day - weighings[0][0]).days},{weight_g:.6f}" for day, weight_g in weighings]
-        table.write_text("\n".join(["day,weight_g", *rows]))
-        command = ["nice", sys.executable, "-m", "feedctl", "growth", str(table), "--json"]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    if done.returncode:
-        log.info("no growth curve, so the last weighing stands", cause=done.stderr.strip())
+    days = [(day - weighings[0][0]).days for day, _ in weighings]
+    try:
+        return fit_growth(days, [weight_g for _, weight_g in weighings]).curve
+    except BadValueError as error:
+        log.info("no growth curve, so the last weighing stands", cause=str(error))
         return None
-    fit = json.loads(done.stdout)
-    return GrowthCurve(fit["A"], fit["B"], fit["k_per_day"])

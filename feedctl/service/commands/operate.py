@@ -25,10 +25,13 @@ class Status(ForAnyTanks):
     changes: ClassVar[bool] = False
 
     async def run(self, farm: Farm) -> Json:
-        now, zone = farm.station.now(), farm.config.timezone
+        zone, tanks = farm.config.timezone, {}
+        for tank in self.tanks(farm):
+            tanks[tank.name] = status_of(tank, farm.station.now())
+            await asyncio.sleep(0)  # a poll that is due does not wait for the whole farm
         return {
-            "time": stamp(now.wall_s, zone),
-            "tanks": {tank.name: status_of(tank, now) for tank in self.tanks(farm)},
+            "time": stamp(farm.station.now().wall_s, zone),
+            "tanks": tanks,
             "alarms": [alarm_view(alarm, zone) for alarm in farm.station.alarms.active(BOARD)],
         }
 
