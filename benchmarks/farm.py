@@ -41,7 +41,7 @@ SMALL, LARGE = Size("2 new tanks", 2, 0), Size("16 tanks with five years of hist
 
 def hungry(effort: Effort) -> dict[str, object]:
     """A tank whose meals outlast their measuring. A timer spares a quick run the listening before one."""
-    return {"appetite_g": 2000, "daily_ration_g": 2000, "policy": effort.pick("adaptive", "timer")}
+    return {"appetite_g": 400, "daily_ration_g": 400, "policy": effort.pick("adaptive", "timer")}
 
 
 def sizes(effort: Effort) -> list[Size]:

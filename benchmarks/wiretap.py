@@ -55,7 +55,7 @@ def lateness_s(polls_s: list[float], start_s: float, end_s: float) -> list[float
     missing = [TICK_S] * max(0, int((end_s - start_s) / TICK_S) - 1 - len(polls_s))
     phases_s = np.array(polls_s) % TICK_S
     by_grid = (phases_s - phases_s[:, None]) % TICK_S  # a row for each poll that might have been on time
-    return [*min(by_grid, key=np.sum, default=()), *missing]
+    return [*min(by_grid, key=lambda late_s: late_s @ late_s, default=()), *missing]
 
 
 class Wiretap:
