@@ -5,6 +5,9 @@ PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraint
 TEST_PACKAGES := arduino-core-avr avr-libc avrdude chromium fonts-dejavu-core gcc gcc-avr libelf-dev \
 	libportaudio2 libsimavr-dev mbpoll mosquitto openssl shellcheck systemd udev
 
+# pip compiles nothing, to be quick, so Python must keep what it compiles or do it again in every process.
+unexport PYTHONDONTWRITEBYTECODE
+
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 apt = [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(1) 2>&1 | sort -u)" = installed ] || \
 	{ $(SUDO) apt-get update -qq && \

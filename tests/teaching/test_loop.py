@@ -31,7 +31,7 @@ async def test_a_farm_teaches_its_own_models_which_earn_their_place_and_can_lose
         farm.record(board.state_dir, served)
     assert feedctl_json("dataset", "--out", folder, *config)["models"]["hunger"]["meals"] == 7
 
-    taught = feedctl_json("teach", folder, "--out", tmp_path / "taught")
+    taught = feedctl_json("teach", folder, "--out", tmp_path / "taught", "--epochs=5")
     assert "needs 60 more day(s)" in taught.pop("ration")["verdict"]
     for name, outcome in taught.items():
         assert outcome["install"], outcome
