@@ -18,8 +18,9 @@ apt = [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(1) 2>&1 | sort -u)" = in
 demo: .venv/run-installed
 	@$(BIN)/feedctl demo
 
+# One thread a worker: threads that wait for each other on busy cores only burn time.
 test: .venv/all-installed test-packages
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 bench: .venv/all-installed test-packages
 	$(BIN)/python -m benchmarks $(PARTS)
