@@ -4,7 +4,7 @@ import csv
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 import onnx
 
 from feedctl.analysis.dataset.folder import CURRENT, LOGS, MEALS, Dataset, RecordedMeal
+from feedctl.control.sight import SCALES
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.card import Lesson
 from feedctl.inference.session import load_model
@@ -33,7 +34,7 @@ LEAST_GLIMPSES = 600
 class _Row:
     tank: str
     day: date
-    cells: dict[str, object] = field(default_factory=dict)
+    cells: dict[str, object]
     corrected: bool = False
 
 
@@ -82,7 +83,7 @@ class Farm:
             days, kind = max(map(len, self._days.values()), default=0), "of usable meals"
         least = LEAST_DAYS[self.model]
         wants = [f"{least - days} more day(s) {kind} (the best tank has {days} of {least})"] * (days < least)
-        if self.model in ("hunger", "audiovisual") and (count := len(self._rows)) < LEAST_GLIMPSES:
+        if self.model in SCALES and (count := len(self._rows)) < LEAST_GLIMPSES:
             wants.append(
                 f"{LEAST_GLIMPSES - count} more labelled glimpses (it has {count} of {LEAST_GLIMPSES})"
             )

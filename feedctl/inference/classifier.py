@@ -6,16 +6,15 @@ from typing import Self
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from feedctl.control.sight import SCALES
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.media import Hearing, Inputs, Pixels, Sound, model_inputs
 from feedctl.inference.session import Model, load_model, require_inputs
 
-MEDIA_MODELS = ("hunger", "audiovisual")
-
 
 def check_name(name: str) -> None:
-    if name not in MEDIA_MODELS:
-        raise BadValueError(f"{name!r} does not take pictures or sound. Choose {' or '.join(MEDIA_MODELS)}.")
+    if name not in SCALES:
+        raise BadValueError(f"{name!r} does not take pictures or sound. Choose {' or '.join(SCALES)}.")
 
 
 class Classifier:

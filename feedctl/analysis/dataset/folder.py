@@ -90,7 +90,7 @@ def _read_corrections(path: Path, known: set[str]) -> Iterator[tuple[tuple[str, 
     table = read_table(path, named("glimpse", "model", "label"))
     columns = (table.require(name).text() for name in ("glimpse", "model", "label"))
     for row, cells in enumerate(zip(*columns, strict=True)):
-        glimpse, model, label = cells[0].strip(), cells[1].strip().lower(), cells[2].strip().lower()
+        glimpse, model, label = cells[0], cells[1].lower(), cells[2].lower()
         if glimpse not in known:
             raise BadValueError(f"{table.where(row)}: this data set has no glimpse {glimpse[:80]!r}.")
         if model not in SCALES:
