@@ -1,15 +1,17 @@
 """Where the config and the state are. Light enough for the commands that only talk to the daemon."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from feedctl.errors import BadValueError
 
 MAX_CONFIG_CHARS = 1_000_000
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
 
 
 def default_state_dir() -> Path:
@@ -30,16 +32,22 @@ def read_text(path: Path) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        text = read_text(path)
+        if not _DEEP_KEY.search(text):  # the parser's memory grows with the square of a key's parts
+            with suppress(RecursionError):
+                return tomllib.loads(text)
     except FileNotFoundError:
         raise BadValueError(
             f"no config at {path}; pass --config FILE, or write one with `feedctl init`"
         ) from None
-    except tomllib.TOMLDecodeError as error:
+    except BadValueError:
+        raise
+    except ValueError as error:  # a number of thousands of digits is not a TOMLDecodeError
         raise BadValueError(
             f"{path} is not valid TOML: {error}.\n"
             'Write key = "text" in straight quotes, and numbers like 1.5. If the line was pasted, type it again'
         ) from None
+    raise BadValueError(f"{path} is nested far deeper than any config; is it the right file?")
 
 
 def state_dir_of(config: Path) -> Path:

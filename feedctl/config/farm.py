@@ -1,8 +1,10 @@
 """The whole config, and the rules that span its sections."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -12,7 +14,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 from pydantic import BeforeValidator, Field, model_validator
 
 from feedctl.config.devices import BusDevice, FeederConfig, MqttProbeConfig, ProbeConfig
-from feedctl.config.fields import Keyword, LocalPath, Name, NotBool, Section, suggestion
+from feedctl.config.fields import MAX_SHOWN, Keyword, LocalPath, Name, NotBool, Section, suggestion
 from feedctl.config.remote import AlarmsConfig, MqttConfig, PageConfig
 from feedctl.config.tank import FeedConfig, LoopConfig, TankConfig
 from feedctl.control.wire import MAX_BUS_LOAD, bus_load
@@ -45,9 +47,19 @@ def zone_named(name: object) -> ZoneInfo:
     try:
         return ZoneInfo(str(name).strip())
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        hint = suggestion(str(name), available_timezones())
-        hint = hint if hint.endswith("?") else 'write it like "Asia/Shanghai"'
-        raise ValueError(f"{name!r} is not a time zone; {hint}") from None
+        typed = str(name).strip()[:MAX_SHOWN]
+        raise ValueError(f"{typed!r} is not a time zone; {_zone_hint(typed)}") from None
+
+
+def _zone_hint(typed: str) -> str:
+    """A near spelling of an offset is another offset, so only places are suggested."""
+    if not re.search(r"\d", typed):
+        places = [zone for zone in available_timezones() if "/" in zone and not zone.startswith("Etc/")]
+        towns = {zone.rpartition("/")[2].lower(): zone for zone in sorted(places, reverse=True)}
+        town = typed.rpartition("/")[2].lower().replace(" ", "_")
+        if near := get_close_matches(town, towns, 1, cutoff=0.85):
+            return f"did you mean {towns[near[0]]}?"
+    return 'name a city that keeps your time, like "Asia/Shanghai" for UTC+8 or "Europe/Oslo"'
 
 
 class Config(Section):

@@ -45,20 +45,48 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return f"choose from {', '.join(by_lower.values())}" if by_lower else "there are none"
 
 
+# What a value should be, by the start of pydantic's name for its fault. The first match is used.
+_WANTED = {
+    "greater_than_equal": "be {ge:,g} or more",
+    "greater_than": "be over {gt:,g}",
+    "less_than_equal": "be {le:,.10g} at most",
+    "less_than": "be under {lt:,.10g}",
+    "int_": "be a whole number",
+    "float_": "be a number",
+    "finite_": "be a number",
+    "bool_": "be true or false",
+    "date_": "be a date like 2024-05-31",
+    "literal_": "be {expected}",
+    "enum": "be {expected}",
+    "string_too_short": "have some text",
+    "string_too_long": "have {max_length} characters at most",
+    "string_": "be text in quotes",
+    "path_": "be a path in quotes",
+    "too_short": "hold {min_length} or more",
+    "too_long": "hold {max_length} at most",
+    "tuple_": "be a list in square brackets",
+    "list_": "be a list in square brackets",
+    "dict_": "be a section with keys",
+    "model_": "be a section with keys",
+    "": "be written another way",
+}
+
+
 def first_problem(error: ValidationError) -> str:
-    """One line that names the key and the fix."""
+    """One line that names the key and the fix, in none of the validator's own words."""
     problem = error.errors()[0]
-    parts = [f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]]
+    kind, limits = problem["type"], problem.get("ctx", {})
+    parts = [f"[{part + 1}]" if isinstance(part, int) else f".{part[:MAX_SHOWN]}" for part in problem["loc"]]
     key = "".join(parts).removesuffix(".[key]").lstrip(".")
-    if problem["type"] == "missing":
+    if kind == "missing":
         return f"{key} is missing: add it"
-    if problem["type"] == "value_error":
-        return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
-    if problem["type"].startswith("date_"):
-        return f"{key} should be a date like 2024-05-31, not {repr(problem['input'])[:MAX_SHOWN]}"
-    wanted = problem["msg"].replace("Input should", "should")
-    wanted = re.sub(r"a valid dictionary.*", "a table of keys", wanted)
-    return f"{key} {wanted}, not {repr(problem['input'])[:MAX_SHOWN]}".strip()
+    if kind == "value_error":
+        return f"{key}: {limits['error']}".removeprefix(": ")
+    if kind == "json_invalid":
+        return "it is not whole JSON"
+    wanted = next(words for start, words in _WANTED.items() if kind.startswith(start)).format_map(limits)
+    given = limits.get("actual_length", problem["input"])
+    return f"{key} should {wanted}, not {repr(given)[:MAX_SHOWN]}".strip()
 
 
 def _not_bool(value: object) -> object:

@@ -43,7 +43,7 @@ async def test_records_override_the_config_size_the_ration_and_can_be_undone(tmp
     ("record", "words"),
     [
         ({"change": "deaths", "count": 41}, "held only 40 fish"),
-        ({"change": "deaths", "count": -1}, "count should be greater"),
+        ({"change": "deaths", "count": -1}, "count should be 0 or more"),
         ({"change": "deaths", "count": 1, "day": "2027-03-02"}, "in the future"),
         ({"change": "weighing", "weight_g": 6000}, "the mean of one fish"),
         ({"change": "weighing", "weight_g": 0.15}, "the mean of one fish"),
