@@ -20,7 +20,8 @@ def backup(
     """Copy the ledger, calibrations, readings, models and config, even while the daemon runs."""
     from feedctl.store.backup import back_up
 
-    back_up(state_dir_of(config), config, file, recordings)
+    for damaged in back_up(state_dir_of(config), config, file, recordings):
+        print(f"{damaged} is damaged, so it was left out. The daemon sets it aside within the hour.")
     print(f"Wrote {file}.")
 
 

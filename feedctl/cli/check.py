@@ -13,7 +13,6 @@ from feedctl.errors import FeedctlError
 if TYPE_CHECKING:
     from feedctl.config import Config
 
-LEAST_FREE_MB = 50
 BENCH_S = 0.5
 
 
@@ -52,11 +51,14 @@ def _tanks(farm: "Config", stocks: dict[str, Any]) -> Iterator[Finding]:
 
 
 def _disk(state_dir: Path) -> Finding:
-    import shutil
+    from feedctl.store import space
 
-    free_mb = shutil.disk_usage(state_dir).free / 1e6
+    free_mb = space.free_mb(state_dir)
     words = f"{free_mb:,.0f} MB free under {state_dir}."
-    return Finding.of("disk", free_mb >= LEAST_FREE_MB, words, AlarmKind.LEDGER.advice)
+    if free_mb >= space.LOW_MB:
+        return Finding("disk", Result.PASS, words)
+    result = Result.FAIL if free_mb < space.LEDGER_ONLY_MB else Result.WARN
+    return Finding("disk", result, words, AlarmKind.DISK.advice)
 
 
 def _models(of_tanks: list[dict[str, str]]) -> Finding:

@@ -31,6 +31,8 @@ class AlarmKind(StrEnum):
     CONTROL = "control"
     LEDGER = "ledger"
     LEDGER_LOST = "ledger_lost"
+    DISK = "disk"
+    READINGS = "readings"
     CLOCK = "clock"
     BROKER = "broker"
     WEBHOOK = "webhook"
@@ -68,6 +70,8 @@ _ADVICE = {
     AlarmKind.CONTROL: "It restarts by itself. Report this with the log.",
     AlarmKind.LEDGER: "No feed is given until it can be written down. Free some space, or replace the card.",
     AlarmKind.LEDGER_LOST: "Today counts as fed: feed by hand if it was not. Check pauses, fasts and stock.",
+    AlarmKind.DISK: "Free some space, or fit a larger card. Feeding stops if the disk fills.",
+    AlarmKind.READINGS: "Feeding goes on, and a new file has been started. Import your logs again.",
     AlarmKind.CLOCK: 'Connect the board to a time server, or fit a battery clock and set clock = "battery".',
     AlarmKind.BROKER: "Feeding goes on, and meals and alarms are kept until it is back. Check the broker.",
     AlarmKind.WEBHOOK: "Alarms are kept until it is back. Try it with `feedctl test-alarm`.",

@@ -18,7 +18,7 @@ from feedctl.devices.bus import Bus
 from feedctl.devices.port import PortInUseError
 from feedctl.devices.wiring import make_buses
 from feedctl.errors import FeedctlError
-from feedctl.service import outcomes
+from feedctl.service import outcomes, storage
 from feedctl.service.book import Book
 from feedctl.service.journal import LedgerError
 from feedctl.service.shelf import Shelf
@@ -84,6 +84,7 @@ class Farm:
             self._tasks.keep(partial(self.water.keep_polling, name, self.bus_of(probe)))
         if self.on_duty:
             self._tasks.keep(self._hourly)
+            self._tasks.keep(partial(storage.keep_checking, self.station))
             self._tasks.keep(self.shelf.keep_current)
 
     async def close(self) -> None:

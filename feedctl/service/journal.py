@@ -10,7 +10,8 @@ from feedctl.control.running_time import Checkpoint
 from feedctl.errors import FeedctlError
 from feedctl.service.host import Host
 from feedctl.service.tasks import wait_for
-from feedctl.store.ledger import DamagedLedgerError, Ledger, Row, is_damage
+from feedctl.store.files import is_damage
+from feedctl.store.ledger import DamagedLedgerError, Ledger, Row
 
 T = TypeVar("T")
 

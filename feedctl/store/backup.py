@@ -8,7 +8,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from feedctl.errors import FeedctlError
-from feedctl.store.files import lock_state, remove_database, replace_durably, set_aside
+from feedctl.inference.session import MAX_MODEL_MB
+from feedctl.store import space
+from feedctl.store.files import is_damaged, lock_state, remove_database, replace_durably, set_aside
 from feedctl.store.ledger import LEDGER_FILE, RESTORED, Ledger, Memo
 from feedctl.store.models import INDEX_FILE, MODELS_FOLDER, lock_models, write_file
 from feedctl.store.readings import READINGS_FILE
@@ -18,17 +20,21 @@ DATABASES = (READINGS_FILE, LEDGER_FILE)
 CONFIG_COPY = "feedctl.toml"
 
 
-def back_up(state_dir: Path, config: Path, target: Path, recordings: bool) -> None:
-    """Safe while the daemon runs. The copy is marked, so that however it is put back, that day counts as fed."""
+def back_up(state_dir: Path, config: Path, target: Path, recordings: bool) -> list[Path]:
+    """Safe while the daemon runs. The copy is marked, so that however it is put back, that day counts as fed.
+
+    Returns the files that were left out as damaged: nothing but the ledger itself may stop its backup.
+    """
     if not (state_dir / LEDGER_FILE).exists():
         raise FeedctlError(f"there is no ledger in {state_dir} yet, so nothing to back up")
     if target.exists():
         raise FeedctlError(f"{target} exists; choose another name")
+    left_out = [path for path in [state_dir / READINGS_FILE] if is_damaged(path)]
     with tempfile.TemporaryDirectory(dir=target.absolute().parent) as scratch:
         draft = Path(scratch, "backup.zip")
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             for name in DATABASES:
-                if (state_dir / name).exists():
+                if (state_dir / name).exists() and state_dir / name not in left_out:
                     _copy_database(state_dir / name, Path(scratch, name))
                     archive.write(Path(scratch, name), name)
             archive.write(config, CONFIG_COPY)
@@ -40,6 +46,7 @@ def back_up(state_dir: Path, config: Path, target: Path, recordings: bool) -> No
                 _pack(archive, state_dir, f"{RECORDINGS}/**/*")
         draft.chmod(0o600)  # the config may hold a webhook's address
         replace_durably(draft, target)
+    return left_out
 
 
 def _pack(archive: zipfile.ZipFile, state_dir: Path, pattern: str) -> None:
@@ -59,13 +66,30 @@ def _copy_database(source: Path, copy: Path) -> None:
             ledger.write([Memo(RESTORED, "The ledger was restored from a backup.")])
 
 
+def unpack(archive: zipfile.ZipFile, folder: Path) -> None:
+    """Unpacks all but the config. Only a database is never read whole, so only it may be of any size."""
+    files = [file for file in archive.infolist() if file.filename != CONFIG_COPY]
+    for file in files:
+        if file.filename not in DATABASES and file.file_size > 1e6 * MAX_MODEL_MB:
+            raise FeedctlError(
+                f"{archive.filename} holds {file.filename[:80]!r}, which is over the limit of {MAX_MODEL_MB} MB; "
+                "use another backup"
+            )
+    needed_mb, free_mb = sum(file.file_size for file in files) / 1e6, space.free_mb(folder)
+    if needed_mb > free_mb:
+        raise FeedctlError(
+            f"{archive.filename} needs {needed_mb:,.0f} MB, and the disk has {free_mb:,.0f} MB; free some space"
+        )
+    archive.extractall(folder, files)
+
+
 def restore_from(archive: zipfile.ZipFile, state_dir: Path) -> list[Path]:
     """Nothing is touched until the whole backup has been read. Returns where the old databases were kept."""
     if LEDGER_FILE not in archive.namelist():
         raise zipfile.BadZipFile("it holds no ledger")
     with lock_state(state_dir), tempfile.TemporaryDirectory(dir=state_dir) as folder:
         scratch, kept = Path(folder), []
-        archive.extractall(scratch)
+        unpack(archive, scratch)
         Ledger(scratch / LEDGER_FILE, verify=True).close()
         with lock_models(state_dir):
             for file in sorted(scratch.glob(f"{MODELS_FOLDER}/*.*"), key=lambda one: one.name == INDEX_FILE):

@@ -2,8 +2,9 @@
 
 import fcntl
 import os
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -49,6 +50,19 @@ def replace_durably(draft: Path, path: Path) -> None:
     draft.replace(path)
     with opened(path.parent) as folder:
         os.fsync(folder)
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """As opposed to a full, busy or read-only disk, which leaves the file whole."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_damaged(database: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(f"{database.absolute().as_uri()}?mode=rw", uri=True)) as db:
+            return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok")
+    except sqlite3.Error as error:
+        return is_damage(error)
 
 
 def remove_database(path: Path) -> None:

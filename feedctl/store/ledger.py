@@ -16,7 +16,7 @@ from feedctl.control.records import MealRecord
 from feedctl.control.running_time import Checkpoint
 from feedctl.control.stock import StockRecord
 from feedctl.errors import FeedctlError
-from feedctl.store.files import remove_database, replace_durably
+from feedctl.store.files import is_damage, remove_database, replace_durably
 
 LEDGER_FILE = "ledger.sqlite3"
 RESTORED = "_restored"  # the memo that marks a backup, so that the daemon knows one when it opens it
@@ -64,11 +64,6 @@ class DamagedLedgerError(FeedctlError):
 def new_id() -> str:
     """Random, so that it is not used again after a restore, nor by another board."""
     return secrets.token_hex(6)
-
-
-def is_damage(error: sqlite3.Error) -> bool:
-    """As opposed to a full, busy or read-only disk, which leaves the file whole."""
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def _migrations() -> list[str]:

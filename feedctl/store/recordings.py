@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from feedctl.control.plan import TICK_S
 from feedctl.control.records import MealRecord
+from feedctl.store import space
 from feedctl.store.files import replace_durably
 
 RECORDINGS = "recordings"
@@ -23,7 +24,6 @@ FACTS_FILE = "meal.json"
 GLIMPSES_FILE = "glimpses.zip"
 GLIMPSE_TIMES = "times_s.json"  # in the zip, beside files named by their place in it, such as 0012.jpg
 BOARD_FILE = "board-id"
-LEDGERS_ROOM_BYTES = 200_000_000  # recordings give way before the disk has less than this free
 
 # Each tick's samples, and the screw's rate where feedctl ran it.
 Trace = Sequence[tuple[Sequence[Sequence[float] | None], float | None]]
@@ -100,9 +100,14 @@ def _as_csv(trace: Trace) -> bytes:
 
 
 def _save(state_dir: Path, meal: MealRecord, files: dict[str, bytes], quota_bytes: float) -> None:
-    folder = folder_of(state_dir, meal)
+    folder, wanted_bytes = folder_of(state_dir, meal), sum(map(len, files.values()))
+    if wanted_bytes > quota_bytes or space.free_mb(state_dir) < space.NO_RECORDING_MB:
+        return
     with _one_writer:
-        if _make_room(state_dir, folder, sum(map(len, files.values())), quota_bytes):
+        sizes = _sizes(state_dir)
+        excess_bytes = wanted_bytes + sum(sizes.values()) - quota_bytes
+        sizes.pop(folder, None)
+        if _delete_oldest(sizes, excess_bytes):
             folder.mkdir(parents=True, exist_ok=True)
             for name, contents in files.items():
                 draft = folder / f"{name}.new"
@@ -110,21 +115,23 @@ def _save(state_dir: Path, meal: MealRecord, files: dict[str, bytes], quota_byte
                 draft.replace(folder / name)
 
 
-def _make_room(state_dir: Path, spared: Path, wanted_bytes: int, quota_bytes: float) -> bool:
-    """Removes the oldest recordings until there is room, and says whether there is."""
-    if wanted_bytes > quota_bytes:
-        return False
-    sizes = {
-        folder: sum(file.stat().st_size for file in folder.iterdir())
-        for folder in (state_dir / RECORDINGS).glob("*/*/")
-    }
-    short_bytes = LEDGERS_ROOM_BYTES - shutil.disk_usage(state_dir).free
-    excess = wanted_bytes + max(sum(sizes.values()) - quota_bytes, short_bytes)
-    for folder in sorted(sizes.keys() - {spared}, key=_age) if excess > 0 else ():
+def delete_oldest(state_dir: Path, wanted_bytes: float) -> None:
+    with _one_writer:
+        _delete_oldest(_sizes(state_dir), wanted_bytes)
+
+
+def _sizes(state_dir: Path) -> dict[Path, int]:
+    folders = (state_dir / RECORDINGS).glob("*/*/")
+    return {folder: sum(file.stat().st_size for file in folder.iterdir()) for folder in folders}
+
+
+def _delete_oldest(sizes: dict[Path, int], wanted_bytes: float) -> bool:
+    """Whether that freed the bytes."""
+    for folder in sorted(sizes, key=_age) if wanted_bytes > 0 else ():
         shutil.rmtree(folder, ignore_errors=True)
-        if (excess := excess - sizes[folder]) <= 0:
+        if (wanted_bytes := wanted_bytes - sizes[folder]) <= 0:
             break
-    return excess <= 0
+    return wanted_bytes <= 0
 
 
 def _age(folder: Path) -> tuple[str, float]:

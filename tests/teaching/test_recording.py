@@ -21,7 +21,6 @@ from feedctl.service.senses.glimpses import AROUND_S, BETWEEN_KEPT, MOST_KEPT, G
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.media import VirtualMedia
 from feedctl.sim.scene import scene_of
-from feedctl.store import recordings
 from feedctl.store.recordings import GLIMPSE_TIMES, GLIMPSES_FILE, Glimpse, folder_of, save_glimpses
 
 WORKER = (255, 0, 255)  # a colour that no simulated tank has
@@ -113,13 +112,6 @@ def test_a_recording_that_could_never_fit_pushes_none_out(tmp_path):
     save_glimpses(tmp_path, meal_on(1), noise(30_000), quota_bytes=100_000)
     save_glimpses(tmp_path, meal_on(2), noise(200_000), quota_bytes=100_000)
     assert kept(tmp_path) == ["2027-01-01_1"]
-
-
-def test_recordings_give_way_to_the_ledger_on_a_disk_that_is_filling(tmp_path, monkeypatch):
-    save_glimpses(tmp_path, meal_on(1), noise(30_000), quota_bytes=1e9)
-    monkeypatch.setattr(recordings, "LEDGERS_ROOM_BYTES", 2**62)
-    save_glimpses(tmp_path, meal_on(2), noise(30_000), quota_bytes=1e9)
-    assert kept(tmp_path) == []
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)

@@ -30,7 +30,7 @@ from feedctl.analysis.trace import read_trace
 from feedctl.control.plan import TICK_S
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.card import MODEL_NAMES
-from feedctl.store.backup import CONFIG_COPY
+from feedctl.store.backup import unpack
 from feedctl.store.models import file_in_use
 from feedctl.store.recordings import (
     FACTS_FILE,
@@ -76,7 +76,7 @@ def _opened(source: Path, folder: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=folder) as scratch:  # a board keeps /tmp in memory
         try:
             with zipfile.ZipFile(source) as archive:
-                archive.extractall(scratch, [name for name in archive.namelist() if name != CONFIG_COPY])
+                unpack(archive, Path(scratch))
         except _DAMAGE as error:
             raise BadValueError(
                 f"{source} is neither a folder nor a whole feedctl backup ({error})."
