@@ -14,12 +14,12 @@ import soundfile
 
 from benchmarks.figures import SEED
 from feedctl.control.plan import TICK_S
-from feedctl.sim.farm import StrangeFarm
 from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.scene import Scene
 from feedctl.sim.sound import SoundRenderer
 from feedctl.sim.tank import Stock, Tank
+from simulated_farm import StrangeFarm
 
 START = datetime(2022, 1, 1)
 PROBES = {"DO (mg/L)": (7, 1), "pH": (8, 0.3), "Temp (C)": (24, 3), "salinity": (20, 2)}  # mean and spread

@@ -1,31 +1,39 @@
 """One meal: a policy, the forecast and the guard, without devices or a clock."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from numbers import Real
+from statistics import fmean
 
-from feedctl.control.adaptive import Adaptive
+from feedctl.control.agreement import STEP_S, Noted, Score, feeding_score, hunger_score
 from feedctl.control.doser import Doser
 from feedctl.control.forecast import FORECAST_TRUST, Forecaster, ScoredForecast
 from feedctl.control.guard import MEAL_LIMIT_S
 from feedctl.control.plan import CAP_OVER_RATION, TICK_S, MealPlan
-from feedctl.control.policy import Beat, Decision, Policy, Step, ending
+from feedctl.control.policy.audiovisual import AudiovisualOverride
+from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending, make_policy
+from feedctl.control.policy.tuning import TUNING, Tuning
 from feedctl.control.reasons import Reason
-from feedctl.control.signal import BEAT_TICKS, Samples, Signal
-from feedctl.control.steady import Timer, TwoDeclines
+from feedctl.control.sight import Glance
+from feedctl.control.signal import (
+    INTERVAL_TICKS,
+    IntervalMean,
+    Samples,
+    VibrationLevel,
+    interval_levels,
+    summed_um,
+)
 from feedctl.control.trust import Trust
 from feedctl.errors import BadValueError
 
-__all__ = ["POLICIES", "Meal", "Samples", "checked", "shipped_forecaster", "start_meal"]
-
-POLICIES: dict[str, type[Policy]] = {"adaptive": Adaptive, "two-declines": TwoDeclines, "timer": Timer}
+STAND_IN_AFTER_S = 3.0  # without a sample from any float, the audiovisual model takes over
 HOLD_AFTER_S = 1.5  # without a sample for this long, the screw waits...
 BLIND_AFTER_S = 10.0  # ...and after this long the rest of the meal is blind
 BLIND_RATION_S = 240.0  # a blind meal runs as if a ration took this long, and at half the top rate at most
 
 
 class Meal:
-    """Call `tick` or `step` ten times a second, and run the screw at the rate that it returns."""
+    """Call `step`, `tick` or `advance` ten times a second, and run the screw at the rate that it returns."""
 
     def __init__(
         self,
@@ -33,28 +41,33 @@ class Meal:
         forecaster: Forecaster | None = None,
         trust: Trust | None = None,
         before: Iterable[Samples] = (),
+        tuning: Tuning = TUNING,
     ) -> None:
         """`before` holds the ticks that led up to the meal, oldest first, which spares it the first listen."""
-        if not isinstance(plan.policy, str) or plan.policy not in POLICIES:
-            raise BadValueError(f"policy {plan.policy!r} is not one of {', '.join(POLICIES)}.")
         self.plan = plan
         self.reason: Reason | None = None
         self.grams = 0.0  # as the feeder reports it, or else as commanded
         self.commanded_g = 0.0
         self.blind = False
-        self.level_um: float | None = None
+        self.level: float | None = None
         self.decisions: list[Decision] = []
-        self._policy = POLICIES[plan.policy](plan)
-        self._signal = Signal(plan.noise_floor_um)
+        self._policy = self._make_policy(tuning)
+        self._vibration, self._mean = VibrationLevel(plan.noise_floor_um), IntervalMean()
         self._doser = Doser(plan)
         self._forecast = ScoredForecast(forecaster, trust or Trust(FORECAST_TRUST)) if forecaster else None
         self._ticks = self._unheard_ticks = 0
         self._rate_g_s = self._reported_g = self._heard_g = 0.0
         self._reported = False
-        for count, samples in enumerate(before, 1):
-            self._signal.add(samples)
-            if count % BEAT_TICKS == 0 and (level_um := self._signal.end_beat()) is not None:
-                self._policy.overhear(level_um)
+        self.add_baseline(map(self._vibration.add, before))
+
+    def _make_policy(self, tuning: Tuning) -> Policy:
+        return make_policy(self.plan, tuning)
+
+    def add_baseline(self, levels: Iterable[float | None]) -> None:
+        """Take the level at each tick that led up to the meal, oldest first."""
+        for level in interval_levels(levels):
+            if level is not None:
+                self._policy.add_baseline(level)
 
     @property
     def finished(self) -> bool:
@@ -72,7 +85,7 @@ class Meal:
     @property
     def forecast_um(self) -> float | None:
         """The mean level of the next 5 s, whether or not the forecast is trusted."""
-        return self._forecast.latest_um if self._forecast else None
+        return self._forecast.latest if self._forecast else None
 
     @property
     def forecast_fault(self) -> str | None:
@@ -83,13 +96,20 @@ class Meal:
         return self.tick(((x_um, y_um, z_um),))
 
     def tick(self, samples: Samples, dispensed_g: float | None = None) -> float:
-        """The rate in g/s until the next tick. `dispensed_g` is the feeder's own count for this meal."""
+        """`advance` for any number of vibration sensors."""
+        return self.advance(self._vibration.add(samples), dispensed_g)
+
+    def advance(self, level: float | None, dispensed_g: float | None = None) -> float:
+        """Take an activity level, on any scale, and return the rate in g/s until the next tick.
+
+        `dispensed_g` is the feeder's own count for this meal.
+        """
         if self.reason:
             return 0.0
         self._ticks += 1
         if dispensed_g is not None and 0 <= dispensed_g < math.inf:
             self._reported, self._reported_g = True, max(self._reported_g, dispensed_g)
-        self._listen(samples)
+        self._listen(level)
 
         # The larger count, so that neither a slow report nor a fast screw can pass the cap.
         left_g = self.plan.cap_g - max(self.commanded_g, self._reported_g)
@@ -97,7 +117,7 @@ class Meal:
             self.end(Reason.BLIND if self.blind else Reason.TOO_LONG)
         elif self.blind and (not self._doser.busy or self._doser.spent(left_g)):
             self.end(Reason.BLIND)
-        elif self._doser.spent(left_g) and not self._policy.awaits_answer:
+        elif self._doser.spent(left_g) and not self._policy.awaits_response:
             self.end(self._policy.reason_at_cap)
         hold = not self.blind and self._unheard_ticks * TICK_S >= HOLD_AFTER_S
         self._rate_g_s = 0.0 if self.reason else self._doser.rate_g_s(left_g, hold)
@@ -110,22 +130,24 @@ class Meal:
         if not self.reason:
             self._take(ending(self.elapsed_s, reason))
 
-    def _listen(self, samples: Samples) -> None:
-        sum_um = self._signal.add(samples)
+    def _listen(self, level: float | None) -> None:
+        self._mean.add(level)
         if self._forecast:
-            self._forecast.add(sum_um, self._rate_g_s)
-        self._unheard_ticks = self._unheard_ticks + 1 if sum_um is None and self._policy.needs_sensor else 0
+            self._forecast.add(level, self._rate_g_s)
+        self._unheard_ticks = self._unheard_ticks + 1 if level is None and self._policy.needs_sensor else 0
         if not self.blind and self._unheard_ticks * TICK_S >= BLIND_AFTER_S:
             self._go_blind()
-        if (self._ticks - 1) % BEAT_TICKS:
+        if (self._ticks - 1) % INTERVAL_TICKS:
             return
-        self.level_um = self._signal.end_beat()
-        if self.blind or (self.level_um is None and self._policy.needs_sensor):
+        self.level = self._mean.end_interval()
+        if self.blind or (self.level is None and self._policy.needs_sensor):
             return
         fed_g, self._heard_g = self.commanded_g - self._heard_g, self.commanded_g
-        forecast_um = self._forecast.trusted_um if self._forecast else None
-        beat = Beat(self.elapsed_s, self.level_um or 0.0, fed_g, self._heard_g, self._doser.busy, forecast_um)
-        if decision := self._policy.hear(beat):
+        forecast = self._forecast.trusted if self._forecast else None
+        interval = Interval(
+            self.elapsed_s, self.level or 0.0, fed_g, self._heard_g, self._doser.busy, forecast
+        )
+        if decision := self._policy.update(interval):
             self._take(decision)
 
     def _go_blind(self) -> None:
@@ -140,6 +162,72 @@ class Meal:
         self.decisions.append(decision)
         self.reason = decision.reason
         self._doser.offer(decision.offer_g, pace_g_s)
+
+
+class AudiovisualMeal(Meal):
+    """A meal with a camera or a microphone. Both models are scored, but only those in `active` have a say."""
+
+    def __init__(
+        self,
+        plan: MealPlan,
+        forecaster: Forecaster | None = None,
+        trust: Trust | None = None,
+        before: Iterable[Samples] = (),
+        *,
+        look: Callable[[], Glance],
+        active: Collection[str],
+        sinks: bool = False,
+    ) -> None:
+        super().__init__(plan, forecaster, trust, before)
+        self._look, self._active, self._sinks = look, active, sinks
+        self._listens = self._override.needs_sensor
+        self._noted: list[Noted] = []
+        self._step_levels: list[float] = []
+        self._unfelt_s = 0.0
+        if sinks and self._listens and "audiovisual" in active:
+            self._override.stand_in("The feed sinks.")
+
+    def _make_policy(self, tuning: Tuning) -> Policy:
+        self._override = AudiovisualOverride(super()._make_policy(tuning))
+        return self._override
+
+    @property
+    def steered_by(self) -> set[str]:
+        """The models that changed this meal's course, and so cannot learn from it."""
+        steered = {"audiovisual": self._override.standing_in, "hunger": self.reason is Reason.SCATTERED}
+        return {name for name, did in steered.items() if did}
+
+    def tick(self, samples: Samples, dispensed_g: float | None = None) -> float:
+        if self.finished:
+            return 0.0
+        glance, override = self._look(), self._override
+        feeding = glance.feeding if "audiovisual" in self._active else None
+        override.see(Glance(glance.hunger if "hunger" in self._active else None, feeding))
+        felt = any(summed_um(sample) is not None for sample in samples)
+        self._unfelt_s = 0.0 if felt else self._unfelt_s + TICK_S
+        lost = self._unfelt_s >= STAND_IN_AFTER_S and self._listens and not self.blind
+        if lost and feeding is not None and not override.standing_in:
+            override.stand_in("No float is answering.")
+        rate_g_s = super().tick(() if override.standing_in else samples, dispensed_g)
+        self._note(glance)
+        return rate_g_s
+
+    def scores(self) -> dict[str, Score]:
+        """For each model that this finished meal can judge, its error and a baseline's."""
+        if self.blind or self._sinks or self._override.standing_in or not self._listens:
+            return {}
+        scores = {
+            "hunger": hunger_score(self._noted, self.plan, self.reason),
+            "audiovisual": feeding_score(self._noted, self.reason),
+        }
+        return {name: score for name, score in scores.items() if score}
+
+    def _note(self, glance: Glance) -> None:
+        if self.level is not None:
+            self._step_levels.append(self.level)
+        if len(self._step_levels) >= round(STEP_S / TICK_S):
+            self._noted.append(Noted(fmean(self._step_levels), self.grams, glance))
+            self._step_levels = []
 
 
 def start_meal(

@@ -1,6 +1,6 @@
 """Fourteen days of recordings on simulated farms that the shipped models never met, and what they teach.
 
-python benchmarks/studies/self_teaching.py [--farms 0 1 2] [--live] [--keep FOLDER]
+python -m benchmarks.studies.self_teaching [--farms 0 1 2] [--live] [--keep FOLDER]
 
 The settings were chosen on farm 0, and on farms from 1000 up.
 """
@@ -27,7 +27,7 @@ from feedctl.inference.classifier import Classifier
 from feedctl.inference.session import load_model
 from feedctl.inference.vibration import Forecaster
 from feedctl.service.floats import RECENT_TICKS
-from feedctl.sim.farm import StrangeFarm
+from simulated_farm import StrangeFarm
 
 RECORDED, SCORED, LIVE = range(28), range(28, 36), range(36, 64)  # meals, two a day
 GAINS = np.geomspace(1 / 3, 3, 45)

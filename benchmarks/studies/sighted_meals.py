@@ -1,6 +1,6 @@
 """Simulated meals with the shipped camera and sound models in the loop, beside the same meals without them.
 
-python benchmarks/studies/sighted_meals.py [--meals N] [--only TITLE]
+python -m benchmarks.studies.sighted_meals [--meals N] [--only TITLE]
 """
 
 import argparse
@@ -10,11 +10,11 @@ from statistics import fmean
 
 from feedctl.cli.common import print_table
 from feedctl.inference.classifier import Classifier
-from feedctl.service.senses.meal import SightedMeal
+from feedctl.meal import AudiovisualMeal
 from feedctl.sim.look import Look, Voice
-from feedctl.sim.onlooker import Onlooker, serve_watched
 from feedctl.sim.tank import Conditions, FishModel
 from feedctl.sim.trials import Kind, draw_trial, settle
+from media_models import MediaModels, serve_watched
 
 FIRST_SEED = -(10**6)  # training and tuning never use a negative seed
 BOTH = ("hunger", "audiovisual")
@@ -47,11 +47,11 @@ CASES = [
 def run(case, seed, models):
     tank, plan = draw_trial(case.kind, seed, list(FishModel)[seed % 2], Conditions(sinking=case.sinks))
     used = {name: models[name] for name in BOTH if case.shadow or name in case.active}
-    onlooker = Onlooker(Look.draw(seed), Voice.draw(seed), used)
-    meal = SightedMeal(
-        replace(plan, policy=case.policy), look=onlooker.glance, active=case.active, sinks=case.sinks
+    media = MediaModels(Look.draw(seed), Voice.draw(seed), used)
+    meal = AudiovisualMeal(
+        replace(plan, policy=case.policy), look=media.glance, active=case.active, sinks=case.sinks
     )
-    serve_watched(meal, tank, onlooker.show if used else lambda _: None, case.float_lost_s)
+    serve_watched(meal, tank, media.show if used else lambda _: None, case.float_lost_s)
     settle(tank)
     return tank, meal
 

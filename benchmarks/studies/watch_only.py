@@ -1,6 +1,6 @@
 """How honest is the saving that watch-only mode reports? Simulated.
 
-A timer gives the whole ration while the watcher listens, and its claim is set against what the fish left.
+A timer gives the whole ration while the observer listens, and its claim is set against what the fish left.
 Run: python benchmarks/studies/watch_only.py [--fish school] [--seed N] [--meals N]
 """
 
@@ -9,23 +9,27 @@ from statistics import fmean
 
 from feedctl.cli.common import print_table
 from feedctl.control.plan import TICK_S
-from feedctl.control.watch import Watcher
+from feedctl.control.policy.observe import MealObserver
+from feedctl.control.signal import ROUNDING_UM, interval_levels, summed_um
 from feedctl.sim.tank import FishModel, Tank
 from feedctl.sim.trials import Kind, draw_trial, settle
 
 
-def give(tank: Tank, grams: float, rate_g_s: float, watcher: Watcher) -> float | None:
-    """The saving that the watcher claims, or None if it saw no meal."""
-    meals = []
+def give(tank: Tank, grams: float, rate_g_s: float, observer: MealObserver) -> float | None:
+    """The saving that the observer claims, or None if it saw no meal."""
+    levels_um = []
     for tick in range(round((grams / rate_g_s + 150) / TICK_S)):
         tank.step(min(rate_g_s * TICK_S, grams - tank.given_g) if tick * TICK_S >= 30 else 0.0)
-        meals.append(watcher.tick(tank.samples))
-    return next((meal.saved_g for meal in [*meals, watcher.finish()] if meal), None)
+        levels_um.append(summed_um(tank.samples[0]))
+    meals = [observer.update(level) for level in interval_levels(levels_um)]
+    return next((meal.saved_g for meal in [*meals, observer.finish()] if meal), None)
 
 
 def trial(kind: Kind, seed: int, fish: FishModel) -> tuple[float, ...]:
     tank, plan = draw_trial(kind, seed, fish)
-    saved_g = give(tank, plan.ration_g, plan.max_rate_g_s, Watcher(plan.ration_g, plan.max_rate_g_s))
+    saved_g = give(
+        tank, plan.ration_g, plan.max_rate_g_s, MealObserver(plan.ration_g, plan.max_rate_g_s, ROUNDING_UM)
+    )
     settle(tank)
     claimed_g = saved_g or 0.0
     lost_g = max(0.0, tank.eaten_g - (plan.ration_g - claimed_g))  # claimed as saved, but really eaten

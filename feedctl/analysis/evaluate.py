@@ -8,10 +8,14 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S
+from feedctl.control.policy.base import POLICIES
+from feedctl.control.policy.tuning import TUNING, Tuning
 from feedctl.control.reasons import Reason
-from feedctl.meal import POLICIES, Meal, shipped_forecaster
+from feedctl.errors import BadValueError
+from feedctl.meal import Meal, shipped_forecaster
 from feedctl.sim.tank import Conditions, FishModel
 from feedctl.sim.trials import Kind, draw_trial, serve, settle
 
@@ -28,6 +32,21 @@ class Setup:
     lean: float = 0.0
     relay: bool = False
     forecast: bool = True
+    tuning: Tuning = TUNING
+
+
+def tuned(changes: Sequence[str]) -> Tuning:
+    """The shipped tuning, with changes such as `stop_fraction=0.04` or `tastes=0.02,0.04`."""
+    values: dict[str, object] = {}
+    for name, _, value in (change.partition("=") for change in changes):
+        if name not in vars(TUNING):
+            raise BadValueError(f"--set {name!r} is not a constant in feedctl/control/policy/tuning.py.")
+        values[name] = value.split(",") if isinstance(getattr(TUNING, name), tuple) else value
+    try:
+        return TypeAdapter(Tuning).validate_python(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise BadValueError(f"--set {fault['loc'][0]}: {fault['msg']}.") from None
 
 
 @dataclass(frozen=True)
@@ -77,7 +96,8 @@ def try_meal(kind: Kind, policy: str, seed: int, setup: Setup) -> Outcome:
         plan = replace(
             plan, min_rate_g_s=plan.max_rate_g_s, min_run_s=RELAY_MIN_RUN_S, max_run_s=RELAY_MAX_RUN_S
         )
-    meal = Meal(plan, shipped_forecaster(plan) if setup.forecast and policy != "timer" else None)
+    forecaster = shipped_forecaster(plan) if setup.forecast and policy != "timer" else None
+    meal = Meal(plan, forecaster, tuning=setup.tuning)
     for _ in serve(meal, tank):
         pass
     settle(tank)

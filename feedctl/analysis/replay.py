@@ -8,17 +8,18 @@ import numpy as np
 
 from feedctl.analysis.table import Floats
 from feedctl.analysis.trace import Trace
-from feedctl.control.adaptive import TRIES, Adaptive
 from feedctl.control.plan import TICK_S, MealPlan
-from feedctl.control.policy import Beat, Decision, Step, ending
+from feedctl.control.policy.adaptive import Adaptive
+from feedctl.control.policy.base import Decision, Interval, Step, ending
+from feedctl.control.policy.observe import MealObserver, ObservedMeal
+from feedctl.control.policy.tuning import TUNING
 from feedctl.control.reasons import Reason
-from feedctl.control.signal import BEAT_S, BEAT_TICKS, Signal
-from feedctl.control.watch import Watched, Watcher
+from feedctl.control.signal import INTERVAL_S, INTERVAL_TICKS, ROUNDING_UM, interval_levels, summed_um
 from feedctl.meal import Meal, shipped_forecaster
 
 ROUND_GAP_S = 5.0  # a shorter break in the feed is a relay's rest, not the end of a round
 SHORTEST_STEADY_S = 20.0  # a lone round that is shorter is a first offer
-_QUIET_BEATS = 20
+_QUIET_INTERVALS = 20
 _BEFORE_TICKS = 300  # of the water before a meal, as the daemon would have heard it
 
 
@@ -31,10 +32,10 @@ class How(StrEnum):
 @dataclass(frozen=True)
 class Replay:
     how: How
-    levels_um: Floats  # one for each beat; NaN where it is missing
-    fed_g: Floats | None  # in each beat, where the log has the feed
+    levels_um: Floats  # one for each interval; NaN where it is missing
+    fed_g: Floats | None  # in each interval, where the log has the feed
     decisions: list[Decision]
-    watched: list[Watched]
+    watched: list[ObservedMeal]
     verdict: str
 
 
@@ -43,19 +44,19 @@ def replay_trace(trace: Trace, plan: MealPlan, meal_g: float | None, rate_g_s: f
     trace = _in_step_with_feed(trace)
     levels_um, fed_g, start_s = _levels_um(trace, plan.noise_floor_um), None, None
     if trace.rate_g_s is not None:
-        rates_g_s = trace.rate_g_s[: len(levels_um) * BEAT_TICKS]
-        fed_g = rates_g_s.reshape(-1, BEAT_TICKS).sum(axis=1) * TICK_S
+        rates_g_s = trace.rate_g_s[: len(levels_um) * INTERVAL_TICKS]
+        fed_g = rates_g_s.reshape(-1, INTERVAL_TICKS).sum(axis=1) * TICK_S
         if len(running := np.flatnonzero(fed_g)):
-            starts = running[np.diff(running, prepend=-np.inf) * BEAT_S > ROUND_GAP_S]
-            meal_g, start_s = float(fed_g.sum()), float(running[0] * BEAT_S)
-            rate_g_s = meal_g / float((running[-1] - running[0] + 1) * BEAT_S)
+            starts = running[np.diff(running, prepend=-np.inf) * INTERVAL_S > ROUND_GAP_S]
+            meal_g, start_s = float(fed_g.sum()), float(running[0] * INTERVAL_S)
+            rate_g_s = meal_g / float((running[-1] - running[0] + 1) * INTERVAL_S)
             # One short round is a first offer that got no answer; one long round is a steady feed.
             if plan.policy == "adaptive" and (len(starts) > 1 or meal_g < 0.1 * plan.ration_g):
                 plan = replace(plan, max_rate_g_s=rates_g_s.max())
                 decisions = _judge_rounds(levels_um, fed_g, starts, plan)
                 return Replay(How.ROUNDS, levels_um, fed_g, decisions, [], _verdict(decisions))
 
-    watched = _watch(trace, levels_um, Watcher(meal_g, rate_g_s, plan.noise_floor_um))
+    watched = _observe(levels_um, MealObserver(meal_g, rate_g_s, ROUNDING_UM))
     if plan.policy != "adaptive":
         if start_s is None:
             start_s = watched[0].started_s if watched else 0.0
@@ -82,24 +83,24 @@ def implied_ration_g(trace: Trace) -> float | None:
         return float(fed_g.sum())
     first_g = float(fed_g[: breaks[0] + 1 if len(breaks) else None].sum())
     # A relay's shortest pulse can be far more than the share, but no meal is so far under its ration as that.
-    return first_g / TRIES[0] if len(breaks) < len(TRIES) else min(first_g / TRIES[0], 5 * float(fed_g.sum()))
+    return (
+        first_g / TUNING.tastes[0]
+        if len(breaks) < len(TUNING.tastes)
+        else min(first_g / TUNING.tastes[0], 5 * float(fed_g.sum()))
+    )
 
 
 def _in_step_with_feed(trace: Trace) -> Trace:
-    """Cut so that a beat starts with the feed, as the meal's did."""
+    """Cut so that a interval starts with the feed, as the meal's did."""
     if trace.rate_g_s is None:
         return trace
-    skip = int((trace.rate_g_s > 0).argmax()) % BEAT_TICKS
+    skip = int((trace.rate_g_s > 0).argmax()) % INTERVAL_TICKS
     return replace(trace, xyz_um=trace.xyz_um[skip:], rate_g_s=trace.rate_g_s[skip:])
 
 
 def _levels_um(trace: Trace, noise_floor_um: float | None) -> Floats:
-    signal, heard = Signal(noise_floor_um), []
-    for tick, sample in enumerate(trace.samples(), 1):
-        signal.add((sample,))
-        if tick % BEAT_TICKS == 0:
-            heard.append(signal.end_beat())
-    return np.array(heard, float)
+    levels_um = (summed_um(sample, noise_floor_um or 0.0) for sample in trace.samples())
+    return np.array(list(interval_levels(levels_um)), float)
 
 
 def _verdict(decisions: list[Decision]) -> str:
@@ -111,16 +112,16 @@ def _verdict(decisions: list[Decision]) -> str:
 def _quietest_um(levels_um: Floats) -> list[float]:
     """The quietest 10 s, to stand in for the water before the meal where the log does not have it."""
     heard_um = levels_um[~np.isnan(levels_um)]
-    if len(heard_um) <= _QUIET_BEATS:
+    if len(heard_um) <= _QUIET_INTERVALS:
         return [float(um) for um in heard_um]
-    start = int(np.convolve(heard_um, np.ones(_QUIET_BEATS), "valid").argmin())
-    return [float(um) for um in heard_um[start : start + _QUIET_BEATS]]
+    start = int(np.convolve(heard_um, np.ones(_QUIET_INTERVALS), "valid").argmin())
+    return [float(um) for um in heard_um[start : start + _QUIET_INTERVALS]]
 
 
-def _watch(trace: Trace, levels_um: Floats, watcher: Watcher) -> list[Watched]:
-    watcher.know_quiet(float(np.median(_quietest_um(levels_um) or [0.0])))
-    meals = [meal for sample in trace.samples() if (meal := watcher.tick((sample,)))]
-    return [*meals, last] if (last := watcher.finish()) else meals
+def _observe(levels_um: Floats, observer: MealObserver) -> list[ObservedMeal]:
+    observer.set_baseline(float(np.median(_quietest_um(levels_um) or [0.0])))
+    meals = [meal for um in levels_um.tolist() if (meal := observer.update(None if np.isnan(um) else um))]
+    return [*meals, last] if (last := observer.finish()) else meals
 
 
 def _hold_rate(trace: Trace, start_s: float, plan: MealPlan) -> list[Decision]:
@@ -134,22 +135,24 @@ def _hold_rate(trace: Trace, start_s: float, plan: MealPlan) -> list[Decision]:
 
 def _judge_rounds(levels_um: Floats, fed_g: Floats, starts: np.ndarray, plan: MealPlan) -> list[Decision]:
     """The policy hears the feed that was really given, whatever it would itself have offered."""
-    policy = Adaptive(plan)
+    policy = Adaptive(plan, TUNING)
     before_um = [float(um) for um in levels_um[: starts[0]] if not np.isnan(um)]
-    for level_um in before_um if len(before_um) >= _QUIET_BEATS else 2 * _quietest_um(levels_um):
-        policy.overhear(level_um)
-    decisions = [policy.first_offer(starts[0] * BEAT_S)]
+    for level_um in before_um if len(before_um) >= _QUIET_INTERVALS else 2 * _quietest_um(levels_um):
+        policy.add_baseline(level_um)
+    decisions = [policy.first_offer(starts[0] * INTERVAL_S)]
     running, given_g = np.flatnonzero(fed_g), np.cumsum(fed_g)
     heard_g, awaited = 0.0, True
-    for beat in range(starts[0], len(levels_um)):
-        awaited = awaited and not fed_g[beat]
-        if np.isnan(levels_um[beat]):
+    for interval in range(starts[0], len(levels_um)):
+        awaited = awaited and not fed_g[interval]
+        if np.isnan(levels_um[interval]):
             continue
-        more = running[np.searchsorted(running, beat, "right") :][:1]
+        more = running[np.searchsorted(running, interval, "right") :][:1]
         feeding = awaited or bool(len(more) and more[0] not in starts)
-        total_g = float(given_g[beat])
-        decision = policy.hear(
-            Beat((beat + 1) * BEAT_S, float(levels_um[beat]), total_g - heard_g, total_g, feeding)
+        total_g = float(given_g[interval])
+        decision = policy.update(
+            Interval(
+                (interval + 1) * INTERVAL_S, float(levels_um[interval]), total_g - heard_g, total_g, feeding
+            )
         )
         heard_g = total_g
         if decision:
@@ -171,7 +174,7 @@ def draw_replay(replay: Replay, path: Path, title: str) -> None:
         Step.BLIND: ("sensor lost", GREY),
         Step.END: ("stop", RED),
     }
-    time_s = (np.arange(len(replay.levels_um)) + 0.5) * BEAT_S
+    time_s = (np.arange(len(replay.levels_um)) + 0.5) * INTERVAL_S
     rows = 1 if replay.fed_g is None else 2
     with chart(path, title, rows, size_in=(11, 5), heights=(3, 1.2)[:rows], share_x=True) as panels:
         top = panels[0]

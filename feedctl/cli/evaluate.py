@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from feedctl.cli.common import JsonOption, print_json, print_table
+from feedctl.control.policy.base import POLICIES
 from feedctl.errors import BadValueError
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ def evaluate(
     kind: Annotated[list[str] | None, typer.Option(help=f"Only this kind: {KINDS}. May be repeated.")] = None,
     policy: Annotated[
         list[str] | None,
-        typer.Option(help="Only this policy: adaptive, two-declines or timer. May be repeated."),
+        typer.Option(help=f"Only this policy: {', '.join(POLICIES)}. May be repeated."),
     ] = None,
     fish: Annotated[str, typer.Option(help="The fish model: individuals or school.")] = "individuals",
     seed: Annotated[int, typer.Option(min=0, help="The first tank's seed.")] = 1_000_000,
@@ -32,6 +33,10 @@ def evaluate(
         bool, typer.Option("--zero-when-quiet", help="The sensor reads 0 on quiet water.")
     ] = False,
     forecast: Annotated[bool, typer.Option(help="Use the shipped vibration forecast.")] = True,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Change a constant of the policy. May be repeated."),
+    ] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the scores to this PNG, SVG or PDF file.")] = None,
     json: JsonOption = False,
 ) -> None:
@@ -41,8 +46,8 @@ def evaluate(
     from rich.console import Console
     from rich.progress import Progress
 
-    from feedctl.analysis.evaluate import Setup, draw_scores, score
-    from feedctl.meal import POLICIES, checked
+    from feedctl.analysis.evaluate import Setup, draw_scores, score, tuned
+    from feedctl.meal import checked
     from feedctl.sim.tank import Conditions, FishModel
     from feedctl.sim.trials import Kind
 
@@ -51,7 +56,13 @@ def evaluate(
     model = FishModel(_chosen("--fish", [fish], FishModel)[0])
     conditions = Conditions(gain=checked("--gain", gain), zero_when_quiet=zero_when_quiet, sensors=sensors)
     setup = Setup(
-        model, range(seed, seed + meals), conditions, checked("--lean", lean, -1, 1), relay, forecast
+        model,
+        range(seed, seed + meals),
+        conditions,
+        checked("--lean", lean, -1, 1),
+        relay,
+        forecast,
+        tuned(changes or ()),
     )
     if plot:
         from feedctl.analysis.charts import check_chart_path

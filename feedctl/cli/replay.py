@@ -7,8 +7,10 @@ import typer
 
 from feedctl.cli.common import JsonOption, print_json, print_table
 from feedctl.cli.log_options import DecimalOption, SheetOption
+from feedctl.control.policy.base import POLICIES
 from feedctl.errors import BadValueError
 
+_IN_UM = {"baseline": "quiet_um", "peak": "peak_um"}  # the JSON names the unit of a trace's levels
 SHORTEST_S = 5
 RATION_SHARE = 0.024  # of the fish's weight: a hearty meal, for a log that says nothing of the feed
 
@@ -21,7 +23,7 @@ def replay(
             help="Draw the meal here. Without --json, the default is NAME-replay.png in this folder."
         ),
     ] = None,
-    policy: Annotated[str, typer.Option(help="adaptive, two-declines or timer.")] = "adaptive",
+    policy: Annotated[str, typer.Option(help=f"One of {', '.join(POLICIES)}.")] = "adaptive",
     grams: Annotated[float | None, typer.Option(help="What the farm gave, if the log does not say.")] = None,
     rate_g_s: Annotated[float | None, typer.Option(help="How fast the farm gave it.")] = None,
     seconds: Annotated[float | None, typer.Option(help="How long that took, in place of --rate-g-s.")] = None,
@@ -73,7 +75,10 @@ def replay(
                 "reason": next((each.reason for each in reversed(result.decisions) if each.reason), None),
                 "verdict": result.verdict,
                 "decisions": [asdict(each) for each in result.decisions],
-                "watched": [asdict(each) for each in result.watched],
+                "watched": [
+                    {_IN_UM.get(key, key): value for key, value in asdict(each).items()}
+                    for each in result.watched
+                ],
                 "notes": trace.notes,
             }
         )

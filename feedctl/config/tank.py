@@ -1,7 +1,7 @@
 """The sections that describe a tank, its feed and its water loop."""
 
 from datetime import time
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -20,6 +20,7 @@ from feedctl.config.fields import (
 )
 from feedctl.config.senses import CameraConfig, MicrophoneConfig, Window
 from feedctl.control.amounts import FeedingRules
+from feedctl.control.policy.base import POLICIES
 from feedctl.control.records import DAY_S
 from feedctl.control.schedule import seconds_of
 from feedctl.control.species import SPECIES
@@ -29,6 +30,11 @@ MAX_MEALS = 48
 
 PelletMm = Annotated[float, Field(gt=0, le=50), NotBool]
 Mode = Annotated[Literal["auto", "active", "shadow"], Keyword]
+
+if TYPE_CHECKING:
+    PolicyName = str
+else:
+    PolicyName = Literal[*POLICIES]
 
 
 class FeedConfig(Section):
@@ -76,7 +82,7 @@ class TankConfig(Section):
     max_daily_g: Positive | None = None
     may_raise_ration: bool = False
 
-    policy: Annotated[Literal["adaptive", "two-declines", "timer"], Keyword] = "adaptive"
+    policy: Annotated[PolicyName, Keyword] = "adaptive"
     lean: Annotated[float, Field(ge=-1, le=1), NotBool] = 0
     noise_floor_um: Annotated[float, Field(ge=0), NotBool] | None = None
     models: ModelModes = Field(default_factory=ModelModes)

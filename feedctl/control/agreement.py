@@ -22,7 +22,7 @@ Score = tuple[float, float]
 class Noted:
     """One step of a meal."""
 
-    level_um: float
+    level: float
     given_g: float  # by its end
     glance: Glance  # at its end, trusted or not
 
@@ -58,8 +58,8 @@ def feeding_score(steps: Sequence[Noted], reason: Reason | None) -> Score | None
     rows = [row for row, step in enumerate(steps) if step.glance.feeding is not None]
     if reason not in (*BY_APPETITE, Reason.CAP) or len(rows) < LEAST_STEPS:
         return None
-    quiet_um = sorted(step.level_um for step in steps)[len(steps) // 10]
-    felt = [max(0.0, steps[row].level_um - quiet_um) for row in rows]
+    quiet = sorted(step.level for step in steps)[len(steps) // 10]
+    felt = [max(0.0, steps[row].level - quiet) for row in rows]
     if not any(felt):
         return None
     given_g = [0.0] * (LONGEST_ECHO + 1) + [step.given_g for step in steps]

@@ -13,8 +13,8 @@ _REFRESH_TICKS = round(1 / TICK_S)
 
 
 class Forecaster(Protocol):
-    def add(self, sum_um: float | None, rate_g_s: float) -> None:
-        """One tick: the summed axes, and the rate at which the screw ran."""
+    def add(self, level: float | None, rate_g_s: float) -> None:
+        """One tick: the level, and the rate at which the screw ran."""
 
     def forecast_um(self) -> float | None:
         """The mean of the next 5 s, once there is enough to go on."""
@@ -25,41 +25,41 @@ class ScoredForecast:
 
     def __init__(self, forecaster: Forecaster, trust: Trust) -> None:
         self._forecaster, self._trust = forecaster, trust
-        self.latest_um: float | None = None
+        self.latest: float | None = None
         self.fault: str | None = None  # why the forecaster was dropped for this meal
-        self._cycle_um: deque[float | None] = deque(maxlen=_CYCLE_TICKS)
+        self._cycle: deque[float | None] = deque(maxlen=_CYCLE_TICKS)
         self._claim: tuple[float, float] | None = None  # forecast and baseline for the running cycle
         self._ticks = 0
 
     @property
-    def trusted_um(self) -> float | None:
-        return self.latest_um if self._trust.active else None
+    def trusted(self) -> float | None:
+        return self.latest if self._trust.active else None
 
-    def add(self, sum_um: float | None, rate_g_s: float) -> None:
+    def add(self, level: float | None, rate_g_s: float) -> None:
         if self.fault:
             return
         self._ticks += 1
-        self._cycle_um.append(sum_um)
+        self._cycle.append(level)
         try:
-            self._forecaster.add(sum_um, rate_g_s)
+            self._forecaster.add(level, rate_g_s)
             if self._ticks % (_REFRESH_TICKS if rate_g_s else _CYCLE_TICKS):
                 return
             answer = self._forecaster.forecast_um()
-            answer_um = None if answer is None else float(answer)
+            answer = None if answer is None else float(answer)
         except Exception as error:  # advice only: the meal goes on by the measured signal
-            self.latest_um, self.fault = None, f"{type(error).__name__}: {error}"
+            self.latest, self.fault = None, f"{type(error).__name__}: {error}"
             return
-        self.latest_um = answer_um if answer_um is not None and 0 <= answer_um < math.inf else None
+        self.latest = answer if answer is not None and 0 <= answer < math.inf else None
         if self._ticks % _CYCLE_TICKS == 0:
-            self._score(answer_um)
+            self._score(answer)
 
-    def _score(self, answer_um: float | None) -> None:
-        heard_um = [um for um in self._cycle_um if um is not None]
+    def _score(self, answer: float | None) -> None:
+        heard = [each for each in self._cycle if each is not None]
         claim, self._claim = self._claim, None
-        if len(heard_um) < _CYCLE_TICKS / 2:
+        if len(heard) < _CYCLE_TICKS / 2:
             return
-        mean_um = sum(heard_um) / len(heard_um)
+        mean = sum(heard) / len(heard)
         if claim:
-            self._trust.score(abs(claim[0] - mean_um), abs(claim[1] - mean_um))
-        if answer_um is not None:
-            self._claim = (answer_um, mean_um)
+            self._trust.score(abs(claim[0] - mean), abs(claim[1] - mean))
+        if answer is not None:
+            self._claim = (answer, mean)

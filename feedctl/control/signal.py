@@ -1,15 +1,16 @@
-"""From the sensors' samples to one level every half second."""
+"""From the vibration sensors' samples to a level, and from any level to one value every half second."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from feedctl.control.plan import TICK_S
 
 Sample = tuple[float, float, float]  # displacement along x, y and z, µm
 Samples = Sequence[Sequence[float | None] | None]  # one tick: (x, y, z) in µm, or None, for each sensor
 
-BEAT_TICKS = 5
-BEAT_S = BEAT_TICKS * TICK_S
-CYCLE_BEATS = 10  # the paper's 5 s cycle
+INTERVAL_TICKS = 5
+INTERVAL_S = INTERVAL_TICKS * TICK_S
+CYCLE_INTERVALS = 10  # the paper's 5 s cycle
+ROUNDING_UM = 2.0  # a sensor that reads whole µm flickers by this much
 _IMPOSSIBLE_UM = 1e12
 
 
@@ -27,25 +28,20 @@ def summed_um(sample: Sequence[float | None] | None, floor_um: float = 0.0) -> f
     return x + y + z
 
 
-class Signal:
+class VibrationLevel:
     """Merges any number of sensors. It learns their relative gains, so the level holds when one drops out."""
 
     def __init__(self, floor_um: float | None = None) -> None:
         self._floor_um = floor_um or 0.0
         self._own_um: dict[int, float] = {}  # what each sensor has read in all...
         self._merged_um: dict[int, float] = {}  # ...and the merged level over the same ticks
-        self._beat_um: list[float] = []
 
     def add(self, samples: Samples) -> float | None:
         """Take one tick's samples. Returns their merged sum, or None if no sensor gave one."""
         if len(samples) == 1:
-            level_um = summed_um(samples[0], self._floor_um)
-        else:
-            sums = (summed_um(sample, self._floor_um) for sample in samples)
-            level_um = self._merge({sensor: um for sensor, um in enumerate(sums) if um is not None})
-        if level_um is not None:
-            self._beat_um.append(level_um)
-        return level_um
+            return summed_um(samples[0], self._floor_um)
+        sums = (summed_um(sample, self._floor_um) for sample in samples)
+        return self._merge({sensor: um for sensor, um in enumerate(sums) if um is not None})
 
     def _merge(self, live_um: dict[int, float]) -> float | None:
         if not live_um:
@@ -61,9 +57,29 @@ class Signal:
             self._merged_um[sensor] = self._merged_um.get(sensor, 0.0) + level_um
         return level_um
 
-    def end_beat(self) -> float | None:
-        """The level since the last call. The tallest sample counts as the next tallest: spikes come alone."""
-        levels_um, self._beat_um = sorted(self._beat_um), []
-        if len(levels_um) > 2:
-            levels_um[-1] = levels_um[-2]
-        return sum(levels_um) / len(levels_um) if levels_um else None
+
+class IntervalMean:
+    """Averages a level, on any scale, over each interval."""
+
+    def __init__(self) -> None:
+        self._levels: list[float] = []
+
+    def add(self, level: float | None) -> None:
+        if level is not None:
+            self._levels.append(level)
+
+    def end_interval(self) -> float | None:
+        """The mean since the last call. The tallest sample counts as the next tallest: spikes come alone."""
+        levels, self._levels = sorted(self._levels), []
+        if len(levels) > 2:
+            levels[-1] = levels[-2]
+        return sum(levels) / len(levels) if levels else None
+
+
+def interval_levels(levels: Iterable[float | None]) -> Iterator[float | None]:
+    """One value for each whole interval in a run of ticks."""
+    mean = IntervalMean()
+    for tick, level in enumerate(levels, 1):
+        mean.add(level)
+        if tick % INTERVAL_TICKS == 0:
+            yield mean.end_interval()

@@ -12,13 +12,12 @@ from feedctl.control.plan import MealPlan
 from feedctl.control.reasons import Reason
 from feedctl.control.records import MealRecord, Moment
 from feedctl.inference.vibration import Forecaster
-from feedctl.meal import Meal
+from feedctl.meal import AudiovisualMeal, Meal
 from feedctl.service.book import Book
 from feedctl.service.floats import Tick
 from feedctl.service.ration import Ration
 from feedctl.service.seat import Choice, Seat
 from feedctl.service.senses.lookout import Lookout, setup_of
-from feedctl.service.senses.meal import SightedMeal
 from feedctl.service.senses.supervisor import Pace
 from feedctl.store.models import ModelFile
 
@@ -127,7 +126,7 @@ class Advisers:
         if self.lookout is None or exact:
             return Meal(plan, forecaster, forecast.trust, before)
         self.lookout.senses.set_pace(Pace.FEEDING)
-        return SightedMeal(
+        return AudiovisualMeal(
             plan,
             forecaster,
             forecast.trust,
@@ -140,7 +139,7 @@ class Advisers:
     def learn_from(self, meal: Meal, record: MealRecord) -> None:
         if meal.forecast_fault:
             log.warning("the forecast failed", tank=self._book.tank, cause=meal.forecast_fault)
-        if self.lookout and isinstance(meal, SightedMeal):
+        if self.lookout and isinstance(meal, AudiovisualMeal):
             self.lookout.gathering.meal_ended(eaten=record.reason is not Reason.NO_RESPONSE)
             for name, score in meal.scores().items() if record.ordinary else ():
                 self.seats[name].trust.score(*score)

@@ -7,11 +7,10 @@ import structlog
 
 from feedctl.control.plan import TICK_S
 from feedctl.control.records import Kind, MealRecord
-from feedctl.meal import Meal
+from feedctl.meal import AudiovisualMeal, Meal
 from feedctl.service.book import Book
 from feedctl.service.senses.glimpses import AROUND_S
 from feedctl.service.senses.lookout import Lookout
-from feedctl.service.senses.meal import SightedMeal
 from feedctl.service.tasks import Tasks
 from feedctl.store.recordings import MealFacts, Trace, save_glimpses, save_meal, tank_key
 
@@ -90,5 +89,5 @@ class Recorder:
 
 
 def _steered_by(record: MealRecord, meal: Meal | None) -> tuple[str, ...]:
-    steered = meal.steered_by if isinstance(meal, SightedMeal) else set()
+    steered = meal.steered_by if isinstance(meal, AudiovisualMeal) else set()
     return tuple(sorted(steered | ({"hunger"} if record.kind is Kind.ON_DEMAND else set())))

@@ -7,10 +7,11 @@ from datetime import timedelta
 from feedctl.config.tank import WatchConfig
 from feedctl.control.guard import MEAL_LIMIT_S
 from feedctl.control.plan import TICK_S
+from feedctl.control.policy.observe import MealObserver
 from feedctl.control.reasons import Reason
 from feedctl.control.records import Kind, MealRecord
 from feedctl.control.schedule import GRACE_S, due_s
-from feedctl.control.watch import Watcher
+from feedctl.control.signal import INTERVAL_TICKS, ROUNDING_UM, IntervalMean, VibrationLevel
 from feedctl.service.book import Book
 from feedctl.service.floats import RECENT_TICKS, Tick
 from feedctl.store.recordings import Trace
@@ -19,7 +20,8 @@ from feedctl.store.recordings import Trace
 class Watching:
     def __init__(self, book: Book, farms_way: WatchConfig) -> None:
         self._book, self._farms_way = book, farms_way
-        self._watcher = Watcher(farms_way.meal_g, farms_way.rate_g_s, book.config.noise_floor_um)
+        self._observer = MealObserver(farms_way.meal_g, farms_way.rate_g_s, ROUNDING_UM)
+        self._vibration, self._mean = VibrationLevel(book.config.noise_floor_um), IntervalMean()
         self._ticks: deque[Tick] = deque(maxlen=RECENT_TICKS + round(MEAL_LIMIT_S / TICK_S))
         self._count = 0
 
@@ -27,7 +29,8 @@ class Watching:
         """A meal and its trace, once one is over. Its grams are the config's: nothing here measures them."""
         self._ticks.append(samples)
         self._count += 1
-        if (watched := self._watcher.tick(samples)) is None:
+        self._mean.add(self._vibration.add(samples))
+        if self._count % INTERVAL_TICKS or not (watched := self._observer.update(self._mean.end_interval())):
             return None
         now, ago_s = self._book.station.now(), self._count * TICK_S - watched.started_s
         started_s = now.wall_s - ago_s

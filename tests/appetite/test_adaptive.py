@@ -1,4 +1,4 @@
-"""The adaptive policy on simulated tanks. The bounds are loose, for a few meals; docs/appetite.md has the scores."""
+"""The adaptive policy on simulated tanks. Each bound is just beyond what these seeds score."""
 
 from dataclasses import replace
 from statistics import fmean
@@ -7,9 +7,10 @@ import pytest
 
 from feedctl.analysis.evaluate import Setup, score
 from feedctl.control.plan import MealPlan
-from feedctl.control.policy import Beat, Step
+from feedctl.control.policy.base import Interval, Step
+from feedctl.control.policy.tuning import TUNING
+from feedctl.control.policy.two_declines import Cycles
 from feedctl.control.reasons import Reason
-from feedctl.control.stop_rule import Cycles
 from feedctl.meal import Meal
 from feedctl.sim.tank import Conditions, FishModel, Stock, Tank
 from feedctl.sim.trials import Kind, draw_trial, serve, settle
@@ -27,12 +28,12 @@ def fed(tank, plan):
 @pytest.mark.parametrize(
     ("kind", "most_waste_pct", "least_met_pct"),
     [
-        (Kind.ORDINARY, 1.5, 90),
-        (Kind.BIG, 3, 90),
-        (Kind.KNOCKS, 3, 80),
-        (Kind.FAINT, 3, 80),
-        (Kind.POOR, 3, 80),
-        (Kind.RAIN, 6, 70),
+        (Kind.ORDINARY, 0.7, 98),
+        (Kind.BIG, 2.3, 98),
+        (Kind.KNOCKS, 2.6, 81),
+        (Kind.FAINT, 1.4, 84),
+        (Kind.POOR, 1.1, 96),
+        (Kind.RAIN, 3.2, 79),
     ],
 )
 def test_the_fish_are_filled_with_little_waste(kind, most_waste_pct, least_met_pct):
@@ -49,8 +50,8 @@ def test_fish_off_their_feed_get_a_taste_and_no_more():
 
 def test_a_relay_feeder_fills_the_fish_too():
     result = score(Kind.ORDINARY, "adaptive", replace(SETUP, relay=True))
-    assert result.waste_pct.mean < 2
-    assert result.appetite_met_pct.mean > 85
+    assert result.waste_pct.mean < 0.4
+    assert result.appetite_met_pct.mean > 95.5
 
 
 def test_the_sensors_scale_changes_nothing():
@@ -111,10 +112,10 @@ def test_two_declining_cycles_end_a_round_but_not_the_meal():
 
 
 def cycles_of(means_um, flicker_um, forecast_um=None):
-    cycles = Cycles()
+    cycles = Cycles(TUNING)
     for mean_um in means_um:
-        for beat in range(10):
-            cycles.add(Beat(0, mean_um + flicker_um * (-1) ** beat, 1, 1, True, forecast_um))
+        for interval in range(10):
+            cycles.add(Interval(0, mean_um + flicker_um * (-1) ** interval, 1, 1, True, forecast_um))
     return cycles
 
 

@@ -7,7 +7,8 @@ import pytest
 
 from feedctl.cli import main
 from feedctl.control.plan import TICK_S
-from feedctl.control.watch import Watcher
+from feedctl.control.policy.observe import MealObserver
+from feedctl.control.signal import ROUNDING_UM, interval_levels, summed_um
 from feedctl.meal import Meal
 from feedctl.sim.tank import Stock, Tank
 from feedctl.sim.trials import Kind, draw_trial, serve
@@ -44,8 +45,8 @@ def timed_meal(appetite_g, grams=200, lead_s=30):
 
 
 def watch(samples):
-    watcher = Watcher(200, 1)
-    return [meal for sample in samples if (meal := watcher.tick([sample]))]
+    observer = MealObserver(200, 1, ROUNDING_UM)
+    return [meal for level in interval_levels(map(summed_um, samples)) if (meal := observer.update(level))]
 
 
 def test_evaluate_sets_the_policies_side_by_side(feedctl, tmp_path):
@@ -65,6 +66,15 @@ def test_evaluate_sets_the_policies_side_by_side(feedctl, tmp_path):
     assert "Simulated" in feedctl("evaluate", *options, "--policy", "timer")
 
 
+def test_evaluate_can_change_a_constant_of_the_policy(feedctl):
+    options = ["evaluate", "--meals", 2, "--kind", "poor", "--policy", "adaptive", "--no-forecast", "--json"]
+    shipped, sooner = (
+        json.loads(feedctl(*options, *more))["scores"][0]["grams"]
+        for more in ([], ["--set", "stop_fraction=2"])
+    )
+    assert sooner < 0.9 * shipped
+
+
 @pytest.mark.parametrize(
     ("option", "value", "cause"),
     [
@@ -72,6 +82,8 @@ def test_evaluate_sets_the_policies_side_by_side(feedctl, tmp_path):
         ("--lean", "nan", "--lean"),
         ("--plot", "a.txt", ".png"),
         ("--gain", 0, "--gain"),
+        ("--set", "stop=1", "tuning.py"),
+        ("--set", "stop_fraction=much", "stop_fraction"),
     ],
 )
 def test_evaluate_refuses_a_bad_option_before_any_work(feedctl, option, value, cause):

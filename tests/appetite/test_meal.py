@@ -13,11 +13,11 @@ import feedctl
 from feedctl.control.forecast import FORECAST_TRUST
 from feedctl.control.guard import MEAL_LIMIT_S
 from feedctl.control.plan import TICK_S
-from feedctl.control.policy import Step
+from feedctl.control.policy.base import POLICIES, Step
 from feedctl.control.reasons import Reason
 from feedctl.control.trust import Mode, Trust
 from feedctl.errors import BadValueError
-from feedctl.meal import POLICIES, Meal
+from feedctl.meal import Meal
 from feedctl.sim.tank import Conditions
 from feedctl.sim.trials import Kind, draw_trial, serve
 

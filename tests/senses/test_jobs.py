@@ -16,12 +16,12 @@ from feedctl.control.reasons import Reason
 from feedctl.control.sight import Glance, Sightings
 from feedctl.control.trust import Trust
 from feedctl.inference.classifier import Classifier
-from feedctl.service.senses.meal import SightedMeal
+from feedctl.meal import AudiovisualMeal
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.moments import CLIP_TICKS, feeding_of
-from feedctl.sim.onlooker import Onlooker, serve_watched
 from feedctl.sim.tank import Conditions, FishModel
 from feedctl.sim.trials import Kind, draw_trial, settle
+from media_models import MediaModels, serve_watched
 
 BOTH = ("hunger", "audiovisual")
 
@@ -33,8 +33,8 @@ def truth(clip):
 def serve(seed, eye=truth, active=BOTH, kind=Kind.ORDINARY, sinks=False, policy="adaptive", **more):
     tank, plan = draw_trial(kind, seed, list(FishModel)[seed % 2], Conditions(sinking=sinks))
     clip = deque(maxlen=CLIP_TICKS)
-    look, show = (eye.glance, eye.show) if isinstance(eye, Onlooker) else (lambda: eye(clip), clip.append)
-    meal = SightedMeal(replace(plan, policy=policy), look=look, active=active, sinks=sinks)
+    look, show = (eye.glance, eye.show) if isinstance(eye, MediaModels) else (lambda: eye(clip), clip.append)
+    meal = AudiovisualMeal(replace(plan, policy=policy), look=look, active=active, sinks=sinks)
     serve_watched(meal, tank, show, **more)
     settle(tank)
     return meal, tank
@@ -47,7 +47,7 @@ def waste_and_met(meals):
 
 def test_the_shipped_model_wastes_far_less_sinking_feed_than_the_timer():
     model, seeds = Classifier.load("audiovisual"), range(-4, 0)
-    eyes = {seed: Onlooker(Look.draw(seed), Voice.draw(seed), {"audiovisual": model}) for seed in seeds}
+    eyes = {seed: MediaModels(Look.draw(seed), Voice.draw(seed), {"audiovisual": model}) for seed in seeds}
     waste, met = waste_and_met(serve(seed, eye, sinks=True) for seed, eye in eyes.items())
     timer_waste, _ = waste_and_met(serve(seed, active=(), sinks=True, policy="timer") for seed in seeds)
     assert waste < 0.6 * timer_waste

@@ -18,12 +18,12 @@ from feedctl.control.reasons import Reason
 from feedctl.control.records import Kind
 from feedctl.control.sight import HUNGER
 from feedctl.errors import FeedctlError
-from feedctl.sim.farm import GLIMPSES_BETWEEN, StrangeFarm
 from feedctl.sim.tank import Conditions
 from feedctl.store.ledger import LEDGER_FILE, Ledger
 from feedctl.store.readings import add_readings
 from feedctl.store.recordings import FACTS_FILE, GLIMPSES_FILE, TRACE_FILE, MealFacts, folder_of
 from remote.browser import DESKTOP, browser_tab
+from simulated_farm import GLIMPSES_BETWEEN, StrangeFarm
 from teaching.strange import feedctl, feedctl_json, whole_meals
 
 ALL = ("vibration", "hunger", "audiovisual")

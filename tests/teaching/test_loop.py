@@ -7,15 +7,15 @@ from feedctl.analysis.dataset.folder import Dataset
 from feedctl.control.agreement import SIGHT_TRUST, STEP_S
 from feedctl.control.trust import Trust
 from feedctl.inference.classifier import Classifier
-from feedctl.sim.farm import StrangeFarm
 from feedctl.store.models import file_in_use
 from feedctl.store.recordings import tank_key
+from simulated_farm import StrangeFarm
 from teaching.strange import error_of, feedctl, feedctl_json, whole_meals
 
 
 def standings(farm, model, trust, numbers):
     """Whether the hunger model is active after each of these meals."""
-    farm.onlooker.every_s = STEP_S
+    farm.media.every_s = STEP_S
     for served in whole_meals(farm, numbers, {"hunger": model}):
         trust.score(*served.meal.scores()["hunger"])
         yield trust.active

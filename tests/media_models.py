@@ -22,7 +22,7 @@ from feedctl.sim.tank import Tank
 FRAME_PX = (160, 120)
 
 
-class Onlooker:
+class MediaModels:
     def __init__(self, look: Look, voice: Voice, models: Mapping[str, Classifier] | None = None) -> None:
         self.camera, self._microphone = FrameRenderer(look, FRAME_PX), SoundRenderer(voice)
         self.models, self.every_s = models or {}, Pace.FEEDING.value

@@ -12,18 +12,18 @@ from feedctl.control.records import Kind, MealRecord
 from feedctl.control.signal import Sample
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Pixels, Sound
+from feedctl.meal import AudiovisualMeal
 from feedctl.service.floats import RECENT_TICKS
 from feedctl.service.senses.glimpses import AROUND_S, BETWEEN_EVERY_S, Glimpses
-from feedctl.service.senses.meal import SightedMeal
 from feedctl.service.senses.messages import Setup
 from feedctl.service.senses.packing import glimpse_files
 from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice, colour
 from feedctl.sim.moments import CLIP_TICKS, Clip, feeding_of, hunger_of
-from feedctl.sim.onlooker import FRAME_PX, Onlooker
 from feedctl.sim.scene import Scene, scene_of
 from feedctl.sim.tank import Conditions, FishModel, Stock, Tank
 from feedctl.store.recordings import Glimpse, MealFacts, Trace, save_glimpses, save_meal, tank_key
+from media_models import FRAME_PX, MediaModels
 
 FIRST_DAY = date(2026, 5, 1)
 MEAL_TIMES = (time(8), time(16))
@@ -76,7 +76,7 @@ class Moment:
 @dataclass(frozen=True)
 class ServedMeal:
     record: MealRecord
-    meal: SightedMeal
+    meal: AudiovisualMeal
     trace: Trace
     moments: list[Moment]  # every 2 s, from a minute before the meal to a minute after it
 
@@ -93,20 +93,20 @@ class StrangeFarm:
         self._hearty_g = stock.hearty_meal_g
         wary = Conditions(wary_s=rng.uniform(1.5, 2.5))
         self.tank = Tank(stock, rng.getrandbits(48), rng.choice(list(FishModel)), wary)
-        self.onlooker = Onlooker(strange_look(seed), strange_voice(seed))
+        self.media = MediaModels(strange_look(seed), strange_voice(seed))
 
     def serve(
         self, number: int, models: Mapping[str, Classifier] | None = None, spoilt: bool = True
     ) -> ServedMeal:
         """The farm's meal of that number, with `models` in shadow. Unless told not to, it spoils one in four."""
-        rng, tank, onlooker = Random(f"meal {self._seed} {number}"), self.tank, self.onlooker
+        rng, tank, media = Random(f"meal {self._seed} {number}"), self.tank, self.media
         rain, aerator, knocks = (rng.random() < BAD_WEATHER * spoilt for _ in range(3))
         weather = Conditions(knocks, aerator, rain)
         float_lost_s, stopped_s = (
             rng.uniform(20, 200) if rng.random() < MISHAP * spoilt else 1e9 for _ in range(2)
         )
         tank.next_meal(self._hearty_g * rng.uniform(0.65, 1.15), weather, rng.getrandbits(48))
-        onlooker.models = models or {}
+        media.models = models or {}
         day = FIRST_DAY + timedelta(number // len(MEAL_TIMES))
         started_s = datetime.combine(day, MEAL_TIMES[number % len(MEAL_TIMES)], UTC).timestamp()
         around_ticks = round(AROUND_S / TICK_S)
@@ -116,7 +116,7 @@ class StrangeFarm:
         def step(rate_g_s: float) -> None:
             tank.step(rate_g_s * TICK_S)
             scenes.append(scene_of(tank, started_s % 1e5 + len(scenes) * TICK_S, rate_g_s * TICK_S))
-            onlooker.show(scenes[-1])
+            media.show(scenes[-1])
             if len(scenes) % CLIP_TICKS == 0:
                 time_s = (len(scenes) - around_ticks + RECENT_TICKS) * TICK_S
                 moments.append(self._moment(time_s, scenes[-CLIP_TICKS:]))
@@ -127,7 +127,7 @@ class StrangeFarm:
             trace.append((tank.samples, 0.0))
         del trace[:-RECENT_TICKS]
         before = [samples for samples, _ in trace]
-        meal, rate_g_s = SightedMeal(self.plan, before=before, look=onlooker.glance, active=()), 0.0
+        meal, rate_g_s = AudiovisualMeal(self.plan, before=before, look=media.glance, active=()), 0.0
         while not meal.finished:
             step(rate_g_s)
             trace.append((tank.samples if meal.elapsed_s < float_lost_s else [None], rate_g_s))
@@ -144,7 +144,7 @@ class StrangeFarm:
 
     def turn_camera_away(self) -> None:
         """From now on it sees the floor, and a corner of the tank."""
-        self.onlooker.camera = FrameRenderer(replace(strange_look(self._seed), centre=(0.75, 0.6)), FRAME_PX)
+        self.media.camera = FrameRenderer(replace(strange_look(self._seed), centre=(0.75, 0.6)), FRAME_PX)
 
     def record(self, state_dir: Path, served: ServedMeal) -> None:
         """As the daemon's recorder would."""
@@ -176,9 +176,9 @@ class StrangeFarm:
             rain, aerator = (rng.random() < BAD_WEATHER for _ in range(2))
             scene = Scene((meal.started_s + time_s) % 1e5, hunger, rain=rain, aerator=aerator)
             for _ in range(CLIP_TICKS):
-                self.onlooker.show(scene)
+                self.media.show(scene)
             yield self._moment(time_s, [scene])
 
     def _moment(self, time_s: float, clip: Clip) -> Moment:
         truth = {"hunger": hunger_of(clip), "audiovisual": feeding_of(clip)}
-        return Moment(time_s, *self.onlooker.frame_and_sound(clip[-1]), truth)
+        return Moment(time_s, *self.media.frame_and_sound(clip[-1]), truth)

@@ -1,0 +1,104 @@
+"""Every constant of the policies. `feedctl evaluate --set NAME=VALUE` scores a change to any of them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # Tastes are offered until the fish are known to eat. They are shares of the ration.
+    tastes: tuple[float, ...] = (0.017, 0.018, 0.023, 0.035, 0.045)
+    threshold_taste: float = 0.031  # a sensor that reads 0 on quiet water can miss the response to the first
+
+    # A round offers `offer_fraction` of what the fish still want with the probability `offer_quantile`.
+    offer_fraction: float = 0.3
+    offer_quantile: float = 0.9
+    # The largest round is a share of the usual meal. Fish that fill up without warning leave the last round, so
+    # rounds are large while that is unlikely and small later. In noisy water every round must be heard.
+    largest_early: float = 0.085
+    largest_late: float = 0.03
+    largest_in_noise: float = 0.048
+    largest_per_noise: float = 0.2  # it grows by this share for each unit of noise ratio
+    early_share: float = 0.47  # of the usual meal
+    early_response: float = 0.8
+    clear_noise_ratio: float = 0.3
+    offer_growth: float = 0.65  # a round is at most this share of what has been given
+    least_usual: float = 0.5  # of the ration, so that a run of poor meals cannot slow the pace further
+    smallest_offer: float = 0.01  # of what has been given
+    audible_offer: float = 0.019  # of the usual meal, for each unit of noise ratio
+    offer_shrink: float = 0.45  # of the last round: a sudden small round would say too little
+    threshold_offer: float = 0.025  # of the usual meal, for a sensor that reads 0 on quiet water
+    hurry_after_s: float = 270.0  # of listening; from then on the smallest round grows
+
+    # The meal ends when the fish probably want less than `stop_fraction` more than they have been given.
+    stop_fraction: float = 0.062
+    lean_margin: float = 0.08  # less for growth, more for thrift
+    noise_margin: float = 0.11  # more for each unit of noise ratio
+    relay_margin: float = 0.035  # more, besides its shortest pulse, for an on/off feeder, which cannot taper
+    disturbed_noise_ratio: float = 1.5
+    disturbed_rise: float = 3.0  # of the baseline, since the meal began
+    keen_margin: float = 1.15  # fish that probably want this many times what they were given are keen
+
+    # Listening to a round.
+    baseline_intervals: int = 30  # heard before the first offer
+    lags_s: tuple[float, ...] = (0.7, 1.0, 1.3, 1.8, 2.5, 3.5, 4.8, 6.7)  # from feed to activity
+    first_lag_s: float = 2.5
+    lag_fit_share: float = 0.3  # of the ration; after that, a longer lag is a sign of filling up
+    lag_offset_s: float = 1.6  # the response is fitted at a longer lag than the best, to count slow eaters
+    lag_factor: float = 0.9
+    listen_s: float = 5.5
+    listen_per_lag: float = 1.3
+    listen_per_noise_s: float = 4.7
+    taste_listen_s: float = 12.0
+    longest_listen_s: float = 17.0
+    cleared_share: float = 0.1  # the feed has cleared once the level is down to this share of its peak
+    lead_s: float = 2.0  # the end of one round is the baseline of the next
+    lead_per_noise_s: float = 3.3
+    short_round_intervals: int = 6
+    splash_response: float = 0.5  # under this relative response, a short round's splash is left out
+    splash_intervals: int = 1  # pellets go on landing for this long after the feeder stops
+    knock_ratio: float = 1.5  # an interval counts as at most this many times the level around it
+    hidden_response: float = 0.18  # of a keen response to a typical offer: what a sensor's threshold may hide
+    stderr_factor: float = 1.7  # neighbouring intervals are not independent
+    noise_ratio_scale: float = 3.0  # at a noise ratio of 1, the noise is a third of a keen response
+    most_noise_ratio: float = 3.0
+    noise_smoothing: float = 0.4
+
+    # The test that anything is eating. Responses are in baselines.
+    hungry_ration_s: float = 40.0  # hungry fish can keep up with a ration given in this time
+    detector_lags_s: tuple[float, ...] = (2.0, 5.0)  # for quick fish and slow ones
+    sure_response: float = 1.75  # a response that is `sure_z` standard errors over this settles it at once
+    sure_z: float = 3.0
+    faintest_response: float = 1.4  # a response that is clearly under this is not from fish...
+    masked_response: float = 0.5  # ...unless it is over this and too late for ripples: fish in rough water
+    masked_z: float = 2.0
+    ripple_lag_s: float = 2.4
+    likely_response: float = 0.9  # enough after the last taste
+    likely_z: float = 3.5
+    least_stderr: float = 0.05
+    fallen_share: float = 0.6  # a level that stays over this share of its peak may be rain
+    longest_gap_s: float = 2.0  # a round with more than this missing proves nothing
+
+    # The grid posterior over appetite.
+    appetite_range: tuple[float, ...] = (0.04, 1.9)  # shares of the ration
+    appetite_steps: int = 144
+    likely_appetite: tuple[float, ...] = (0.7, 1.0)  # those outside start out less likely
+    prior_power: float = 1.5
+    # The share of the appetite over which the response fades, with a bend: under 1 it ends in a drop.
+    fade_widths: tuple[float, ...] = (0.08, 0.25, 0.25, 0.75, 0.75, 2.3, 2.3)
+    fade_bends: tuple[float, ...] = (0.9, 0.9, 1.3, 0.9, 1.3, 0.9, 1.3)
+    splashes: tuple[float, ...] = (0.01, 0.08)  # the share of the response that is only pellets landing
+    crowdings: tuple[float, ...] = (0.0, 0.3, 0.6)  # the power by which a larger offer gets less per gram
+    typical_offer: float = 0.03  # of the ration
+    response_scatter: float = 0.11  # from round to round
+    gain_drift: float = 0.05  # of the keen response, from round to round
+    forgetting: float = 0.98  # how much of its weight the evidence keeps each round
+    student_dof: float = 5.0  # heavy tails, so that one odd round does not settle the matter
+
+    # The two-declining-cycles rule.
+    decline_noise: float = 1.25  # the standard error of a change in the mean, from the mean flicker
+    over_baseline: float = 2.0  # for policy `two-declines`, a cycle over this many baselines is a response...
+    over_first_interval: float = 1.5  # ...or this, where the water before the meal was not heard
+    patient_cycles: int = 4
+
+
+TUNING = Tuning()
