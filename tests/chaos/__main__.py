@@ -32,6 +32,11 @@ def replay(seed, *story):
     return bool(outcome.breaches)
 
 
+def digests(seeds, *story):
+    for seed in seeds:
+        print(seed, simulate(seed, *story).digest, flush=True)
+
+
 def survey(seeds, days, faults):
     struck, fired, reasons, tank_days, failed = Counter(), Counter(), Counter(), 0, []
     for seed in seeds:
@@ -64,6 +69,13 @@ parser.add_argument(
 )
 parser.add_argument("--days", type=int, default=DAYS, help="of each farm")
 parser.add_argument("--faults", nargs="+", choices=FAULTS, default=list(FAULTS), metavar="NAME")
+parser.add_argument(
+    "--digest", action="store_true", help="print only a digest of what each farm's motors did"
+)
 options = parser.parse_args()
 (first, *last), story = options.seeds, (options.days, options.faults)
-sys.exit(survey(range(first, last[0] + 1), *story) if last else replay(first, *story))
+seeds = range(first, options.seeds[-1] + 1)
+if options.digest:
+    digests(seeds, *story)
+else:
+    sys.exit(survey(seeds, *story) if last else replay(first, *story))

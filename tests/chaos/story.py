@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
+from hashlib import sha256
 from random import Random
 
 from chaos.checker import Breach, check, check_twins
@@ -25,6 +26,16 @@ class Outcome:
     breaches: list[Breach]
     struck: Counter
     fired: Counter
+
+    @property
+    def digest(self):
+        """Of every start, change of speed and stop of every motor, to the microsecond."""
+        lines = (
+            f"{entry.at_s:.6f} {entry.where} {entry.data['g_s']:.6f} {entry.data['for_s']:.6f}"
+            for entry in self.timeline
+            if entry.what == "motor"
+        )
+        return sha256("\n".join(lines).encode()).hexdigest()[:16]
 
 
 def simulate(seed, days=DAYS, faults=tuple(FAULTS)):

@@ -16,7 +16,7 @@ import chaos
 from chaos.checker import check
 from chaos.disk import Disk
 from chaos.layout import Layout, Tank
-from chaos.story import calm_down, live, run, simulate
+from chaos.story import Outcome, calm_down, live, run, simulate
 
 FOLDER = Path(chaos.__file__).parent
 
@@ -38,6 +38,14 @@ def test_a_seed_gives_the_same_timeline_in_any_process():
     )
     assert first == second
     assert first.count(" fault ") > 20
+
+
+def test_the_digest_changes_with_what_the_motors_do_and_with_nothing_else():
+    def digest(tank, **layout):
+        world = run(partial(live, days=0.1), Layout((tank,), **layout))
+        return Outcome(world.layout, world.timeline, [], world.struck, world.fired).digest
+
+    assert digest(Tank()) == digest(Tank(), broker=False) != digest(Tank(ration_g=41))
 
 
 def test_the_checker_imports_nothing_from_feedctl():
