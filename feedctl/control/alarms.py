@@ -89,7 +89,12 @@ class Alarm:
     raised_s: float
     cleared_s: float | None = None
     acknowledged: bool = False
+    severity: int = 0  # of the worst state that has been told lately
+    failures: int = 1
+    notices: int = 1  # how many times it has been told
+    told_s: float | None = None
 
     @property
     def message(self) -> str:
-        return f"{self.detail} {self.kind.advice_for(self.tank)}"
+        count = f" That makes {self.failures} since this alarm was raised." * (self.failures > 1)
+        return f"{self.detail}{count} {self.kind.advice_for(self.tank)}"

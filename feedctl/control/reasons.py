@@ -35,6 +35,7 @@ class Reason(StrEnum):
 
 BY_APPETITE = (Reason.FULL, Reason.DECLINED, Reason.SCATTERED)  # the fish themselves ended the meal
 WHOLE = (*BY_APPETITE, Reason.CAP, Reason.RATION, Reason.WATCHED)  # nothing cut the meal short
+ASKED_FOR = (Reason.STOPPED, Reason.PAUSED, Reason.FASTING)  # by a person, so they raise no alarm
 
 _WORDS = {
     Reason.FULL: "The fish slowed down and have had enough.",

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from datetime import date, time
 from enum import StrEnum
 
-from feedctl.control.reasons import Reason
+from feedctl.control.reasons import BY_APPETITE, Reason
 
 HOUR_S = 3600.0
 DAY_S = 24 * HOUR_S
 CAP_WINDOW_S = 20 * HOUR_S
+TASTE_SHARE = 0.15  # of a meal's ration: no more is offered before the fish are known to be eating
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,21 @@ class MealRecord:
     price_per_kg: float | None = None
     saved_g: float | None = None  # what feedctl would have saved on a watched meal
     note: str = ""
+
+    @property
+    def was_answered(self) -> bool:
+        """Whether the fish were seen to eat."""
+        if self.reason is Reason.CAP:
+            return self.keen_at_cap or self.grams > TASTE_SHARE * self.ration_g
+        return self.reason in (*BY_APPETITE, Reason.WATCHED)
+
+    @property
+    def was_feeding(self) -> bool:
+        """Whether the fish count as fed by it. Tastes do not count, unless the fish answered them."""
+        if not self.grams or self.kind is Kind.CALIBRATION or self.reason is Reason.NO_RESPONSE:
+            return False
+        timed = self.reason in (Reason.RATION, Reason.BLIND)
+        return timed or self.was_answered or self.grams > TASTE_SHARE * self.ration_g
 
     def stands(self, now: Moment) -> bool:
         """Whether it belongs to the date that it carries. It does not if the clock has since been set back."""

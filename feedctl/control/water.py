@@ -7,6 +7,8 @@ from enum import StrEnum
 from feedctl.control.quantities import Quantity
 
 STALE_S = 600.0
+OXYGEN_STEPS = 4  # of severity, from the limit down to none
+TEMP_STEP_C = 2.0
 GUARDED = {Quantity.OXYGEN: "oxygen", Quantity.WATER_TEMP: "water temperature"}
 
 
@@ -32,6 +34,12 @@ class WaterLimits:
             return f"The water is {value:.1f} °C, outside {self.min_temp_c:g} to {self.max_temp_c:g}."
         return None
 
+    def steps_beyond(self, quantity: Quantity, value: float) -> float:
+        """How far outside its limit a reading is, in steps of severity."""
+        if quantity is Quantity.OXYGEN:
+            return OXYGEN_STEPS * (1 - value / self.min_do_mg_l) if self.min_do_mg_l else 0.0
+        return max(self.min_temp_c - value, value - self.max_temp_c) / TEMP_STEP_C
+
 
 @dataclass(frozen=True)
 class WaterReading:
@@ -53,6 +61,7 @@ class Verdict:
     state: Water
     detail: str = ""
     live: bool = True  # false when it rests on an old reading, or on none
+    steps: int = 0  # how far the readings are outside their limits: at least 1 for each that is
 
 
 def judge(readings: Mapping[Quantity, Sequence[WaterReading]], limits: WaterLimits, run_s: float) -> Verdict:
@@ -63,7 +72,9 @@ def judge(readings: Mapping[Quantity, Sequence[WaterReading]], limits: WaterLimi
         if quantity in readings
     ]
     order = list(Water)
-    return max(verdicts, key=lambda one: (order.index(one.state), one.live), default=Verdict(Water.FIT))
+    worst = max(verdicts, key=lambda one: (order.index(one.state), one.live), default=Verdict(Water.FIT))
+    alike = [one for one in verdicts if one.detail and (one.state, one.live) == (worst.state, worst.live)]
+    return replace(worst, detail=" ".join(one.detail for one in alike), steps=sum(one.steps for one in alike))
 
 
 def _judge_one(
@@ -73,7 +84,7 @@ def _judge_one(
         return Verdict(Water.UNFIT, f"There is no {GUARDED[quantity]} reading yet.", live=False)
     fresh = [reading for reading in readings if reading.fresh(run_s)]
     stale = "" if fresh else f"The {GUARDED[quantity]} reading is stale."
-    for reading in fresh or readings:
-        if breach := limits.breach(quantity, reading.value):
-            return Verdict(Water.UNFIT, f"{breach} {stale}".strip(), live=bool(fresh))
+    steps, value = max((limits.steps_beyond(quantity, one.value), one.value) for one in fresh or readings)
+    if breach := limits.breach(quantity, value):
+        return Verdict(Water.UNFIT, f"{breach} {stale}".strip(), bool(fresh), 1 + int(steps))
     return Verdict(Water.FIT) if fresh else Verdict(Water.STALE, stale, live=False)

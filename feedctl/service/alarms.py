@@ -1,12 +1,17 @@
-"""The one alarm mechanism: raised once, cleared once, one log line each. It does not wait for the disk."""
+"""The one alarm mechanism. It does not wait for the disk.
+
+An alarm always holds the latest words. It is told when it is raised, when there is a new failure or a worse
+state, and when it clears. Only those moments are logged, sent and written to the ledger.
+"""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import structlog
 
 from feedctl.control.alarms import Alarm, AlarmKind
+from feedctl.control.records import HOUR_S
 from feedctl.service.events import Topic
 from feedctl.store.ledger import new_id
 from feedctl.store.views import alarm_view
@@ -16,16 +21,33 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
+FIRST_HOLDOFF_S = 900.0  # before the same failure is told again; it doubles with each notice
+LONGEST_HOLDOFF_S = 6 * HOUR_S
+EASED_AFTER_S = HOUR_S  # a state that has been milder for this long is news when it worsens again
+
+Key = tuple[str, AlarmKind, str]
+
+
+@dataclass
+class _Recent:
+    """What keeps an alarm from nagging. Its times are steady ones, so a restart forgets it."""
+
+    severe_s: float  # when the state was last as bad as has been told
+    holdoff_ends_s: float = 0.0
+    causes: frozenset[str] = frozenset()  # of the failures that have been told
+    untold: bool = False
+
 
 class Alarms:
     def __init__(self, station: "Station") -> None:
         self._station = station
-        self._active: dict[tuple[str, AlarmKind, str], Alarm] = {}
+        self._active: dict[Key, Alarm] = {}
+        self._recent: dict[Key, _Recent] = {}
         self._muted: frozenset[str] = frozenset()
 
     def restore(self, alarms: Iterable[Alarm]) -> None:
         for alarm in alarms:
-            if self._active.setdefault((alarm.tank, alarm.kind, alarm.source), alarm) is not alarm:
+            if self._active.setdefault(_key(alarm), alarm) is not alarm:
                 self._station.journal.put(replace(alarm, cleared_s=self._station.host.wall_s()))
 
     def active(self, tank: str | None = None) -> list[Alarm]:
@@ -34,19 +56,57 @@ class Alarms:
     def is_raised(self, tank: str, kind: AlarmKind, source: str = "") -> bool:
         return (tank, kind, source) in self._active
 
-    def set(self, tank: str, kind: AlarmKind, detail: str | None, source: str = "") -> None:
-        """Raises the alarm if there is a `detail`, and clears it if there is none."""
-        key = tank, kind, source
-        detail = None if tank in self._muted else detail
-        if detail and key not in self._active:
-            alarm = self._active[key] = Alarm(
-                new_id(), tank, kind, source, detail, self._station.host.wall_s()
+    def set(
+        self, tank: str, kind: AlarmKind, detail: str | None, source: str = "", severity: int = 0
+    ) -> None:
+        """For a state, as often as it is looked at. No `detail` clears it, and a higher `severity` is told."""
+        key, now_s = (tank, kind, source), self._station.steady_s()
+        alarm = self._active.get(key)
+        if not detail or tank in self._muted:
+            if alarm:
+                log.info("alarm cleared", tank=tank, kind=kind.value)
+                self._recent.pop(key, None)
+                self._announce(replace(self._active.pop(key), cleared_s=self._station.host.wall_s()))
+            return
+        recent = self._recent_of(key)
+        if alarm is None:
+            self._tell(
+                Alarm(new_id(), *key, detail, self._station.host.wall_s(), severity=severity, notices=0)
             )
-            log.warning("alarm", tank=tank, kind=kind.value, message=alarm.message)
-            self._announce(alarm)
-        elif not detail and key in self._active:
-            log.info("alarm cleared", tank=tank, kind=kind.value)
-            self._announce(replace(self._active.pop(key), cleared_s=self._station.host.wall_s()))
+        elif severity > alarm.severity:
+            self._tell(replace(alarm, detail=detail, severity=severity))
+        elif severity < alarm.severity and now_s - recent.severe_s > EASED_AFTER_S:
+            self._keep(replace(alarm, detail=detail, severity=severity))
+        elif detail != alarm.detail:
+            self._active[key] = replace(alarm, detail=detail)
+        if severity == self._active[key].severity:
+            recent.severe_s = now_s
+
+    def report(self, tank: str, kind: AlarmKind, detail: str, source: str = "", cause: str = "") -> None:
+        """For a failure, once each time that it happens. `cause` is `detail` unless given.
+
+        A repeat of a cause that nobody has acknowledged yet is counted, and told when the holdoff ends.
+        """
+        if tank in self._muted:
+            return
+        key, cause = (tank, kind, source), cause or detail
+        alarm, recent = self._active.get(key), self._recent_of(key)
+        if alarm is None:
+            self.set(tank, kind, detail, source)
+        else:
+            alarm = replace(alarm, detail=detail, failures=alarm.failures + 1)
+            if alarm.acknowledged or cause not in recent.causes:
+                self._tell(alarm)
+            else:
+                self._keep(alarm)
+                recent.untold = True
+        recent.causes |= {cause}
+
+    def tell_repeats(self) -> None:
+        """Call it every second or so."""
+        for key, recent in self._recent.items():
+            if recent.untold and self._station.steady_s() >= recent.holdoff_ends_s:
+                self._tell(self._active[key])
 
     def clear(self, tank: str, *kinds: AlarmKind) -> None:
         for alarm in self.active(tank):
@@ -60,11 +120,32 @@ class Alarms:
             self.clear(tank, *AlarmKind)
 
     def acknowledge(self, alarm: Alarm) -> None:
-        seen = self._active[alarm.tank, alarm.kind, alarm.source] = replace(alarm, acknowledged=True)
-        self._station.journal.put(seen)
+        self._keep(replace(alarm, acknowledged=True))
+        self._recent_of(_key(alarm)).untold = False
+
+    def _recent_of(self, key: Key) -> _Recent:
+        return self._recent.setdefault(key, _Recent(self._station.steady_s()))
+
+    def _keep(self, alarm: Alarm) -> None:
+        self._active[_key(alarm)] = alarm
+        self._station.journal.put(alarm)
+
+    def _tell(self, alarm: Alarm) -> None:
+        recent = self._recent_of(_key(alarm))
+        holdoff_s = min(FIRST_HOLDOFF_S * 2 ** min(alarm.notices, 10), LONGEST_HOLDOFF_S)
+        recent.untold, recent.holdoff_ends_s = False, self._station.steady_s() + holdoff_s
+        alarm = self._active[_key(alarm)] = replace(
+            alarm, acknowledged=False, notices=alarm.notices + 1, told_s=self._station.host.wall_s()
+        )
+        log.warning("alarm", tank=alarm.tank, kind=alarm.kind.value, message=alarm.message)
+        self._announce(alarm)
 
     def _announce(self, alarm: Alarm) -> None:
         if not self._station.on_duty:
             return  # the daemon will raise it for itself, when there is someone to tell
         self._station.journal.put(alarm)
         self._station.events.emit(Topic.ALARM, alarm.tank, alarm_view(alarm, self._station.config.timezone))
+
+
+def _key(alarm: Alarm) -> Key:
+    return alarm.tank, alarm.kind, alarm.source

@@ -83,7 +83,7 @@ class Book:
 
     def _on_ended(self, meal: MealRecord) -> None:
         self.edition += 1
-        if meal.grams and meal.kind is not Kind.CALIBRATION:
+        if meal.was_feeding:
             self.memory.fed_run_s = meal.run_s
         if self.memory.hopper_left_g is not None and meal.kind not in (Kind.HAND, Kind.WATCHED):
             self.memory.hopper_left_g = max(0.0, self.memory.hopper_left_g - meal.grams)

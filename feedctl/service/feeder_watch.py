@@ -134,7 +134,8 @@ class FeederWatch:
             memory.jammed = True
             self._book.save()
         jam = "The feeder took its commands, but did not turn." if stalled else "The screw has jammed."
-        self._alarm(AlarmKind.JAM, jam if memory.jammed else None)
+        if not (memory.jammed and self._station.alarms.is_raised(self._book.tank, AlarmKind.JAM)):
+            self._alarm(AlarmKind.JAM, jam if memory.jammed else None)  # only the first status shows which
         self._alarm(AlarmKind.WRONG_FEEDER, self._stranger)
         self._alarm(
             AlarmKind.EMERGENCY_STOP, "The emergency stop is pressed." if status.emergency_stop else None
@@ -170,7 +171,9 @@ class FeederWatch:
         elif feed not in memory.curves and memory.rated_for != (feed, rated_g_s):
             problem = f"The feeder was measured with another feed than {feed}, so its grams may be wrong."
         self.curve_problem = problem
-        self._alarm(AlarmKind.CALIBRATION, problem)
+        self._station.alarms.set(
+            self._book.tank, AlarmKind.CALIBRATION, problem, severity=int(not self.curve)
+        )
 
     def nominal_curve(self, full_speed_g_s: float) -> FeederCurve:
         return (FeederCurve.on_off if self.is_relay else FeederCurve.straight)(full_speed_g_s)

@@ -84,7 +84,7 @@ class Ration:
             if plan.expectation.fault:
                 log.warning("the ration model gave nothing", tank=book.tank, cause=plan.expectation.fault)
         self._plans = dict([*self._plans.items(), (now.day, plan)][-KEPT_PLANS:])
-        held = "For three days the fish have still been keen at a cap that may not rise."
+        held = f"For {plan.held_days} days the fish have still been keen at a cap that may not rise."
         alarms.set(book.tank, AlarmKind.STILL_HUNGRY, held if plan.held_at_cap else None)
         self.judge_appetite(now)
 
@@ -93,9 +93,13 @@ class Ration:
         plan, today = self.today(now), self._days(now, back=0)[-1]
         poor = plan.is_poor(today) if sum(meal.share for meal in today.meals) > 0.99 else None
         usual = f" ({plan.poor_under_g:.0f} g a day is the least expected)" if plan.poor_under_g else ""
-        detail = f"The fish are eating well under their usual{usual}."
+        detail, severity = f"The fish are eating well under their usual{usual}.", 0
+        if poor and today.intake_g and plan.poor_under_g:
+            detail += f" Today they took {today.intake_g:.0f} g."
+            severity = int(today.intake_g < plan.poor_under_g / 2)
         poor = plan.poor_appetite if poor is None else poor
-        self._station.alarms.set(self._book.tank, AlarmKind.POOR_APPETITE, detail if poor else None)
+        alarms = self._station.alarms
+        alarms.set(self._book.tank, AlarmKind.POOR_APPETITE, detail if poor else None, severity=severity)
 
     def _days(self, now: Moment, back: int = HISTORY_DAYS) -> list[Day]:
         """Those that have meals or readings, oldest first, and then today."""

@@ -37,7 +37,8 @@ async def _check_space(station: Station) -> None:
     ]
     if reached := [stage for stage in stages if free_mb < stage[0]]:
         limit_mb, result = reached[-1]
-        alarms.set(BOARD, AlarmKind.DISK, f"The disk has under {limit_mb:.0f} MB free{result}.")
+        detail = f"The disk has under {limit_mb:.0f} MB free{result}."
+        alarms.set(BOARD, AlarmKind.DISK, detail, severity=len(reached) - 1)
     elif free_mb > CLEARS_ABOVE * space.LOW_MB:
         alarms.set(BOARD, AlarmKind.DISK, None)
 
@@ -46,9 +47,11 @@ async def _check_readings(station: Station) -> None:
     """Nothing is left to mend once the file has been replaced, so its alarm stands for a day."""
     alarms = station.alarms
     if kept := await asyncio.to_thread(_set_aside_if_damaged, station.config.state_dir / READINGS_FILE):
-        alarms.set(BOARD, AlarmKind.READINGS, f"The readings file was damaged, and is kept as {kept.name}.")
+        alarms.report(
+            BOARD, AlarmKind.READINGS, f"The readings file was damaged, and is kept as {kept.name}."
+        )
     for alarm in alarms.active(BOARD):
-        if alarm.kind is AlarmKind.READINGS and abs(station.now().wall_s - alarm.raised_s) > DAY_S:
+        if alarm.kind is AlarmKind.READINGS and abs(station.now().wall_s - (alarm.told_s or 0)) > DAY_S:
             alarms.set(BOARD, AlarmKind.READINGS, None)
 
 

@@ -129,9 +129,11 @@ class Tank:
     def _raise_alarms(self, now: Moment) -> None:
         outcomes.watch_for_hunger(self.book, now)
         self.farm.water.raise_alarms(self.name)
-        self.station.alarms.set(self.name, AlarmKind.HOPPER_LOW, self._hopper_problem(now))
+        alarms, empty = self.station.alarms, self.book.memory.hopper_left_g == 0
+        alarms.set(self.name, AlarmKind.HOPPER_LOW, self._hopper_problem(now), severity=int(empty))
+        alarms.tell_repeats()
         if self.ticked_s - self._failed_s > CALM_S:
-            self.station.alarms.set(self.name, AlarmKind.CONTROL, None)
+            alarms.set(self.name, AlarmKind.CONTROL, None)
 
     def _hopper_problem(self, now: Moment) -> str | None:
         if self.watch and self.watch.hopper_low:

@@ -94,11 +94,14 @@ class WaterWatch:
         alarms = self._station.alarms
         verdict = self.verdict(tank)
         if verdict.state is Water.UNFIT and verdict.live:
-            alarms.set(tank, AlarmKind.WATER, verdict.detail)
+            alarms.set(tank, AlarmKind.WATER, verdict.detail, severity=max(0, verdict.steps - 1))
         elif self.verdict(tank, with_margin=True).state is Water.FIT:
             alarms.set(tank, AlarmKind.WATER, None)
+        elif alarms.is_raised(tank, AlarmKind.WATER):
+            alarms.set(tank, AlarmKind.WATER, verdict.detail or "The water is only just inside its limits.")
         if verdict.live or self._station.steady_s() - self._started_s > FIRST_READING_S:
-            alarms.set(tank, AlarmKind.WATER_UNKNOWN, None if verdict.live else verdict.detail)
+            detail, no_feed = None if verdict.live else verdict.detail, verdict.state is Water.UNFIT
+            alarms.set(tank, AlarmKind.WATER_UNKNOWN, detail, severity=int(no_feed))
 
     def _readings(self, tank: str) -> Mapping[Quantity, list[WaterReading]]:
         readings: dict[Quantity, list[WaterReading]] = defaultdict(list)

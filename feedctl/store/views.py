@@ -39,11 +39,13 @@ def meal_view(meal: MealRecord, zone: tzinfo) -> dict[str, Any]:
 
 def alarm_view(alarm: Alarm, zone: tzinfo) -> dict[str, Any]:
     active = alarm.cleared_s is None
+    notice = alarm.id if alarm.notices == 1 else f"{alarm.id}-{alarm.notices}"
     return {
-        "id": alarm.id if active else f"{alarm.id}-cleared",
+        "id": notice if active else f"{alarm.id}-cleared",
         "alarm": alarm.id,
         "tank": alarm.tank,
-        "time": stamp(alarm.cleared_s or alarm.raised_s, zone),
+        "time": stamp(alarm.cleared_s or alarm.told_s or alarm.raised_s, zone),
+        "since": stamp(alarm.raised_s, zone),
         "kind": alarm.kind,
         "state": "raised" if active else "cleared",
         "active": active,

@@ -164,7 +164,7 @@ async def test_twelve_tanks_feed_at_once_on_three_buses_with_one_sensor_and_one_
             <= 1.02 * yard.rigs[meal.tank].feeder.grams + 0.1
         )
     status = (await yard.ask("status"))["tanks"]
-    assert (status["t0"]["alarm_kinds"], status["t7"]["alarm_kinds"]) == ("meal_cut sensor", "feeder")
+    assert (status["t0"]["alarm_kinds"], status["t7"]["alarm_kinds"]) == ("sensor", "feeder")
 
 
 @in_real_time

@@ -214,7 +214,7 @@ async def test_a_pause_survives_a_restart_and_a_forgotten_one_raises_alarms(tmp_
     await yard.pass_time(27 * HOUR, step_s=1200)
     assert rig.feeder.grams == 0
     assert [meal.reason for meal in yard.meals()] == [Reason.PAUSED] * 2
-    assert yard.alarm_events("meal_missed") == yard.alarm_events("not_fed") == ["raised"]
+    assert (yard.alarm_events("meal_missed"), yard.alarm_events("not_fed")) == ([], ["raised"])
     await yard.ask("resume")
     await yard.pass_time(24 * HOUR, step_s=1200)
     assert (served(yard), yard.alarms()) == (["03 08"], set())
