@@ -45,7 +45,7 @@ def test_the_digest_changes_with_what_the_motors_do_and_with_nothing_else():
         world = run(partial(live, days=0.1), Layout((tank,), **layout))
         return Outcome(world.layout, world.timeline, [], world.struck, world.fired).digest
 
-    assert digest(Tank()) == digest(Tank(), broker=False) != digest(Tank(ration_g=41))
+    assert digest(Tank()) == digest(Tank(), allow_commands=False) != digest(Tank(ration_g=41))
 
 
 def test_the_checker_imports_nothing_from_feedctl():
