@@ -1,5 +1,6 @@
 """Where the config and the state are. Light enough for the commands that only talk to the daemon."""
 
+import json
 import os
 import re
 import tomllib
@@ -8,9 +9,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from feedctl.errors import BadValueError
+from feedctl.errors import BadValueError, FeedctlError
 
 MAX_CONFIG_CHARS = 1_000_000
+SOCKET_FILE = "feedctl.sock"
+LAST_GOOD_FILE = "last-good.toml"
+_STATE_DIR_LINE = re.compile(r"^[ \t]*+state_dir\b.*", re.MULTILINE)
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
 
 
@@ -30,18 +34,20 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> str:
     try:
-        text = read_text(path)
-        if not _DEEP_KEY.search(text):  # the parser's memory grows with the square of a key's parts
-            with suppress(RecursionError):
-                return tomllib.loads(text)
+        return read_text(path)
     except FileNotFoundError:
         raise BadValueError(
             f"no config at {path}; pass --config FILE, or write one with `feedctl init`"
         ) from None
-    except BadValueError:
-        raise
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        if not _DEEP_KEY.search(text):  # the parser's memory grows with the square of a key's parts
+            with suppress(RecursionError):
+                return tomllib.loads(text)
     except ValueError as error:  # a number of thousands of digits is not a TOMLDecodeError
         raise BadValueError(
             f"{path} is not valid TOML: {error}.\n"
@@ -51,11 +57,44 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def state_dir_of(config: Path) -> Path:
-    """Reads that one key, so that `stop` still works while the rest of the file is being edited."""
-    folder = read_toml(config).get("state_dir")
-    return (
-        default_state_dir() if folder is None else config.absolute().parent / Path(str(folder)).expanduser()
-    )
+    """Reads that one key, whatever is wrong with the rest of the file."""
+    text = read_config(config)
+    try:
+        folder = parse_toml(text, config).get("state_dir")
+    except BadValueError:
+        if not (line := _STATE_DIR_LINE.search(text)):
+            raise
+        folder = parse_toml(line[0].strip(), config).get("state_dir")
+    if folder is None:
+        return default_state_dir()
+    if not isinstance(folder, str) or not folder.isprintable():
+        raise BadValueError(f"{config}: state_dir should be a path in quotes")
+    return config.absolute().parent / os.path.expanduser(folder)  # noqa: PTH111 (it never raises)
+
+
+def state_pointers(config: Path) -> list[Path]:
+    """The daemon writes its state folder's path in the first of these files that it can."""
+    name = f".{config.name}.state"
+    return [config.absolute().parent / name, default_state_dir() / name]
+
+
+def last_good_heading(config: Path) -> str:
+    return f"# The last good copy of {json.dumps(str(config.parent.resolve() / config.name))}\n"
+
+
+def last_state_dir(config: Path) -> Path | None:
+    """Where the daemon last ran on this file, whatever the file says now."""
+    folders = []
+    for pointer in state_pointers(config):
+        with suppress(FeedctlError, OSError):
+            folders.append(Path(read_text(pointer)))
+    with suppress(FeedctlError, OSError):
+        folders.append(state_dir_of(config))
+    for folder in folders:
+        with suppress(ValueError, OSError):
+            if read_text(folder / LAST_GOOD_FILE).startswith(last_good_heading(config)):
+                return folder
+    return None
 
 
 @contextmanager
@@ -63,6 +102,6 @@ def socket_path(state_dir: Path) -> Iterator[str]:
     """The daemon's socket, named through the open folder: a socket's path may hold only 107 bytes."""
     folder = os.open(state_dir, os.O_PATH)
     try:
-        yield f"/proc/self/fd/{folder}/feedctl.sock"
+        yield f"/proc/self/fd/{folder}/{SOCKET_FILE}"
     finally:
         os.close(folder)

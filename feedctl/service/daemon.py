@@ -4,6 +4,8 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Self
 
 import structlog
 
@@ -16,6 +18,7 @@ from feedctl.service.journal import SLOW_S, LedgerError
 from feedctl.service.station import Station
 from feedctl.service.tasks import wait_for
 from feedctl.store.files import lock_state
+from feedctl.store.last_good import ConfigFile
 
 log = structlog.get_logger()
 
@@ -63,32 +66,54 @@ class Daemon:
         self.ready = asyncio.Event()
         self.farm: Farm | None = None
         self._config, self._host, self._fronts = config, host, fronts
+        self._file: ConfigFile | None = None
+        self._last_good: Config | None = None
+        self._problem: str | None = None  # why the file is not the config in use
         self._stopping = asyncio.Event()
         self._load_next: Callable[[], Config] | None = None
         self._beat_s = min(1.0, int(os.environ.get("WATCHDOG_USEC") or 0) / 3e6 or 1.0)
 
+    @classmethod
+    def from_file(cls, path: Path, host: Host, fronts: Sequence[Front] = ()) -> Self:
+        """If the file is broken, the daemon runs on the last good config, with an alarm."""
+        file = ConfigFile(path)
+        config, problem = file.load_or_last_good()
+        last_good = None if problem else file.last_good()
+        if last_good and last_good.state_dir.resolve() != config.state_dir.resolve():
+            with lock_state(last_good.state_dir):  # a daemon may still be running there, on these feeders
+                last_good = None
+        daemon = cls(config, host, fronts)
+        daemon._file, daemon._last_good, daemon._problem = file, last_good, problem
+        return daemon
+
+    @property
+    def state_dir(self) -> Path:
+        return self._config.state_dir
+
     def stop(self) -> None:
         self._stopping.set()
 
-    def reload(self, load: Callable[[], Config]) -> None:
-        self._load_next = load
+    def reload(self, load: Callable[[], Config] | None = None) -> None:
+        """From the daemon's file, unless another way to `load` is given."""
+        self._load_next = load or (self._file.load if self._file else None)
 
     async def run(self) -> None:
         async with open_station(self._config, self._host, on_duty=True) as (station, writing):
             writing.add_done_callback(lambda _: self.stop())
-            good, problem = None, None
             while not self._stopping.is_set():
                 try:
-                    config = await self._run_farm(station, problem)
-                    good, station.config, problem = station.config, config, None
-                except FeedctlError as error:
-                    if good is None or station.config is good:
+                    config = await self._run_farm(station)
+                    self._last_good, station.config = station.config, config
+                except Exception as error:
+                    if self._last_good is None or station.config is self._last_good:
                         raise
-                    station.config, problem = good, str(error)
+                    if not isinstance(error, FeedctlError):
+                        log.exception("the new config could not be run")
+                    station.config, self._problem = self._last_good, _words(error)
             if writing.done():
                 writing.result()
 
-    async def _run_farm(self, station: Station, config_problem: str | None) -> Config:
+    async def _run_farm(self, station: Station) -> Config:
         """Until it is stopped, or has a config to go on with, which it returns."""
         async with AsyncExitStack() as stack:
             station.events.hold()
@@ -104,7 +129,8 @@ class Daemon:
                 await farm.load()
                 await farm.connect()
             farm.ready.set()
-            self._config_alarm(station, config_problem)
+            self._config_alarm(station)
+            await self._keep_config(station.config)
             log.info("ready", tanks=list(farm.tanks))
             self._host.notify("READY=1")
             self.ready.set()
@@ -112,6 +138,13 @@ class Daemon:
             if self._stopping.is_set():
                 self._host.notify("STOPPING=1")
             return config
+
+    async def _keep_config(self, config: Config) -> None:
+        try:
+            if self._file:
+                await asyncio.to_thread(self._file.keep, config)
+        except OSError as error:  # a full disk has its own alarm
+            log.warning("no copy of the config was kept", cause=str(error))
 
     async def _keep_watch(self, station: Station, farm: Farm) -> Config:
         config, started_s = station.config, station.steady_s()
@@ -121,6 +154,8 @@ class Daemon:
             if await wait_for(self._stopping, self._beat_s):
                 return config
             station.housekeep()
+            if station.folder_was_lost:  # and with it the socket and the last good config
+                station.folder_was_lost, farm.winding_down = False, True
             if self._load_next:
                 config = await self._next_config(station, self._load_next)
                 farm.winding_down = config is not station.config
@@ -138,13 +173,20 @@ class Daemon:
         self._load_next = None
         try:
             config = await asyncio.to_thread(load)
-            if config.state_dir != station.config.state_dir:
+            if config.state_dir.resolve() != station.config.state_dir.resolve():
                 raise FeedctlError("state_dir changes only with a restart")
-        except (FeedctlError, OSError) as error:
-            self._config_alarm(station, str(error))
+        except Exception as error:
+            self._problem = _words(error)
+            self._config_alarm(station)
             return station.config
         log.info("new config accepted; it applies between meals")
+        self._problem = None
         return config
 
-    def _config_alarm(self, station: Station, problem: str | None) -> None:
-        station.alarms.set(BOARD, AlarmKind.CONFIG, problem and f"The new config was refused: {problem}.")
+    def _config_alarm(self, station: Station) -> None:
+        detail = self._problem and f"The new config was refused: {self._problem}."
+        station.alarms.set(BOARD, AlarmKind.CONFIG, detail)
+
+
+def _words(error: Exception) -> str:
+    return str(error) if isinstance(error, FeedctlError) else repr(error)[:200]

@@ -15,7 +15,6 @@ from feedctl.control.plan import TICK_S
 from feedctl.control.reasons import Reason
 from feedctl.control.records import HOUR_S, Kind
 from feedctl.devices.bus import Bus
-from feedctl.devices.port import PortInUseError
 from feedctl.devices.wiring import make_buses
 from feedctl.errors import FeedctlError
 from feedctl.service import outcomes, storage
@@ -70,14 +69,9 @@ class Farm:
                 alarms.set(alarm.tank, alarm.kind, None, alarm.source)
 
     async def connect(self) -> None:
-        """Opens the ports and starts the control loops. A port that is missing is only an alarm."""
-        openings = {bus.start_opening(): bus for bus in dict.fromkeys(self._buses.values())}
-        done, _ = await asyncio.wait(openings, timeout=OPEN_WAIT_S) if openings else ((), ())
-        for opening in done:
-            if isinstance(opening.result(), PortInUseError):
-                raise FeedctlError(
-                    f"{openings[opening].name} is in use by another program, perhaps another feedctl; stop that first"
-                )
+        """Opens the ports and starts the control loops. A port that is missing or in use is only an alarm."""
+        if openings := [bus.start_opening() for bus in dict.fromkeys(self._buses.values())]:
+            await asyncio.wait(openings, timeout=OPEN_WAIT_S)
         for index, tank in enumerate(self.tanks.values()):
             self._tasks.start(tank.run(TICK_S * index / len(self.tanks)))
         for name, probe in self.config.probes.items():

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import TypeVar
 
 from feedctl.control.running_time import Checkpoint
@@ -29,10 +29,15 @@ class Journal:
     """Keeps each change until it has been committed. What is put in one go is committed in one go."""
 
     def __init__(
-        self, host: Host, checkpoint: Callable[[], Checkpoint], on_health: Callable[[str | None], None]
+        self,
+        host: Host,
+        checkpoint: Callable[[], Checkpoint],
+        on_health: Callable[[str | None], None],
+        on_put_back: Callable[[], None],
     ) -> None:
         self.ledger: Ledger | None = None
         self._host, self._checkpoint, self._on_health = host, checkpoint, on_health
+        self._on_put_back = on_put_back
         self._pending: dict[tuple[type, object], tuple[Row, bool]] = {}  # each row, and whether it is to stay
         self._waiting: list[asyncio.Future[str | None]] = []
         self._wake, self._rest_s = asyncio.Event(), CHECKPOINT_S
@@ -48,6 +53,12 @@ class Journal:
     def is_written(self) -> bool:
         return not self._pending
 
+    def look_for_loss(self) -> None:
+        """A ledger that has gone lives only as long as this process, so it does not wait for the next write."""
+        with suppress(OSError):
+            if self.ledger and self.ledger.has_gone:
+                self._wake.set()
+
     async def commit(self, timeout_s: float = SLOW_S) -> None:
         """Returns once all that was put before is safe from a power cut. Raises LedgerError."""
         outcome = asyncio.get_running_loop().create_future()
@@ -60,7 +71,13 @@ class Journal:
     async def read(self, query: Callable[[Ledger], T]) -> T:
         if self.ledger is None:
             raise LedgerError("the ledger cannot be opened; see the alarm")
-        return await self._host.on_disk(partial(query, self.ledger))
+        return await self._host.on_disk(lambda: query(self._open_ledger))
+
+    @property
+    def _open_ledger(self) -> Ledger:
+        """Looked up on the disk's thread, where it may have been put back since the work was queued."""
+        assert self.ledger
+        return self.ledger
 
     async def run(self) -> None:
         """Raises DamagedLedgerError, since only a fresh start can set the file aside."""
@@ -86,7 +103,8 @@ class Journal:
         too_slow = asyncio.get_running_loop().call_later(SLOW_S, self._on_health, "the disk is too slow")
         problem = None
         try:
-            await self.read(lambda ledger: ledger.write(rows, gone))
+            if await self.read(lambda ledger: self._write_to(ledger, rows, gone)):
+                self._on_put_back()
         except (sqlite3.Error, OSError) as error:
             if isinstance(error, sqlite3.Error) and is_damage(error):
                 raise DamagedLedgerError("the ledger is damaged; start again to set it aside") from error
@@ -95,3 +113,10 @@ class Journal:
             too_slow.cancel()
         self._on_health(problem)
         return problem
+
+    def _write_to(self, ledger: Ledger, rows: list[Row], gone: list[Row]) -> bool:
+        """Whether the ledger had gone, and was put back."""
+        ledger.write(rows, gone)
+        if ledger.has_gone:
+            self.ledger = ledger.put_back()
+        return self.ledger is not ledger

@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -12,21 +12,29 @@ from pydantic import BaseModel
 
 from feedctl.config import Config
 from feedctl.control.alarms import BOARD, Alarm, AlarmKind
-from feedctl.control.records import HOUR_S, Moment
+from feedctl.control.records import DAY_S, HOUR_S, Moment
 from feedctl.control.running_time import EARLIEST_S, Checkpoint, RunningTime
 from feedctl.control.schedule import GRACE_S
+from feedctl.places import SOCKET_FILE
 from feedctl.service.alarms import Alarms
 from feedctl.service.events import Events
 from feedctl.service.host import Host
 from feedctl.service.journal import Journal
-from feedctl.store.files import set_aside
+from feedctl.store.files import StateInUseError, lock_state, set_aside
 from feedctl.store.ledger import LEDGER_FILE, RESTORED, DamagedLedgerError, Ledger, Memo
 from feedctl.store.memory import BoardMemory, Loss
+from feedctl.store.recordings import BOARD_FILE, RECORDINGS
 
 M = TypeVar("M", bound=BaseModel)
 
 SYNC_WAIT_S = 600.0  # a time service gets this long before the clock counts as untrusted
 JUMP_S = 120.0
+USED_FILE = "in-use"  # empty: it only shows that the folder has had a ledger
+SIGNS_OF_A_LEDGER = (USED_FILE, f"{LEDGER_FILE}*", SOCKET_FILE, BOARD_FILE, RECORDINGS)
+PUT_BACK = (
+    "The ledger's file was deleted or replaced while feedctl ran. It has been written again with "
+    "nothing lost, and meals go on."
+)
 
 
 class Station:
@@ -35,7 +43,10 @@ class Station:
         self.config, self.host, self.on_duty = config, host, on_duty
         self.steady_s = asyncio.get_running_loop().time
         self.events = Events()
-        self.journal = Journal(host, self._checkpoint, self._on_ledger_health)
+        self.journal = Journal(host, self._checkpoint, self._on_ledger_health, self._on_put_back)
+        self.folder_was_lost = False
+        self._had_ledger = any(any(config.state_dir.glob(sign)) for sign in SIGNS_OF_A_LEDGER)
+        self._locks = ExitStack()
         self.alarms = Alarms(self)
         self.memory = BoardMemory()
         self.one_at_a_time = asyncio.Lock()  # for work that would swamp a board if every tank did it at once
@@ -51,7 +62,9 @@ class Station:
     async def open(self) -> bool:
         """Whether the ledger could be opened. If not, the alarm says why, and it is worth trying again."""
         try:
-            ledger = await self.host.on_disk(partial(_open_ledger, self.config.state_dir / LEDGER_FILE))
+            ledger = await self.host.on_disk(
+                partial(_open_ledger, self.config.state_dir / LEDGER_FILE, self._had_ledger)
+            )
         except (sqlite3.Error, OSError) as error:
             self._on_ledger_health(str(error))
             return False
@@ -75,6 +88,7 @@ class Station:
             with suppress(sqlite3.Error, OSError):  # what was committed is safe without it
                 await self.journal.read(Ledger.close)
             self.journal.ledger = None
+        self._locks.close()
 
     async def recall(self, key: str, kind: type[M]) -> M:
         memos = await self.journal.read(lambda ledger: ledger.select(Memo, "id = ?", key))
@@ -107,8 +121,20 @@ class Station:
 
     def housekeep(self) -> None:
         self.check_clock()
-        loss = self.memory.loss if self.today_counts_as_fed(self.now()) else None
-        self.alarms.set(BOARD, AlarmKind.LEDGER_LOST, loss.words if loss else None)
+        self.journal.look_for_loss()
+        now, loss, put_back_run_s = self.now(), self.memory.loss, self.memory.put_back_run_s
+        detail = PUT_BACK if put_back_run_s is not None and now.run_s - put_back_run_s < DAY_S else None
+        if loss and self.today_counts_as_fed(now):
+            detail = f"{loss.words} Today counts as fed: feed by hand if it was not."
+        self.alarms.set(BOARD, AlarmKind.LEDGER_LOST, detail)
+
+    def _on_put_back(self) -> None:
+        self.memory.put_back_run_s = self.now().run_s
+        self.remember(BOARD, self.memory)
+        self.folder_was_lost |= not (self.config.state_dir / USED_FILE).exists()
+        _mark_as_used(self.config.state_dir)
+        with suppress(StateInUseError, OSError):  # unless the folder itself went, the lock is still ours
+            self._locks.enter_context(lock_state(self.config.state_dir))
 
     @property
     def clock_surely_wrong(self) -> bool:
@@ -132,12 +158,19 @@ class Station:
         self.alarms.set(BOARD, AlarmKind.LEDGER, problem and f"The ledger cannot be written ({problem}).")
 
 
-def _open_ledger(path: Path) -> Ledger:
+def _open_ledger(path: Path, had_one: bool) -> Ledger:
     if not path.exists():
-        Ledger.create(path)
+        set_aside(path, "gone")  # its write-ahead log must not be played into the new one
+        Ledger.create(path, [Memo(RESTORED, "The ledger had gone, so a new one was started.")] * had_one)
+    _mark_as_used(path.parent)
     try:
         return Ledger(path, verify=True)
     except DamagedLedgerError:
         kept = set_aside(path, "damaged")
         Ledger.create(path, [Memo(RESTORED, f"The ledger was damaged, and has been kept as {kept.name}.")])
         return Ledger(path)
+
+
+def _mark_as_used(state_dir: Path) -> None:
+    with suppress(OSError):  # it is there already, or is tried again at the next start
+        (state_dir / USED_FILE).touch(exist_ok=False)

@@ -52,6 +52,17 @@ def replace_durably(draft: Path, path: Path) -> None:
         os.fsync(folder)
 
 
+def write_durably(path: Path, text: str, mode: int) -> None:
+    """Spares the card if the file holds that text already."""
+    if path.exists() and path.read_bytes() == text.encode():
+        return
+    draft = path.with_name(f"{path.name}.new")
+    draft.unlink(missing_ok=True)
+    draft.touch(mode | 0o200)
+    draft.write_bytes(text.encode())
+    replace_durably(draft, path)
+
+
 def is_damage(error: sqlite3.Error) -> bool:
     """As opposed to a full, busy or read-only disk, which leaves the file whole."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -72,7 +83,8 @@ def remove_database(path: Path) -> None:
 
 def set_aside(path: Path, label: str) -> Path:
     """Keeps a database under a name that is not taken. The file stays until a new one replaces it."""
-    kept = next(name for number in count(1) if not (name := Path(f"{path}.{label}-{number}")).exists())
+    names = (Path(f"{path}.{label}-{number}") for number in count(1))
+    kept = next(name for name in names if not any(Path(f"{name}{part}").exists() for part in DATABASE_PARTS))
     for part in DATABASE_PARTS:
         if (source := Path(f"{path}{part}")).exists():
             if part:

@@ -16,7 +16,7 @@ from feedctl.control.records import MealRecord
 from feedctl.control.running_time import Checkpoint
 from feedctl.control.stock import StockRecord
 from feedctl.errors import FeedctlError
-from feedctl.store.files import is_damage, remove_database, replace_durably
+from feedctl.store.files import is_damage, make_state_dir, remove_database, replace_durably, set_aside
 
 LEDGER_FILE = "ledger.sqlite3"
 RESTORED = "_restored"  # the memo that marks a backup, so that the daemon knows one when it opens it
@@ -82,6 +82,7 @@ class Ledger:
             if verify and (verdict := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise self._damaged(verdict.splitlines()[-1])
             self._migrate()
+            self._opened_as = self._files()
         except BaseException as error:
             self._db.close()
             if isinstance(error, sqlite3.Error) and is_damage(error):
@@ -102,6 +103,36 @@ class Ledger:
             ledger.write(rows)
         draft.chmod(0o660)
         replace_durably(draft, path)
+
+    def _files(self) -> list[int | None]:
+        inodes: list[int | None] = []
+        for part in ("", "-wal"):
+            try:
+                inodes.append(Path(f"{self.path}{part}").stat().st_ino)
+            except FileNotFoundError:
+                inodes.append(None)
+        return inodes
+
+    @property
+    def has_gone(self) -> bool:
+        """Whether it was deleted or replaced while open. Writes would then succeed, and no start would see them."""
+        return self._files() != self._opened_as
+
+    def put_back(self) -> "Ledger":
+        """The open connection still reads all of a ledger that has gone. This writes it out, and opens that."""
+        make_state_dir(self.path.parent)
+        draft = self.path.with_suffix(".new")
+        remove_database(draft)
+        with closing(sqlite3.connect(draft)) as copy:
+            self._db.backup(copy)
+        draft.chmod(0o660)
+        set_aside(self.path, "replaced")
+        replace_durably(draft, self.path)
+        self.close()
+        try:
+            return Ledger(self.path)
+        except (sqlite3.Error, OSError) as error:
+            raise FeedctlError(f"{self.path} cannot be opened again ({error}); start again") from error
 
     def _damaged(self, why: str) -> DamagedLedgerError:
         return DamagedLedgerError(

@@ -81,7 +81,7 @@ class TankMemory(BaseModel):
 
 @dataclass(frozen=True)
 class Loss:
-    """When the ledger was found damaged, or was restored."""
+    """When the ledger was found damaged or gone, or was restored."""
 
     wall_s: float
     run_s: float
@@ -91,6 +91,7 @@ class Loss:
 
 class BoardMemory(BaseModel):
     loss: Loss | None = None
+    put_back_run_s: float | None = None  # when the ledger went while it was open, and was written again
     water: dict[str, dict[Quantity, float]] = {}  # each probe's last readings
     inhibited: list[str] = []  # loops
 

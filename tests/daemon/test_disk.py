@@ -1,6 +1,7 @@
 """A slow, full or damaged disk."""
 
 import asyncio
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -9,6 +10,7 @@ import pytest
 from farmyard import Yard, hurried, until
 from feedctl.control.reasons import Reason
 from feedctl.errors import FeedctlError
+from feedctl.store.files import StateInUseError, lock_state
 from feedctl.store.recordings import TRACE_FILE, folder_of
 
 FULL = sqlite3.OperationalError("database or disk is full")
@@ -106,6 +108,59 @@ async def test_a_damaged_ledger_is_kept_and_today_counts_as_fed(tmp_path, damage
     await yard.pass_time(14 * 3600, step_s=1200)
     assert screw.grams > 7.9
     assert yard.alarms() == set()
+
+
+def delete_ledger(yard, parts="*"):
+    for file in yard.state_dir.glob(f"ledger.sqlite3{parts}"):
+        file.unlink()
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+@hurried
+async def test_a_ledger_that_has_gone_by_the_start_is_a_loss_and_today_counts_as_fed(tmp_path, recorded):
+    yard = Yard(tmp_path, start="2027-03-01T08:00+08:00", recording={"enabled": recorded})
+    screw = yard.add_tank(policy="timer", meals=["08:00"], daily_ration_g=8).feeder
+    await yard.start()
+    assert yard.alarms() == set()
+    await yard.meal_ends()
+    await yard.stop()
+    delete_ledger(yard)
+    if recorded:  # as in a folder of the first release
+        (yard.state_dir / "in-use").unlink(missing_ok=True)
+    await yard.start()
+    await yard.pass_time(2 * 3600)
+    assert screw.grams < 8.1
+    assert yard.alarm_events("ledger_lost") == ["raised"]
+
+
+@pytest.mark.parametrize(
+    "lose",
+    [
+        delete_ledger,
+        lambda yard: delete_ledger(yard, ""),
+        lambda yard: delete_ledger(yard, "-wal"),
+        lambda yard: shutil.rmtree(yard.state_dir),
+    ],
+)
+@hurried
+async def test_a_ledger_that_goes_in_mid_meal_is_an_alarm_and_is_written_again_whole(tmp_path, lose):
+    yard = Yard(tmp_path, start="2027-03-01T08:00+08:00")
+    screw = yard.add_tank(policy="timer", meals=["08:00", "09:00"], daily_ration_g=16).feeder
+    yard.add_tank("t2")
+    await yard.start()
+    await yard.ask("pause", tank="t2")
+    await until(lambda: screw.grams > 1)
+    lose(yard)
+    await until(lambda: "ledger_lost" in yard.alarms(), 3)
+    with pytest.raises(StateInUseError), lock_state(yard.state_dir):
+        pass
+    await yard.meal_ends()
+    await yard.restart()
+    await yard.pass_time(2 * 3600)
+    assert [meal.grams for meal in yard.meals()] == pytest.approx([8, 8], abs=0.2)
+    assert screw.grams == pytest.approx(16, abs=0.3)
+    assert (await yard.status("t2"))["state"] == "paused"
+    assert yard.alarm_events("ledger_lost") == ["raised"]
 
 
 @pytest.mark.parametrize("boots_in_1970", [False, True])

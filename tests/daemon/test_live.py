@@ -99,7 +99,7 @@ async def test_a_second_daemon_on_the_same_state_or_port_is_refused_and_the_firs
     yard.settings["state_dir"] = "other"
     yard.write_config()
     status, _, error = await yard.cli("run")
-    assert (status, "in use by another program" in error, error.count("\n")) == (1, True, 1)
+    assert (status, "already running" in error, error.count("\n")) == (1, True, 1)
     assert screw.running
     assert screw.starts == 1
 
