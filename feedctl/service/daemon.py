@@ -1,6 +1,7 @@
 """The daemon's life: start, feed the watchdog, take a new config between meals, stop."""
 
 import asyncio
+import gc
 import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
@@ -121,6 +122,7 @@ class Daemon:
             with suppress(LedgerError):  # what the last farm left must be there for this one to read
                 await station.journal.commit(SLOW_S if opened else 0)
             self.farm = farm = Farm(station)
+            gc.collect()  # the last farm's cycles hold models and sockets, and no tick is due now
             for front in self._fronts:
                 await stack.enter_async_context(front(farm))
             stack.push_async_callback(farm.close)  # first on the way out, so that the fronts tell of it
@@ -184,8 +186,10 @@ class Daemon:
         return config
 
     def _config_alarm(self, station: Station) -> None:
-        detail = self._problem and f"The new config was refused: {self._problem}."
-        station.alarms.set(BOARD, AlarmKind.CONFIG, detail)
+        if self._problem:
+            station.alarms.report(BOARD, AlarmKind.CONFIG, f"The new config was refused: {self._problem}.")
+        else:
+            station.alarms.clear(BOARD, AlarmKind.CONFIG)
 
 
 def _words(error: Exception) -> str:

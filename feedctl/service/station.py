@@ -126,7 +126,7 @@ class Station:
         detail = PUT_BACK if put_back_run_s is not None and now.run_s - put_back_run_s < DAY_S else None
         if loss and self.today_counts_as_fed(now):
             detail = f"{loss.words} Today counts as fed: feed by hand if it was not."
-        self.alarms.set(BOARD, AlarmKind.LEDGER_LOST, detail)
+        self.alarms.set(BOARD, AlarmKind.LEDGER_LOST, detail, severity=int(detail != PUT_BACK))
 
     def _on_put_back(self) -> None:
         self.memory.put_back_run_s = self.now().run_s
@@ -147,7 +147,7 @@ class Station:
             self._trusted_s, self._latest_wall_s = self.steady_s(), self.host.wall_s()
             self.running_time.add_downtime(self.steady_s(), self.host.wall_s())
         if problem is None or self.clock_surely_wrong or self.steady_s() - self._trusted_s > SYNC_WAIT_S:
-            self.alarms.set(BOARD, AlarmKind.CLOCK, problem)
+            self.alarms.set(BOARD, AlarmKind.CLOCK, problem, severity=int(self.clock_surely_wrong))
 
     def _checkpoint(self) -> Checkpoint:
         self.check_clock()
