@@ -7,3 +7,7 @@ class FeedctlError(Exception):
 
 class BadValueError(FeedctlError, ValueError):
     """An argument, a setting or a value in a file that cannot be right."""
+
+
+class DoubtError(FeedctlError):
+    """A figure that may be a slip. Nothing was stored, and the same request with `sure` would store it."""

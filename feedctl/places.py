@@ -43,11 +43,19 @@ def read_config(path: Path) -> str:
         ) from None
 
 
+class MaybeThousands(float):
+    """A number written like 5.000, which in much of the world is five thousand."""
+
+
+def _number(text: str) -> float:
+    return MaybeThousands(text) if text[-4:-3] == "." else float(text)
+
+
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
         if not _DEEP_KEY.search(text):  # the parser's memory grows with the square of a key's parts
             with suppress(RecursionError):
-                return tomllib.loads(text)
+                return tomllib.loads(text, parse_float=_number)
     except ValueError as error:  # a number of thousands of digits is not a TOMLDecodeError
         raise BadValueError(
             f"{path} is not valid TOML: {error}.\n"

@@ -39,7 +39,13 @@ TANK = {
 }
 
 
+class Written(str):
+    """A value that goes into the config as it stands."""
+
+
 def toml(value):
+    if isinstance(value, Written):
+        return value
     if isinstance(value, dict):
         return (
             "{" + ", ".join(f"{json.dumps(k)} = {toml(v)}" for k, v in value.items() if v is not None) + "}"
@@ -167,6 +173,8 @@ class YardHost(Host):
 
 
 class Yard(Devices):
+    sure = True  # confirms the tiny rations that keep a test's meals short
+
     def __init__(self, folder, start="2027-03-01T07:00+08:00", fronts=(), **settings):
         super().__init__(folder, **settings)
         self.host, self.fronts, self.events = YardHost(start), fronts, []
@@ -179,6 +187,10 @@ class Yard(Devices):
         await until(lambda: self.daemon.ready.is_set() or self._running.done(), 120)
         if self._running.done():
             await self.stop()
+        elif self.sure and "doubt" in self.alarms():
+            tanks = load_config(self.config_path).tanks
+            await self.ask("check-figures", tanks={name: tanks[name].figures for name in tanks}, sure=True)
+            self.events[:] = [event for event in self.events if event.data.get("kind") != "doubt"]
 
     async def stop(self):
         running, self._running = self._running, None

@@ -21,6 +21,7 @@ FILES = {
     "operate": ["status", "feed", "stop", "pause", "resume", "acknowledge"],
     "chores": ["refill", "hand-feed", "fast", "treat"],
     "stock": ["stock"],
+    "records": ["records", "undo"],
     "importing": ["import"],
     "history": ["history"],
     "backup": ["backup", "restore"],

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from feedctl.cli.client import ask
 from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, Note, Tank, answer
+from feedctl.cli.records import Sure, ask_to_record, way_back
 
 Until = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day of it.")]
 
@@ -17,10 +17,11 @@ def refill(
     ] = None,
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
+    sure: Sure = False,
 ) -> None:
     """Record a refill, from which the hopper is counted down."""
-    reply = ask(config, "refill", "ledger", tank=tank, grams=grams)
-    answer(reply, json, f"The hopper of {tank} holds {reply['hopper_left_g']:g} g.")
+    reply = ask_to_record(config, "refill", sure, tank=tank, grams=grams)
+    answer(reply, json, f"The hopper of {tank} holds {reply['hopper_left_g']:g} g. {way_back(reply)}")
 
 
 def hand_feed(
@@ -29,10 +30,11 @@ def hand_feed(
     note: Note = "",
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
+    sure: Sure = False,
 ) -> None:
     """Record feed given by hand. It counts toward the day's cap."""
-    reply = ask(config, "hand-feed", "ledger", tank=tank, grams=grams, note=note)
-    answer(reply, json, f"{tank} has had {reply['fed_today_g']:g} g today.")
+    reply = ask_to_record(config, "hand-feed", sure, tank=tank, grams=grams, note=note)
+    answer(reply, json, f"{tank} has had {reply['fed_today_g']:g} g today. {way_back(reply)}")
 
 
 def fast(
@@ -53,10 +55,12 @@ def treat(
     note: Note = "",
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
+    sure: Sure = False,
 ) -> None:
     """Hold each meal to a percentage of its ration through a date."""
-    reply = ask(config, "treat", "ledger", tank=tank, percent=percent, until=until, note=note)
+    reply = ask_to_record(config, "treat", sure, tank=tank, percent=percent, until=until, note=note)
     limited = f"{tank} gets {percent:g}% of its ration through {reply['until']}."
     if not percent:
         limited = f"{tank} fasts through {reply['until']}."
-    answer(reply, json, limited if reply["until"] else f"{tank} is back on its whole ration.")
+    words = limited if reply["until"] else f"{tank} is back on its whole ration."
+    answer(reply, json, f"{words} {way_back(reply)}")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from feedctl.cli.common import DEFAULT_CONFIG
-from feedctl.errors import FeedctlError
+from feedctl.errors import DoubtError, FeedctlError
 from feedctl.places import default_state_dir, last_state_dir, socket_path, state_dir_of
 
 WhenDown = Literal["refuse", "ledger", "devices"]
@@ -39,7 +39,7 @@ def ask(
         except (OSError, http.client.HTTPException, ValueError):
             raise FeedctlError("the daemon gave no answer; see `journalctl -u feedctl`") from None
     if response.status != http.client.OK:
-        raise FeedctlError(reply["error"])
+        raise (DoubtError if reply.get("doubt") else FeedctlError)(reply["error"])
     return reply
 
 

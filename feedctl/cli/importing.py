@@ -21,12 +21,12 @@ from feedctl.cli.log_options import (
     UnitOption,
     log_options,
 )
-from feedctl.cli.stock import holds
+from feedctl.cli.records import Sure, ask_to_record, holds, way_back
 from feedctl.control.quantities import Quantity
-from feedctl.errors import BadValueError
 
 if TYPE_CHECKING:
-    from feedctl.analysis.logs import Log, Series
+    from feedctl.analysis.logs import Log
+    from feedctl.config import Config
 
 STOCK = {
     Quantity.DEATHS: "deaths",
@@ -50,6 +50,7 @@ def import_(
     repeats: RepeatsOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
+    sure: Sure = False,
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
@@ -57,7 +58,6 @@ def import_(
     from feedctl.analysis.logs import read_log
     from feedctl.config import load_config
     from feedctl.store.files import become_owner_of
-    from feedctl.store.readings import add_readings
 
     farm = load_config(config)
     farm.require_tank(tank)
@@ -76,34 +76,49 @@ def import_(
     )
     log = read_log(file, options)
     become_owner_of(farm.state_dir)
-    if (
-        log.series.keys() == {Quantity.WEIGHT, Quantity.COUNT}
-        and Quantity.COUNT not in options.columns.values()
-    ):
-        _refuse_a_sample(
-            log.series[Quantity.COUNT], tank, ask(config, "take-import", "ledger", tank=tank, stock=[])
-        )
-    add_readings(
-        farm.state_dir, tank, farm.timezone, {q: (one.time_s, one.values) for q, one in log.series.items()}
-    )
-    records = list(_stock_records(log, datetime.now(farm.timezone).date()))
-    stock = ask(config, "take-import", "ledger", tank=tank, stock=records)
+    stock = _store(config, farm, tank, file, log, sure)
+    import_id = stock.pop("id")
 
     summary = log.summary()
     lines = [f"Read {log.rows} rows from {summary['first']} to {summary['last']}, and skipped {log.skipped}."]
     lines += [f"  {quantity}: mean {series.mean:.5g}" for quantity, series in log.series.items()]
-    lines += [*log.notes, *([f"By its records, {holds(stock)} See `feedctl stock list`."] if records else [])]
+    lines += log.notes
+    if log.series.keys() & STOCK.keys():
+        lines.append(f"By its records, {holds(stock)} See `feedctl stock list`.")
+    lines.append(way_back({"id": import_id}) if import_id else "All of it was stored already.")
     answer(summary | {"stock": stock}, json, "\n".join(lines))
 
 
-def _refuse_a_sample(counts: "Series", tank: str, stock: dict[str, Any]) -> None:
-    """On a weighing sheet, the number of fish may be those that were netted. Taken as all, it would starve the rest."""
-    if (count := counts.values[-1]) < stock["fish_count"] / 2:
-        name = counts.columns[0]
-        raise BadValueError(
-            f"{name!r} ends at {count:.0f} fish, and {tank} holds {stock['fish_count']}. If those are the fish "
-            f"that were weighed, add --column '{name}=ignore'; if they are all, --column '{name}=fish_count'."
-        )
+def _store(config: Path, farm: "Config", tank: str, file: Path, log: "Log", sure: bool) -> Any:
+    """The readings are written from here, so that a long log never holds up the daemon."""
+    from feedctl.control.intake import HISTORY_DAYS
+    from feedctl.store.ledger import new_id
+    from feedctl.store.readings import add_readings, undo_readings
+
+    today, import_id = datetime.now(farm.timezone).date(), new_id()
+    records = list(_stock_records(log, today))
+    feeds = (_daily(log, quantity) for quantity in log.series.keys() & {Quantity.FEED, Quantity.EATEN})
+    recent_g = [grams for feed in feeds for day, grams in feed if (today - day).days <= HISTORY_DAYS]
+    most_g = max(recent_g, default=0)
+    ask_to_record(config, "check-import", sure, _hint(log), tank=tank, stock=records, most_feed_g=most_g)
+    series = {quantity: (one.time_s, one.values) for quantity, one in log.series.items()}
+    changed = add_readings(farm.state_dir, tank, farm.timezone, series, import_id)
+    entry = {"id": import_id, "file": file.name, "readings": changed}
+    try:
+        return ask(config, "take-import", "ledger", 300, tank=tank, stock=records, sure=True, **entry)
+    except BaseException:
+        undo_readings(farm.state_dir, import_id)
+        raise
+
+
+def _hint(log: "Log") -> str:
+    """A sheet's count may be of the fish that were netted, and its weight may be of them all."""
+    read = [f"{log.series[one].columns[0]!r} as {one}" for one in STOCK if one in log.series]
+    return f" It read {', '.join(read)}; --column 'NAME=ignore' leaves one out." if read else ""
+
+
+def _daily(log: "Log", quantity: Quantity) -> Iterator[tuple[date, float]]:
+    return zip(*(column.tolist() for column in log.daily(quantity)), strict=True)
 
 
 def _stock_records(log: "Log", today: date) -> Iterator[dict[str, object]]:
@@ -114,7 +129,7 @@ def _stock_records(log: "Log", today: date) -> Iterator[dict[str, object]]:
         # Beside deaths, a count that stays the same says that they were made up for.
         every_day = quantity is Quantity.COUNT and Quantity.DEATHS in log.series
         no_news = 0.0 if quantity.adds_up else None
-        for day, value in zip(*(column.tolist() for column in log.daily(quantity)), strict=True):
+        for day, value in _daily(log, quantity):
             if day <= today and (every_day or value != no_news):
                 yield {"day": day.isoformat(), "change": change, "value": value}
             if not quantity.adds_up:

@@ -29,6 +29,11 @@ def question(words: str, parse: Callable[[str], T], default: str = "") -> T:
             say(str(error))
 
 
+def confirm(words: str) -> bool:
+    """Only a person at a terminal can say yes, and only by typing it."""
+    return sys.stdin.isatty() and question(f"{words} (yes or no)", str.lower, "no") in ("y", "yes")
+
+
 def wait_for_person(words: str) -> None:
     if sys.stdin.isatty():
         question(f"{words}, then press Enter", str)

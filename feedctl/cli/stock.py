@@ -17,6 +17,7 @@ from feedctl.cli.common import (
     print_json,
     print_table,
 )
+from feedctl.cli.records import Sure, ask_to_record, holds, undo, way_back
 
 stock = typer.Typer(help="Record weighings, deaths, harvests, restocking and moves.")
 
@@ -25,13 +26,9 @@ WeightG = Annotated[float, typer.Argument(help="The mean weight of one fish, in 
 Day = Annotated[str | None, typer.Option("--date", metavar="YYYY-MM-DD", help="Today, if not given.")]
 
 
-def holds(reply: dict[str, Any]) -> str:
-    return f"{reply['tank']} now holds {reply['fish_count']} fish of {reply['fish_weight_g']:g} g."
-
-
-def _record(config: Path, as_json: bool, **record: Any) -> None:
-    reply = ask(config, "stock", "ledger", **record)
-    answer(reply, as_json, f"{holds(reply)} To take it back: feedctl stock undo {reply['id']}")
+def _record(config: Path, as_json: bool, sure: bool = False, **record: Any) -> None:
+    reply = ask_to_record(config, "stock", sure, **record)
+    answer(reply, as_json, f"{holds(reply)} {way_back(reply)}")
 
 
 def _add_head_count(change: str, words: str) -> None:
@@ -39,12 +36,13 @@ def _add_head_count(change: str, words: str) -> None:
     def command(
         tank: Tank,
         count: Fish,
+        sure: Sure = False,
         day: Day = None,
         note: Note = "",
         config: ConfigOption = DEFAULT_CONFIG,
         json: JsonOption = False,
     ) -> None:
-        _record(config, json, tank=tank, change=change, count=count, day=day, note=note)
+        _record(config, json, sure, tank=tank, change=change, count=count, day=day, note=note)
 
 
 _add_head_count("deaths", "Fish that died.")
@@ -56,7 +54,7 @@ _add_head_count("count", "How many fish the tank holds, whatever the records sai
 def weigh(
     tank: Tank,
     weight_g: WeightG,
-    sure: Annotated[bool, typer.Option("--sure", help="Take a weight that is far from the last.")] = False,
+    sure: Sure = False,
     day: Day = None,
     note: Note = "",
     config: ConfigOption = DEFAULT_CONFIG,
@@ -71,13 +69,16 @@ def restock(
     tank: Tank,
     count: Fish,
     weight_g: WeightG,
+    sure: Sure = False,
     day: Day = None,
     note: Note = "",
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
     """Fish that were put in."""
-    _record(config, json, tank=tank, change="restock", count=count, weight_g=weight_g, day=day, note=note)
+    _record(
+        config, json, sure, tank=tank, change="restock", count=count, weight_g=weight_g, day=day, note=note
+    )
 
 
 @stock.command()
@@ -106,15 +107,7 @@ def handled(
     _record(config, json, tank=tank, change="handled", day=day, note=note)
 
 
-@stock.command()
-def undo(
-    record: Annotated[str, typer.Argument(help="Its id, from `stock list`.")],
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
-) -> None:
-    """Take a record back."""
-    reply = ask(config, "undo-stock", "ledger", id=record)
-    answer(reply, json, holds(reply))
+stock.command()(undo)
 
 
 @stock.command("list")

@@ -3,7 +3,7 @@
 from datetime import time
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, field_validator, model_validator
 
 from feedctl.config.devices import FeederConfig, VibrationConfig
 from feedctl.config.fields import (
@@ -20,11 +20,13 @@ from feedctl.config.fields import (
 )
 from feedctl.config.senses import CameraConfig, MicrophoneConfig, Window
 from feedctl.control.amounts import FeedingRules
+from feedctl.control.plausibility import ConfigFigures
 from feedctl.control.policy.base import POLICIES
 from feedctl.control.records import DAY_S
 from feedctl.control.schedule import seconds_of
 from feedctl.control.species import SPECIES
 from feedctl.control.water import WaterLimits
+from feedctl.places import MaybeThousands
 
 MAX_MEALS = 48
 
@@ -69,6 +71,7 @@ class WatchConfig(Section):
 
 class TankConfig(Section):
     species: Annotated[str, Keyword]
+    renamed_from: str | None = None
     fish_count: Count
     fish_weight_g: Annotated[float, Field(gt=0, le=100_000), NotBool]
     pellet_mm: PelletMm | None = None
@@ -101,6 +104,16 @@ class TankConfig(Section):
     camera: CameraConfig | None = None
     microphone: MicrophoneConfig | None = None
     on_demand: Annotated[tuple[Window, ...], OneOrMany] = ()
+
+    _count_has_decimals: bool = False
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_how_the_count_is_written(cls, data: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        tank = validate(data)
+        if isinstance(data, dict):
+            tank._count_has_decimals = isinstance(data["fish_count"], MaybeThousands)
+        return tank
 
     @field_validator("species")
     @classmethod
@@ -145,6 +158,11 @@ class TankConfig(Section):
         """Each meal's part of the day's ration, in the order of the day."""
         weights = self.shares or [1.0] * len(self.meals)
         return {meal: weight / sum(weights) for meal, weight in sorted(zip(self.meals, weights, strict=True))}
+
+    @property
+    def figures(self) -> ConfigFigures:
+        own = self.daily_ration_g, self.feed_table, self.max_daily_g
+        return ConfigFigures(self.fish_count, self.fish_weight_g, *own, self._count_has_decimals)
 
     @property
     def rules(self) -> FeedingRules:

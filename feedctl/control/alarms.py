@@ -37,6 +37,8 @@ class AlarmKind(StrEnum):
     BROKER = "broker"
     WEBHOOK = "webhook"
     CONFIG = "config"
+    DOUBT = "doubt"
+    RENAMED = "renamed"
 
     @property
     def advice(self) -> str:
@@ -69,12 +71,14 @@ _ADVICE = {
     AlarmKind.MODEL: "Meals go on without it. See `feedctl status`.",
     AlarmKind.CONTROL: "It restarts by itself. Report this with the log.",
     AlarmKind.LEDGER: "No feed is given until it can be written down. Free some space, or replace the card.",
-    AlarmKind.LEDGER_LOST: "Today counts as fed: feed by hand if it was not. Check pauses, fasts and stock.",
+    AlarmKind.LEDGER_LOST: "Check pauses, fasts and stock, and take a backup.",
     AlarmKind.DISK: "Free some space, or fit a larger card. Feeding stops if the disk fills.",
     AlarmKind.READINGS: "Feeding goes on, and a new file has been started. Import your logs again.",
     AlarmKind.CLOCK: 'Connect the board to a time server, or fit a battery clock and set clock = "battery".',
     AlarmKind.BROKER: "Feeding goes on, and meals and alarms are kept until it is back. Check the broker.",
     AlarmKind.WEBHOOK: "Alarms are kept until it is back. Try it with `feedctl test-alarm`.",
+    AlarmKind.RENAMED: 'If it was renamed, give it renamed_from = "OLD NAME" in the config. If not, resume it.',
+    AlarmKind.DOUBT: "Mend the config and reload, or confirm its figures with `feedctl check --sure`.",
     AlarmKind.CONFIG: "The old config is still in use. Mend the file and reload.",
 }
 

@@ -39,6 +39,7 @@ class StockRecord:
     note: str = ""
     imported: bool = False
     undone: bool = False
+    import_id: str = ""  # the entry of the import that made it
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,21 @@ class Stock:
         return curve.carry(self.weighed_g, days) if curve else self.weighed_g
 
 
+def standing(records: Iterable[StockRecord]) -> list[StockRecord]:
+    """Of `records`, oldest first: those that are not undone, nor replaced by a later import of the same day."""
+    live = (record for record in records if not record.undone)
+    return list({(one.day, one.change) if one.imported else one.id: one for one in live}.values())
+
+
 class StockHistory:
     def __init__(self, opening: Opening, records: Iterable[StockRecord]) -> None:
+        self.opening, self.records = opening, standing(records)
+        self.steps: list[
+            tuple[Stock, StockRecord]
+        ] = []  # each record that counts, and the stock that it found
         self._days = [date.min]
         self._stocks = [Stock(opening.fish_count, opening.fish_weight_g, opening.day)]
-        ordered = sorted(records, key=lambda record: (record.day, record.entered_s))
+        ordered = sorted(self.records, key=lambda record: (record.day, record.entered_s))
         batch_from = _start_of_batch(opening, ordered)
         counted = False
         for record in ordered:
@@ -75,7 +86,8 @@ class StockHistory:
                 continue
             # The opening count already allows for the deaths in an older log, unless that has its own count.
             older_log = record.imported and record.day < opening.day and not counted
-            if not (record.undone or (older_log and record.change in DEPARTURES)):
+            if not (older_log and record.change in DEPARTURES):
+                self.steps.append((self.latest, record))
                 self._days.append(record.day)
                 self._stocks.append(_after(self.latest, record))
                 counted |= record.change is Change.COUNT

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from feedctl.errors import FeedctlError
+from feedctl.errors import DoubtError, FeedctlError
 from feedctl.places import socket_path
 from feedctl.service.commands import Reach, run_command
 from feedctl.service.farm import Farm
@@ -26,7 +26,9 @@ def command_handler(farm: Farm, reach: Reach) -> Callable[[web.Request], Awaitab
         try:
             return web.json_response(await run_command(farm, request.match_info["verb"], arguments, reach))
         except FeedctlError as error:
-            return web.json_response({"error": str(error)}, status=409)
+            return web.json_response(
+                {"error": str(error), "doubt": isinstance(error, DoubtError)}, status=409
+            )
 
     return handle
 

@@ -11,7 +11,8 @@ from feedctl.control.intake import HISTORY_DAYS
 from feedctl.control.plan import RESERVATION_LASTS_S, RESERVE_S
 from feedctl.control.reasons import Reason
 from feedctl.control.records import DAY_S, Kind, MealRecord, Moment
-from feedctl.control.stock import Change, Opening, Stock, StockHistory, StockRecord
+from feedctl.control.stock import Opening, Stock, StockHistory, StockRecord
+from feedctl.service.config_figures import follow_config
 from feedctl.service.events import Topic
 from feedctl.service.station import Station
 from feedctl.store.ledger import new_id
@@ -53,7 +54,7 @@ class Book:
             ),
             await station.journal.read(lambda db: db.select(StockRecord, "tank = ?", tank)),
         )
-        book._follow_config()
+        follow_config(book)
         station.alarms.mute(tank, not book.stock.fish_count)
         return book
 
@@ -140,23 +141,14 @@ class Book:
         """Of the fish that the tank holds now."""
         return self.stock.weight_g(day, self.growth_curve)
 
-    def write_stock(self, record: StockRecord) -> None:
-        self.stock_records[record.id] = record
+    def hold_stock(self, records: list[StockRecord]) -> None:
+        """In memory only."""
+        self.stock_records |= {record.id: record for record in records}
         self._stock = None
+
+    def write_stock(self, record: StockRecord) -> None:
+        self.hold_stock([record])
         self.station.journal.put(record)
 
-    def _follow_config(self) -> None:
-        """The config's figures open the records. Once there are records, editing one is the newest record."""
-        now, figures = self.station.now(), (self.config.fish_count, self.config.fish_weight_g)
-        if figures == self.memory.configured:
-            return
-        if self.memory.configured and self.stock_records:
-            edit = StockRecord("", self.tank, now.day, Change.COUNT, now.wall_s, note="edited in the config")
-            if figures[0] != self.memory.configured[0]:
-                self.write_stock(replace(edit, id=new_id(), count=figures[0]))
-            if figures[1] != self.memory.configured[1]:
-                self.write_stock(replace(edit, id=new_id(), change=Change.WEIGHING, weight_g=figures[1]))
-        else:
-            self.memory.opening = Opening(now.day, *figures)
-        self.memory.configured = figures
-        self.save()
+    def open_stock(self, opening: Opening) -> None:
+        self.memory.opening, self._stock = opening, None

@@ -16,6 +16,7 @@ from feedctl.control.records import MealRecord
 from feedctl.control.running_time import Checkpoint
 from feedctl.control.stock import StockRecord
 from feedctl.errors import FeedctlError
+from feedctl.store.entries import Entry
 from feedctl.store.files import is_damage, make_state_dir, remove_database, replace_durably, set_aside
 
 LEDGER_FILE = "ledger.sqlite3"
@@ -42,13 +43,14 @@ class Memo:
     text: str
 
 
-Row = MealRecord | Alarm | StockRecord | Letter | Transaction | Memo | Checkpoint
+Row = MealRecord | Alarm | StockRecord | Entry | Letter | Transaction | Memo | Checkpoint
 R = TypeVar("R", bound=Row)
 
 TABLES: dict[type, str] = {
     MealRecord: "meals",
     Alarm: "alarms",
     StockRecord: "stock",
+    Entry: "entries",
     Letter: "outbox",
     Transaction: "transactions",
     Memo: "memos",

@@ -9,6 +9,7 @@ from pydantic import BaseModel, model_validator
 
 from feedctl.control.curve import FeederCurve
 from feedctl.control.growth import GrowthCurve
+from feedctl.control.plausibility import ConfigFigures
 from feedctl.control.quantities import Quantity
 from feedctl.control.stock import Opening
 from feedctl.store.ledger import Memo, read_ledger
@@ -64,6 +65,8 @@ class TankMemory(BaseModel):
     fed_run_s: float | None = None  # when the fish last ate, or last had no need to
     opening: Opening | None = None
     configured: tuple[int, float] | None = None  # the config's count and weight, as last seen
+    accepted: ConfigFigures | None = None  # the config's last figures that were in no doubt
+    confirmed: ConfigFigures | None = None  # doubtful ones that a person has said are right
     growth: FittedGrowth | None = None
     models: dict[str, dict[str, FileRecord]] = {}  # by model, then by the file's id, the latest used last
 

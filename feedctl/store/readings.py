@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import date, datetime, time, timedelta, tzinfo
 from pathlib import Path
@@ -16,19 +16,26 @@ from feedctl.errors import FeedctlError
 from feedctl.store.files import make_state_dir
 
 READINGS_FILE = "readings.sqlite3"
-FORMAT = 1
+FORMAT = 2
 # A row a day, with that day's readings packed as little-endian int64 seconds and float64 values.
+# `overwritten` has what each import found at the times that it changed, and NaN where it found nothing.
 SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS days (
     tank TEXT, day TEXT, quantity TEXT, figure REAL NOT NULL, times BLOB NOT NULL, readings BLOB NOT NULL,
     PRIMARY KEY (tank, day, quantity)
 );
+CREATE TABLE IF NOT EXISTS overwritten (
+    import_id TEXT, tank TEXT, day TEXT, quantity TEXT, times BLOB NOT NULL, readings BLOB NOT NULL,
+    PRIMARY KEY (tank, day, quantity, import_id)
+);
 PRAGMA user_version = {FORMAT};
 """
 
 Series = tuple[NDArray[np.int64], NDArray[np.float64]]  # Unix seconds, rising, and their values
 DailyFigures = dict[date, dict[Quantity, float]]
+Key = tuple[str, str, str]
+_KEY = "(tank, day, quantity) = (?, ?, ?)"
 
 
 @contextmanager
@@ -41,32 +48,83 @@ def _opened(state_dir: Path) -> Iterator[sqlite3.Connection]:
                 raise FeedctlError(f"{path} was written by a newer feedctl; upgrade to that version")
             if version == 0:
                 path.chmod(0o660)
+            if version < FORMAT:
                 db.executescript(SCHEMA)
             yield db
     except sqlite3.Error as error:
         raise FeedctlError(f"{path} cannot be used ({error})") from error
 
 
-def add_readings(state_dir: Path, tank: str, zone: tzinfo, series: Mapping[Quantity, Series]) -> None:
-    """All or nothing. A reading takes the place of one at the same time, so adding twice changes nothing."""
+def add_readings(
+    state_dir: Path, tank: str, zone: tzinfo, series: Mapping[Quantity, Series], import_id: str | None = None
+) -> int:
+    """All or nothing. A reading takes the place of one at the same time. Returns how many were new or changed."""
     make_state_dir(state_dir)
+    changed = 0
     with _opened(state_dir) as db:
         db.execute("BEGIN IMMEDIATE")
         for quantity, whole in series.items():
             for day, (times, values) in _by_day(whole, zone):
                 key = tank, day.isoformat(), quantity.value
-                stored = db.execute(
-                    "SELECT times, readings FROM days WHERE (tank, day, quantity) = (?, ?, ?)", key
-                ).fetchone()
-                if stored:
-                    times, first = np.unique(
-                        np.append(times, np.frombuffer(stored[0], "<i8")), return_index=True
-                    )
-                    values = np.append(values, np.frombuffer(stored[1], "<f8"))[first]
-                packed = times.astype("<i8").tobytes(), values.astype("<f8").tobytes()
-                if packed != stored:
-                    figure = float(values.sum() if quantity.adds_up else values.mean())
-                    db.execute("REPLACE INTO days VALUES (?, ?, ?, ?, ?, ?)", (*key, figure, *packed))
+                stored = _stored(db, key)
+                found = _values_at(stored, times)
+                if (new := found != values).any():
+                    changed += int(new.sum())
+                    _store(db, key, _merged((times, values), stored))
+                    if import_id:
+                        row = import_id, *key, *_packed((times[new], found[new]))
+                        db.execute("INSERT INTO overwritten VALUES (?, ?, ?, ?, ?, ?)", row)
+    return changed
+
+
+def undo_readings(state_dir: Path, import_id: str) -> None:
+    """Puts back what an import found. What a later import has changed again stays, until that is undone too."""
+    with _opened(state_dir) as db:
+        db.execute("BEGIN IMMEDIATE")
+        rows = "SELECT rowid, times, readings, tank, day, quantity FROM overwritten WHERE "
+        for row in db.execute(f"{rows} import_id = ?", (import_id,)).fetchall():
+            (times, values), key = _unpacked(row[1:3]), row[3:]
+            for later in db.execute(f"{rows} {_KEY} AND rowid > ? ORDER BY rowid", (*key, row[0])).fetchall():
+                theirs = _unpacked(later[1:3])
+                shared = np.isin(times, theirs[0])
+                _, found = _packed(_merged((times[shared], values[shared]), theirs))
+                db.execute("UPDATE overwritten SET readings = ? WHERE rowid = ?", (found, later[0]))
+                times, values = times[~shared], values[~shared]
+            times, values = _merged((times, values), _stored(db, key))
+            _store(db, key, (times[~np.isnan(values)], values[~np.isnan(values)]))
+        db.execute("DELETE FROM overwritten WHERE import_id = ?", (import_id,))
+
+
+def _stored(db: sqlite3.Connection, key: Key) -> Series:
+    return _unpacked(
+        db.execute(f"SELECT times, readings FROM days WHERE {_KEY}", key).fetchone() or (b"", b"")
+    )
+
+
+def _store(db: sqlite3.Connection, key: Key, series: Series) -> None:
+    if not len(values := series[1]):
+        db.execute(f"DELETE FROM days WHERE {_KEY}", key)
+        return
+    figure = float(values.sum() if Quantity(key[2]).adds_up else values.mean())
+    db.execute("REPLACE INTO days VALUES (?, ?, ?, ?, ?, ?)", (*key, figure, *_packed(series)))
+
+
+def _merged(winning: Series, other: Series) -> Series:
+    times, first = np.unique(np.append(winning[0], other[0]), return_index=True)
+    return times, np.append(winning[1], other[1])[first]
+
+
+def _values_at(series: Series, times: NDArray[np.int64]) -> NDArray[np.float64]:
+    all_times, values = _merged(series, (times, np.full(len(times), np.nan)))
+    return values[all_times.searchsorted(times)]
+
+
+def _packed(series: Series) -> tuple[bytes, bytes]:
+    return series[0].astype("<i8").tobytes(), series[1].astype("<f8").tobytes()
+
+
+def _unpacked(packed: Sequence[bytes]) -> Series:
+    return np.frombuffer(packed[0], "<i8"), np.frombuffer(packed[1], "<f8")
 
 
 def _by_day(series: Series, zone: tzinfo) -> Iterator[tuple[date, Series]]:
@@ -92,8 +150,7 @@ def daily_figures(state_dir: Path, tank: str, since: date = date.min) -> DailyFi
 def read_series(state_dir: Path, tank: str, quantity: Quantity) -> Series:
     query = "SELECT times, readings FROM days WHERE tank = ? AND quantity = ? ORDER BY day"
     days = _select(state_dir, query, tank, quantity.value)
-    times, values = (b"".join(day[column] for day in days) for column in (0, 1))
-    return np.frombuffer(times, "<i8"), np.frombuffer(values, "<f8")
+    return _unpacked([b"".join(day[column] for day in days) for column in (0, 1)])
 
 
 def _select(state_dir: Path, query: str, *values: str) -> list[Any]:

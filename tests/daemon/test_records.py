@@ -32,7 +32,7 @@ async def test_records_override_the_config_size_the_ration_and_can_be_undone(tmp
     await yard.restart()
     assert await figures(yard) == (20, 300, 102)
     assert (await figures(yard, "t2"))[:2] == (20, 175)
-    await yard.ask("undo-stock", id=move["id"])
+    await yard.ask("undo", id=move["id"])
     assert ((await figures(yard))[0], (await figures(yard, "t2"))[0]) == (30, 10)
     yard.settings["tanks"]["t1"]["fish_count"] = 28  # the farmer's newest word, not 28 less the deaths
     await yard.restart()
@@ -175,5 +175,5 @@ async def test_a_log_of_an_earlier_batch_does_not_change_todays_fish(tmp_path, l
     await yard.start()
     first = date.fromisoformat(last) - timedelta(100)
     log = [{"day": first, "change": "count", "value": 90}, {"day": last, "change": "weighing", "value": 700}]
-    await yard.ask("take-import", tank="t1", stock=log)
+    await yard.ask("take-import", tank="t1", stock=log, sure=True)
     assert (await figures(yard))[:2] == expected

@@ -113,6 +113,13 @@ async def test_the_days_chores_work_behind_a_token_and_notes_stay_text(tmp_path)
         await chore(None, count="2")
         await expect(tab.locator(".problem")).to_contain_text("The board did not answer")
         await chore(None)
+        await chore("Deaths", count="30")
+        await expect(tab.locator(".problem")).to_contain_text("30 deaths are 79% of the 38 fish")
+        await chore(None, count="18")  # a new figure is asked about afresh
+        await expect(tab.locator(".problem")).to_contain_text("18 deaths")
+        assert (await yard.status())["fish_count"] == 38
+        await chore(None, "Yes, that is right")
+        await expect(tab.locator("#sheet")).to_be_hidden()
         await chore("Refill", grams="20")
         await press(tab, "Acknowledge")
         await expect(tab.locator(".alarm.seen")).to_contain_text("Hopper low")
@@ -125,7 +132,7 @@ async def test_the_days_chores_work_behind_a_token_and_notes_stay_text(tmp_path)
         assert await tab.title() != "run"
         assert TOKEN not in await tab.content()
     status = await yard.status()
-    assert (status["fed_today_g"], status["fish_count"], status["hopper_left_g"]) == (12.5, 38, 20)
+    assert (status["fed_today_g"], status["fish_count"], status["hopper_left_g"]) == (12.5, 20, 20)
 
 
 @in_real_time

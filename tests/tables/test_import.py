@@ -14,7 +14,9 @@ async def test_the_fish_that_were_weighed_are_not_taken_for_all_the_fish(tmp_pat
     today = datetime.now(ZoneInfo(yard.settings["timezone"])).date()
     (sheet := tmp_path / "weighing.csv").write_text(f"Date,Number of fish,Weight (g)\n{today},30,180\n")
     status, _, errors = await yard.cli("import", "t1", sheet)
-    assert (status, "ends at 30 fish, and t1 holds 400" in errors) == (1, True)
+    assert (status, "The count is 30 fish, where the records have 400" in errors) == (1, True)
     for use, count in (("ignore", 400), ("fish_count", 30)):
-        stock = (await yard.json("import", "t1", sheet, "--column", f"Number of fish={use}"))["stock"]
+        stock = (await yard.json("import", "t1", sheet, "--column", f"Number of fish={use}", "--sure"))[
+            "stock"
+        ]
         assert (stock["fish_count"], stock["fish_weight_g"]) == (count, 180)

@@ -41,10 +41,9 @@ class Conversion:
 
 class Weighings:
     def __init__(self, opening: Opening, records: Iterable[StockRecord]) -> None:
-        standing = [record for record in records if not record.undone]
-        self.history = history = StockHistory(opening, standing)
+        self.history = history = StockHistory(opening, records)
         self._records: dict[date, list[StockRecord]] = defaultdict(list)
-        for record in standing:
+        for record in history.records:
             self._records[record.day].append(record)
         self._new_batches: set[date] = set()
         self.weights_g: dict[date, float] = {}

@@ -14,7 +14,7 @@ from feedctl.control.intake import Served
 from feedctl.control.quantities import Quantity
 from feedctl.control.reasons import Reason
 from feedctl.control.records import Kind, MealRecord
-from feedctl.control.stock import Change, StockRecord
+from feedctl.control.stock import Change, StockRecord, standing
 from feedctl.errors import BadValueError
 from feedctl.store.ledger import read_ledger
 from feedctl.store.memory import read_opening
@@ -162,7 +162,7 @@ def _amounts(config: Config, meals: list[MealRecord]) -> Amounts:
 
 def _tank(config: Config, name: str, meals: list[MealRecord], first: date, last: date) -> TankFigures:
     lines = _lines(config, name, meals, first, last)
-    records = read_ledger(config.state_dir, StockRecord, "tank = ? AND NOT undone", name)
+    records = standing(read_ledger(config.state_dir, StockRecord, "tank = ?", name))
     within = [record for record in records if first <= record.day <= last]
     opening = read_opening(config.state_dir, name)
     weighings = Weighings(opening, records) if opening else None

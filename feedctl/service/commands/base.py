@@ -1,12 +1,12 @@
 """What all commands have in common."""
 
 from enum import IntEnum
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
 from feedctl.config.fields import Json, Section
-from feedctl.errors import FeedctlError
+from feedctl.errors import DoubtError, FeedctlError
 from feedctl.service.farm import Farm
 from feedctl.service.feeder_watch import FeederWatch
 from feedctl.service.tank import Tank
@@ -39,6 +39,21 @@ class Command(Section):
 
 class OnTheBoard(Command):
     reach: ClassVar[Reach] = Reach.BOARD
+
+
+class Record(Command):
+    """Tells the ledger what a person did. It makes an entry, by which it can be undone."""
+
+    tank: str
+    sure: bool = False  # store it even if a figure may be a slip
+    _origin: str = "board"
+
+    def model_post_init(self, context: Any, /) -> None:
+        self._origin = (context or {}).get("reach", Reach.BOARD).name.lower()
+
+    def stop_unless_sure(self, question: str | None) -> None:
+        if question and not self.sure:
+            raise DoubtError(question)
 
 
 class ForAnyTanks(Command):

@@ -3,9 +3,10 @@
 const PATIENCE_MS = 8000;
 
 export class Refused extends Error {
-  constructor(status, words) {
+  constructor(status, { error: words, doubt = false }) {
     super(words.replace(/([^.?])$/, "$1.").replace(/^[a-z]+ (?!was|is|held)/, (word) => word[0].toUpperCase() + word.slice(1)));
     this.status = status;
+    this.doubt = doubt; // a figure may be a slip, and the same command with `sure` would be taken
   }
 }
 
@@ -19,7 +20,7 @@ async function request(path, { headers, ...options } = {}) {
     headers: { ...headers, Authorization: `Bearer ${localStorage.getItem("token") ?? ""}` },
     signal: AbortSignal.timeout(PATIENCE_MS),
   });
-  if (!response.ok) throw new Refused(response.status, (await response.json()).error);
+  if (!response.ok) throw new Refused(response.status, await response.json());
   return response;
 }
 

@@ -69,7 +69,10 @@ export function closeSheet() {
 function openSheet({ title, hint, fields = [], submit = "Save" }, act, cancel = true) {
   const problem = h("p.problem", { role: "alert" });
   const go = h("button.primary", { type: "submit", disabled: true }, submit);
-  setTimeout(() => (go.disabled = false), DOUBLE_TAP_MS); // it may appear right under the finger
+  const armSoon = () => setTimeout(() => (go.disabled = false), DOUBLE_TAP_MS); // it may be right under the finger
+  armSoon();
+  let sure = false; // the button now confirms the figures that the board doubted
+  const askIfSure = (asking) => ([sure, go.textContent] = [asking, asking ? "Yes, that is right" : submit]);
   const form = h("form.card", { role: "dialog", "aria-label": title, novalidate: true, tabindex: -1 },
     h("h2", {}, title),
     hint && h("p.quiet", {}, hint),
@@ -79,15 +82,25 @@ function openSheet({ title, hint, fields = [], submit = "Save" }, act, cancel = 
         h("input", { name, value, type: type ?? "text", inputmode: !type && "decimal", maxlength: 500, autocomplete: "off" }))),
     problem,
     h("div.buttons", {}, go, cancel && h("button", { type: "button", "data-do": "cancel" }, "Cancel")));
+  form.addEventListener("input", () => {
+    if (sure) problem.textContent = "";
+    askIfSure(false);
+  });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     [go.disabled, problem.textContent] = [true, ""];
     try {
-      await act(valuesOf(form, fields));
+      await act({ ...valuesOf(form, fields), ...(sure && { sure }) });
       if (form.isConnected) closeSheet();
     } catch (error) {
       const known = error instanceof Refused || error instanceof RangeError;
       problem.textContent = known ? error.message : "The board did not answer. Try again: it will not be done twice.";
+      if (error.doubt) {
+        problem.append(" Nothing is saved yet.");
+        askIfSure(true);
+        armSoon();
+        return;
+      }
     }
     go.disabled = false;
   });

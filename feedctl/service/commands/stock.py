@@ -1,0 +1,206 @@
+"""Commands that change what a tank holds: a stock record, an import, or figures in the config."""
+
+from dataclasses import replace
+from datetime import date
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from feedctl.config.fields import Count, Json, NotBool, Section
+from feedctl.control import plausibility
+from feedctl.control.plausibility import ConfigFigures
+from feedctl.control.quantities import Quantity
+from feedctl.control.reasons import Reason
+from feedctl.control.stock import DEPARTURES, Change, StockRecord
+from feedctl.errors import BadValueError
+from feedctl.service.book import Book
+from feedctl.service.commands.base import Command, ForAnyTanks, Note, OnTheBoard, Reach, Record
+from feedctl.service.config_figures import basis_of, config_question, follow_config
+from feedctl.service.entries import enter, enter_stock, read_entries
+from feedctl.service.farm import Farm
+from feedctl.service.tank import Tank
+from feedctl.store.entries import ARRIVAL, EntryKind
+from feedctl.store.ledger import new_id
+from feedctl.store.views import rounded, stock_view
+
+ROWS_A_COMMIT = 200  # so that no reservation waits long
+
+FishWeight = Annotated[float, Field(gt=0, le=Quantity.WEIGHT.high), NotBool]
+
+
+async def restocked(tanks: list[Tank]) -> Json:
+    for tank in tanks:
+        if tank.serving and not tank.book.stock.fish_count:
+            await tank.stop(Reason.STOPPED, "The tank is empty.")
+        tank.station.alarms.mute(tank.name, not tank.book.stock.fish_count)
+        if tank.watch and not tank.serving:
+            tank.watch.choose_curve()
+        if tank.farm.on_duty:
+            tank.tasks.start_if_idle(tank.ration.fit_growth)
+    await tanks[0].station.journal.commit()
+    stock = tanks[0].book.stock
+    return {"tank": tanks[0].name, "fish_count": stock.fish_count, "fish_weight_g": rounded(stock.weighed_g)}
+
+
+async def write_in_parts(book: Book, records: list[StockRecord]) -> None:
+    """The ration sees them all at once, and the disk a few at a time."""
+    book.hold_stock(records)
+    for index, record in enumerate(records, 1):
+        book.station.journal.put(record)
+        if index % ROWS_A_COMMIT == 0:
+            await book.station.journal.commit()
+
+
+class RecordStock(Record):
+    change: Literal["count", "weighing", "deaths", "harvest", "restock", "move", "handled"]
+    count: Count | None = None
+    weight_g: FishWeight | None = None
+    to: str | None = None
+    day: date | None = None
+    note: Note = ""
+
+    @model_validator(mode="after")
+    def _has_what_it_needs(self) -> Self:
+        needs = {
+            "weighing": ["weight_g"],
+            "restock": ["count", "weight_g"],
+            "move": ["count", "to"],
+            "handled": [],
+        }
+        if missing := [name for name in needs.get(self.change, ["count"]) if getattr(self, name) is None]:
+            raise ValueError(f"a {self.change} record needs {' and '.join(missing)}")
+        return self
+
+    async def run(self, farm: Farm) -> Json:
+        tank, now = farm.tank(self.tank), farm.station.now()
+        change = Change.MOVED_OUT if self.change == "move" else Change(self.change)
+        day = self.day or now.day
+        record = StockRecord(
+            new_id(), tank.name, day, change, now.wall_s, self.count, self.weight_g, self.note
+        )
+        stock = tank.book.stock_history.on(day)
+        weight_g = stock.weight_g(day, tank.book.growth_curve)
+        if day > now.day:
+            raise BadValueError(f"{day} is in the future; today is {now.day}")
+        if change in DEPARTURES and (self.count or 0) > stock.fish_count:
+            raise BadValueError(
+                f"{tank.name} held only {stock.fish_count} fish; record a new count if that is wrong"
+            )
+        if (other := farm.tank(self.to or "") if change is Change.MOVED_OUT else None) is tank:
+            raise BadValueError("fish cannot move to the tank that they are in")
+        before = basis_of(tank.book)
+        after = before.with_records([record])
+        self.stop_unless_sure(plausibility.question(plausibility.stock_doubts(before, after), before, after))
+        enter_stock(tank.book, record, self._origin)
+        if other:
+            arrival = replace(record, id=record.id + ARRIVAL, tank=other.name, change=Change.MOVED_IN)
+            enter_stock(other.book, replace(arrival, weight_g=self.weight_g or weight_g), self._origin)
+        return {"id": record.id} | await restocked([tank, other] if other else [tank])
+
+
+class LoggedStock(Section):
+    day: date
+    change: Literal["deaths", "harvest", "weighing", "count"]
+    value: Annotated[float, Field(ge=0)]
+
+
+class CheckImport(Record):
+    """Before `feedctl import` stores anything: raises the doubts about a log's stock, one of each kind a day."""
+
+    reach: ClassVar[Reach] = Reach.BOARD
+    stock: list[LoggedStock]
+    most_feed_g: float = 0  # on one of the log's recent days
+
+    async def run(self, farm: Farm) -> Json:
+        await self.checked(farm.tank(self.tank).book, new_id())
+        return {}
+
+    async def checked(self, book: Book, import_id: str) -> list[StockRecord]:
+        """The records that are news. One that a person has undone by itself is not."""
+        undone = await read_entries(book.station, "tank = ? AND kind = 'import' AND undone", book.tank)
+        withdrawn = {entry.id for entry in undone}
+        struck = [one for one in book.stock_records.values() if one.undone and one.import_id not in withdrawn]
+        known = {
+            (one.day, one.change, one.count, one.weight_g)
+            for one in [*struck, *book.stock_history.records]
+            if one.imported
+        }
+        records, now_s = [], book.station.now().wall_s
+        for logged in self.stock:
+            change = Change(logged.change)
+            figures = (None, logged.value) if change is Change.WEIGHING else (round(logged.value), None)
+            if (logged.day, change, *figures) not in known:
+                entered_s = now_s + (change is Change.COUNT)  # a day's count already allows for its deaths
+                record = StockRecord(new_id(), book.tank, logged.day, change, entered_s, *figures)
+                records.append(replace(record, imported=True, import_id=import_id))
+        before = basis_of(book)
+        after = before.with_records(records)
+        doubts = plausibility.stock_doubts(before, after) + plausibility.logged_feed_doubts(
+            self.most_feed_g, after
+        )
+        self.stop_unless_sure(plausibility.question(doubts, before, after))
+        return records
+
+
+class TakeImport(CheckImport):
+    """After the log's readings have been stored under `id`. A log with no news in it makes no entry."""
+
+    id: str = Field(default_factory=new_id)
+    file: str = "a log"
+    readings: int = 0  # that were new or changed
+
+    async def run(self, farm: Farm) -> Json:
+        tank = farm.tank(self.tank)
+        records = await self.checked(tank.book, self.id)
+        if news := bool(records or self.readings):
+            figures = {"file": self.file, "readings": self.readings, "stock_records": len(records)}
+            enter(tank.book, EntryKind.IMPORT, self._origin, figures, id=self.id)
+        await write_in_parts(tank.book, records)
+        await tank.ration.read_logs()
+        tank.ration.reconsider()
+        return {"id": self.id if news else None} | await restocked([tank])
+
+
+class CheckFigures(OnTheBoard):
+    """The doubts about the figures in a config file, whether or not the daemon has loaded it yet."""
+
+    tanks: dict[str, ConfigFigures]
+    sure: bool = False
+
+    async def run(self, farm: Farm) -> Json:
+        doubts = {}
+        for name in self.tanks.keys() & farm.tanks.keys():
+            tank, figures = farm.tanks[name], self.tanks[name]
+            if not (question := config_question(tank.book, figures)):
+                continue
+            if not self.sure:
+                doubts[name] = question
+                continue
+            tank.book.memory.confirmed = figures
+            tank.book.save()
+            follow_config(tank.book)
+            tank.ration.reconsider()
+            await restocked([tank])
+        return {"doubts": doubts}
+
+
+class ListStock(ForAnyTanks):
+    changes: ClassVar[bool] = False
+
+    async def run(self, farm: Farm) -> Json:
+        records = []
+        for tank in self.tanks(farm):
+            standing = {record.id for record in tank.book.stock_history.records}
+            records += [one for one in tank.book.stock_records.values() if one.undone or one.id in standing]
+        return {
+            "records": [stock_view(one) for one in sorted(records, key=lambda one: (one.day, one.entered_s))]
+        }
+
+
+COMMANDS: dict[str, type[Command]] = {
+    "stock": RecordStock,
+    "check-import": CheckImport,
+    "take-import": TakeImport,
+    "check-figures": CheckFigures,
+    "list-stock": ListStock,
+}

@@ -1,0 +1,67 @@
+"""A tank's entries: one for each thing that a person recorded, whatever its kind, so that any can be undone."""
+
+import json
+from dataclasses import dataclass
+from datetime import date, tzinfo
+from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, PlainSerializer
+
+from feedctl.store.views import stamp
+
+Figures = Annotated[dict[str, Any], BeforeValidator(json.loads), PlainSerializer(json.dumps)]
+ARRIVAL = "+"  # ends the id of the half of a move that the receiving tank has
+
+
+class EntryKind(StrEnum):
+    STOCK = "stock"
+    HAND_FEED = "hand feed"
+    REFILL = "refill"
+    TREATMENT = "treatment"
+    IMPORT = "import"
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    tank: str
+    kind: EntryKind
+    day: date  # that it is about
+    entered_s: float
+    run_s: float
+    origin: str  # board, page or config
+    figures: Figures  # as they were given, with units in the names
+    note: str = ""
+    undone: bool = False
+
+    @property
+    def summary(self) -> str:
+        figures = self.figures
+        if self.kind is EntryKind.STOCK:
+            count, weight_g = figures.get("count"), figures.get("weight_g")
+            sizes = [
+                *[f"{count} fish"] * (count is not None),
+                *([f"{weight_g:g} g each"] if weight_g else []),
+            ]
+            return ", ".join([figures["change"], *sizes])
+        if self.kind is EntryKind.IMPORT:
+            return f"import of {figures['file']}"
+        if self.kind is not EntryKind.TREATMENT:
+            return f"{self.kind}, {figures['grams']:.10g} g"
+        share = f"{figures['percent']:g}% of the ration" if figures["percent"] else "fast"
+        return f"{share} through {figures['until']}" if figures.get("until") else "back on the whole ration"
+
+
+def entry_view(entry: Entry, zone: tzinfo) -> dict[str, Any]:
+    return {
+        "id": entry.id,
+        "tank": entry.tank,
+        "time": stamp(entry.entered_s, zone),
+        "date": entry.day.isoformat(),
+        "kind": entry.kind,
+        "summary": entry.summary,
+        "origin": entry.origin,
+        "note": entry.note,
+        "undone": entry.undone,
+    } | entry.figures
