@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import secrets
 import shutil
 import threading
@@ -24,6 +25,7 @@ FACTS_FILE = "meal.json"
 GLIMPSES_FILE = "glimpses.zip"
 GLIMPSE_TIMES = "times_s.json"  # in the zip, beside files named by their place in it, such as 0012.jpg
 BOARD_FILE = "board-id"
+BOARD_ID = re.compile(rb"[\w .-]{1,64}")
 
 # Each tick's samples, and the screw's rate where feedctl ran it.
 Trace = Sequence[tuple[Sequence[Sequence[float] | None], float | None]]
@@ -59,14 +61,14 @@ class Glimpse:
 
 
 def tank_key(state_dir: Path, tank: str) -> str:
-    """A name that tells this tank from one of the same name on another board."""
+    """A name that tells this tank from one of the same name on another board. A damaged id is replaced."""
     path = state_dir / BOARD_FILE
     with _one_writer:
-        if not path.exists():
+        if not (path.exists() and BOARD_ID.fullmatch(path.read_bytes().strip())):
             draft = path.with_suffix(".new")
             draft.write_text(secrets.token_hex(3))
             replace_durably(draft, path)
-    return f"{tank}-{path.read_bytes().strip().decode(errors='replace')}"
+    return f"{tank}-{path.read_bytes().strip().decode()}"
 
 
 def folder_of(state_dir: Path, meal: MealRecord) -> Path:
