@@ -113,6 +113,14 @@ class Alarms:
             if alarm.kind in kinds:
                 self.set(tank, alarm.kind, None, alarm.source)
 
+    def rename(self, old: str, new: str) -> None:
+        """Follows a tank's rows in the ledger to its new name."""
+        for alarm in self.active(old):
+            self.set(new, alarm.kind, None, alarm.source)
+            self._recent.pop(_key(alarm), None)
+            moved = replace(self._active.pop(_key(alarm)), tank=new)
+            self._active[_key(moved)] = moved
+
     def mute(self, tank: str, muted: bool) -> None:
         """An empty tank raises nothing: its gear may well be out for cleaning."""
         self._muted = self._muted | {tank} if muted else self._muted - {tank}

@@ -122,6 +122,7 @@ class Daemon:
             with suppress(LedgerError):  # what the last farm left must be there for this one to read
                 await station.journal.commit(SLOW_S if opened else 0)
             self.farm = farm = Farm(station)
+            station.folder_was_lost = False
             gc.collect()  # the last farm's cycles hold models and sockets, and no tick is due now
             for front in self._fronts:
                 await stack.enter_async_context(front(farm))
@@ -156,11 +157,14 @@ class Daemon:
             if await wait_for(self._stopping, self._beat_s):
                 return config
             station.housekeep()
-            if station.folder_was_lost:  # and with it the socket and the last good config
-                station.folder_was_lost, farm.winding_down = False, True
+            for tank in farm.tanks.values():
+                farm.roster.check(tank)
             if self._load_next:
                 config = await self._next_config(station, self._load_next)
-                farm.winding_down = config is not station.config
+            # The socket and the last good config go with a lost folder, and a new farm makes them again.
+            farm.winding_down = (
+                config is not station.config or station.folder_was_lost or farm.roster.needs_reload
+            )
             if station.journal.ledger is None:
                 if station.steady_s() - started_s > LEDGER_RETRY_S:
                     started_s = station.steady_s()

@@ -20,6 +20,7 @@ from feedctl.errors import FeedctlError
 from feedctl.service import outcomes, storage
 from feedctl.service.book import Book
 from feedctl.service.journal import LedgerError
+from feedctl.service.roster import Roster
 from feedctl.service.shelf import Shelf
 from feedctl.service.station import Station
 from feedctl.service.tank import Tank
@@ -40,6 +41,7 @@ class Farm:
         self.tanks: dict[str, Tank] = {}
         self.water = WaterWatch(station)
         self.shelf = Shelf(self.config.state_dir, self.tanks)
+        self.roster = Roster(station)
         self.ready = asyncio.Event()
         self.winding_down = False  # a reload is waiting for the running meals to end
         self.stops: Counter[str] = Counter()  # by tank: a request that waited while this rose is dropped
@@ -47,8 +49,10 @@ class Farm:
         self._tasks = Tasks()
 
     async def load(self) -> None:
+        await self.roster.load()
         for name in self.config.tanks:
             book = await Book.load(self.station, name)
+            self.roster.hold_if_in_doubt(book)
             for meal in book.interrupted() if self.on_duty else ():
                 outcomes.conclude(book, meal)
             tank = self.tanks[name] = Tank(self, book)
@@ -86,6 +90,7 @@ class Farm:
         await asyncio.gather(*(tank.stop(Reason.SHUTDOWN) for tank in self.tanks.values() if tank.serving))
         await self._tasks.cancel()
         for tank in self.tanks.values():
+            self.roster.check(tank)
             await tank.close()
         for bus in self._buses.values():
             bus.close()

@@ -76,6 +76,13 @@ def is_damaged(database: Path) -> bool:
         return is_damage(error)
 
 
+def move_rows(db: sqlite3.Connection, old: str, new: str) -> None:
+    """From one tank to another, in every table that has a column for the tank."""
+    query = "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.name = 'tank'"
+    for (table,) in db.execute(query).fetchall():
+        db.execute(f"UPDATE OR REPLACE {table} SET tank = ? WHERE tank = ?", (new, old))
+
+
 def remove_database(path: Path) -> None:
     for part in DATABASE_PARTS:
         Path(f"{path}{part}").unlink(missing_ok=True)

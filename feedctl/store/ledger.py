@@ -17,7 +17,14 @@ from feedctl.control.running_time import Checkpoint
 from feedctl.control.stock import StockRecord
 from feedctl.errors import FeedctlError
 from feedctl.store.entries import Entry
-from feedctl.store.files import is_damage, make_state_dir, remove_database, replace_durably, set_aside
+from feedctl.store.files import (
+    is_damage,
+    make_state_dir,
+    move_rows,
+    remove_database,
+    replace_durably,
+    set_aside,
+)
 
 LEDGER_FILE = "ledger.sqlite3"
 RESTORED = "_restored"  # the memo that marks a backup, so that the daemon knows one when it opens it
@@ -157,9 +164,18 @@ class Ledger:
         validate = _ADAPTERS[kind].validate_python
         return [validate(dict(row)) for row in reversed(self._db.execute(query, (*values, last)).fetchall())]
 
-    def write(self, rows: Iterable[Row], gone: Iterable[Row] = ()) -> None:
-        """Adds or updates `rows` and deletes `gone`, all or nothing."""
+    def write(
+        self, rows: Iterable[Row], gone: Iterable[Row] = (), moves: Iterable[tuple[str, str]] = ()
+    ) -> None:
+        """Makes `moves` from one tank's name to another, stores `rows` and deletes `gone`, all or nothing."""
         with self._db:
+            for old, new in moves:
+                move_rows(self._db, old, new)
+                self._db.execute(
+                    "UPDATE OR REPLACE memos SET id = :new || substr(id, length(:old) + 1) "
+                    "WHERE id = :old OR instr(id, :old || '/') = 1",
+                    {"old": old, "new": new},
+                )
             for row in rows:
                 fields = _ADAPTERS[type(row)].dump_python(row, mode="json")
                 # Indexed columns never change, and leaving them out spares the card a page for each index.
