@@ -6,6 +6,7 @@ from numbers import Real
 from statistics import fmean
 
 from feedctl.control.agreement import STEP_S, Noted, Score, feeding_score, hunger_score
+from feedctl.control.dose import dose_within
 from feedctl.control.doser import Doser
 from feedctl.control.forecast import FORECAST_TRUST, Forecaster, ScoredForecast
 from feedctl.control.guard import MEAL_LIMIT_S
@@ -30,6 +31,7 @@ STAND_IN_AFTER_S = 3.0  # without a sample from any float, the audiovisual model
 HOLD_AFTER_S = 1.5  # without a sample for this long, the screw waits...
 BLIND_AFTER_S = 10.0  # ...and after this long the rest of the meal is blind
 BLIND_RATION_S = 240.0  # a blind meal runs as if a ration took this long, and at half the top rate at most
+SHORTEST_LEASE_S = 0.005
 
 
 class Meal:
@@ -48,6 +50,7 @@ class Meal:
         self.reason: Reason | None = None
         self.grams = 0.0  # as the feeder reports it, or else as commanded
         self.commanded_g = 0.0
+        self.released_g = math.inf  # a dose holds the feeder to this, pulse by pulse
         self.blind = False
         self.level: float | None = None
         self.decisions: list[Decision] = []
@@ -162,6 +165,39 @@ class Meal:
         self.decisions.append(decision)
         self.reason = decision.reason
         self._doser.offer(decision.offer_g, pace_g_s)
+
+
+class DoseMeal(Meal):
+    """Gives the plan's cap, by the feeder's own count. The feeder may run until it has given `released_g`."""
+
+    def __init__(self, plan: MealPlan) -> None:
+        super().__init__(plan)
+        dose = dose_within(plan.cap_g, plan)
+        assert dose  # or it would have been refused
+        self._dose, self._pulses, self._still_ticks = dose, 1, 0
+        self.released_g = self.commanded_g = dose.after_g(1)
+
+    def advance(self, level: float | None, dispensed_g: float | None = None) -> float:
+        if self.reason or dispensed_g is None:
+            return 0.0
+        self._ticks += 1
+        self._listen(level)
+        self._still_ticks = 0 if dispensed_g > self.grams else self._still_ticks + 1
+        self.grams, dose, top_g_s = (
+            dispensed_g,
+            self._dose,
+            max(self.plan.max_rate_g_s, self.plan.min_rate_g_s),
+        )
+        shortest_s = max(SHORTEST_LEASE_S, self.plan.min_run_s - TICK_S / 2)
+        given = self._still_ticks and self.released_g - self.grams < top_g_s * shortest_s
+        if self.elapsed_s >= MEAL_LIMIT_S:
+            self.end(Reason.TOO_LONG)
+        elif given and self._pulses == dose.pulses:
+            self.end(Reason.RATION)
+        elif given and self._still_ticks * TICK_S >= dose.rest_s:
+            self._pulses, self._still_ticks = self._pulses + 1, 0
+            self.released_g = self.commanded_g = dose.after_g(self._pulses)
+        return 0.0 if self.reason else top_g_s
 
 
 class AudiovisualMeal(Meal):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from feedctl.config.devices import PRESETS
 from feedctl.config.farm import zone_named
 from feedctl.config.fields import Json, checked_name, first_problem
 from feedctl.config.tank import TankConfig
+from feedctl.control.capacity import shortfall, suggested_rate_g_s
 from feedctl.control.species import SPECIES
 from feedctl.devices.port import PortError
 from feedctl.devices.scan import Found, scan
@@ -49,7 +51,7 @@ FEEDER = """
 [tanks.{name}.feeder]
 driver = "{kind}"
 {wiring}
-max_rate_g_s = 2.0
+max_rate_g_s = {rate_g_s:g}
 # Nothing is fed until `feedctl calibrate feeder` has run, or this is given:
 # full_speed_g_s = 5.0
 """
@@ -92,6 +94,7 @@ def interview(found: Sequence[Found], own_state_dir: bool) -> str:
     state_dir = 'state_dir = "state"  # beside this file\n' if own_state_dir else ""
     text = HEAD.format(timezone=_toml(_ask_timezone()), state_dir=state_dir)
     names: list[str] = []
+    tanks: list[tuple[str, TankConfig, Found]] = []  # each with its sections, but for the feeder's
     used_probes: dict[str, Found] = {}
     species = ""
     for feeder in feeders:
@@ -101,10 +104,12 @@ def interview(found: Sequence[Found], own_state_dir: bool) -> str:
         species, own_probes = tank.species, _choose("Probes in its water", probes)
         used_probes |= {key: probes[key] for key in own_probes}
         meals = [f"{meal:%H:%M}" for meal in tank.meals]
-        text += TANK.format(name=name, tank=tank, meals=_toml(meals), probes=_toml(own_probes))
+        sections = TANK.format(name=name, tank=tank, meals=_toml(meals), probes=_toml(own_probes))
         for key in _choose("Its vibration sensors", sensors):
-            text += _section(SENSOR, name, sensors.pop(key))
-        text += _section(FEEDER, name, feeder)
+            sections += _section(SENSOR, name, sensors.pop(key))
+        tanks.append((sections, tank, feeder))
+    for name, (sections, tank, feeder) in zip(names, tanks, strict=True):
+        text += sections + _section(FEEDER, _toml(name), feeder, rate_g_s=_ask_rate(name, tank))
     return text + "".join(_section(PROBE, key, probe) for key, probe in used_probes.items())
 
 
@@ -144,6 +149,29 @@ def _ask_tank(feeder: Found, usual_species: str) -> TankConfig:
     return ask("meals", "Meal times, or none", _words, "08:00 16:00")
 
 
+def _ask_rate(name: str, tank: TankConfig) -> float:
+    """A script whose answers end before this question gets the suggestion."""
+    ration_g = tank.rules.species.daily_g(tank.fish_count, tank.fish_weight_g)
+    rate_g_s = suggested_rate_g_s(ration_g, tank.meal_shares)
+
+    def positive(text: str) -> float:
+        if not (figure := _figure(text, "g/s")):
+            raise ValueError("The rate must be over 0.")
+        return figure
+
+    say(f"\nBy the species table, {name} needs about {ration_g:,.0f} g a day.")
+    try:
+        rate_g_s = question("The most that its feeder may give, in grams a second", positive, f"{rate_g_s:g}")
+    except FeedctlError:
+        if sys.stdin.isatty():
+            raise
+    if short := shortfall(
+        ration_g, tank.meal_shares, 60 * tank.gap_min, lambda g: g / rate_g_s, listens=True
+    ):
+        say(f"{short.words} {short.fix}")
+    return rate_g_s
+
+
 def _figure(text: str, unit: str) -> float:
     if re.match(r"[1-9]\d{0,2}[., ]\d{3}(?!\d)", text):
         raise ValueError("That can be read in two ways. Type it like 1200 or 1.2.")
@@ -170,9 +198,9 @@ def _described(found: Found) -> str:
     return f"{KINDS.get(found.kind, f'{found.kind} probe')} on {found.port}, address {found.address}"
 
 
-def _section(template: str, name: str, device: Found) -> str:
+def _section(template: str, name: str, device: Found, **fields: float) -> str:
     wiring = f"port = {_toml(device.port)}\naddress = {device.address}\nbaud = {device.baud}"
-    return template.format(name=name, kind=device.kind, wiring=wiring)
+    return template.format(name=name, kind=device.kind, wiring=wiring, **fields)
 
 
 def _toml(value: object) -> str:

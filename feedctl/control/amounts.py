@@ -86,10 +86,11 @@ class DayPlan:
     def held_at_cap(self) -> bool:
         return self.held_days >= HELD_DAYS
 
-    def meal(self, share: float, last_sensed_g: float | None = None, timed: bool = False) -> MealAmounts:
+    def meal(self, share: float, usual_g: float | None = None, timed: bool = False) -> MealAmounts:
+        """`usual_g` is what this meal of the day usually takes."""
         ration_g = share * self.ration_g
         cap_g = min(CAP_OVER_RATION * ration_g, self.cap_g)
-        blind_g = min(BLIND_SHARE * (ration_g if last_sensed_g is None else last_sensed_g), cap_g)
+        blind_g = min(BLIND_SHARE * (ration_g if usual_g is None else usual_g), ration_g, cap_g)
         if (day_g := self.expectation.grams) is None or (timed and not self.adjustable):
             return MealAmounts(ration_g, cap_g, blind_g, None)
         expected_g = min(max(share * day_g, LEAST_EXPECTED_SHARE * ration_g), cap_g)

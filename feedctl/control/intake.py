@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
+from feedctl.control.plan import CAP_OVER_RATION
 from feedctl.control.quantities import Quantity
 from feedctl.control.reasons import BY_APPETITE, Reason
-from feedctl.control.records import MealRecord
+from feedctl.control.records import Kind, MealRecord
 
 HISTORY_DAYS = 60  # nothing older is read
 NEWEST_WEIGHT = 0.5  # of the exponential average
@@ -26,12 +27,17 @@ class Served:
     reason: Reason
     keen_at_cap: bool = False
     ordinary: bool = True  # not medicated, blind for a while, or under a cap that was lowered for it
+    unwatched: bool = False  # given by hand or as a dose, so that nothing saw how much of it was eaten
+    ration_g: float = 0.0
 
     @classmethod
     def of(cls, meal: MealRecord) -> "Served":
         """For a meal that has ended."""
         assert meal.reason
-        return cls(meal.grams, meal.share, meal.reason, meal.keen_at_cap, meal.ordinary)
+        unwatched = meal.kind in (Kind.HAND, Kind.DOSE)
+        return cls(
+            meal.grams, meal.share, meal.reason, meal.keen_at_cap, meal.ordinary, unwatched, meal.ration_g
+        )
 
     @property
     def teaches(self) -> bool:
@@ -58,7 +64,14 @@ class Day:
             return self.logged_g or None  # a logged 0 is a day without feed, not one without appetite
         taught = [meal for meal in self.meals if meal.teaches]
         share = min(1.0, sum(meal.share for meal in taught))
-        return sum(meal.grams for meal in taught) / share if share >= LEAST_TAUGHT_SHARE else None
+        taught_g = sum(meal.grams for meal in taught)
+        if not (unwatched_g := sum(meal.grams for meal in self.meals if meal.unwatched)):
+            return taught_g / share if share >= LEAST_TAUGHT_SHARE else None
+        # It counts as eaten, unless it may have stood in for a meal, or was more than the fish would take.
+        most_g = CAP_OVER_RATION * max(
+            (meal.ration_g / meal.share for meal in taught if meal.share), default=0
+        )
+        return taught_g + unwatched_g if share > 0.99 and taught_g + unwatched_g <= most_g else None
 
     @property
     def keen_at_cap(self) -> bool:

@@ -7,6 +7,7 @@ from feedctl.service.book import Book
 
 OWN_ALARM = {Reason.BLIND: AlarmKind.MEAL_BLIND, Reason.NO_RESPONSE: AlarmKind.NO_RESPONSE}
 LATE_S = 2 * HOUR_S  # beyond a day: room for a late meal on the day when the clocks go back
+STAY_FULL_S = 4 * HOUR_S
 
 
 def conclude(book: Book, meal: MealRecord) -> None:
@@ -23,6 +24,10 @@ def conclude(book: Book, meal: MealRecord) -> None:
         kind, why = AlarmKind.MEAL_MISSED, f"A meal was missed. {why}"
     elif kind is None:
         kind, why = AlarmKind.MEAL_CUT, f"A meal was cut short at {meal.grams:.0f} g. {why}"
+    elif kind is AlarmKind.NO_RESPONSE:
+        lately = [one for one in book.meals if meal.run_s - one.run_s < STAY_FULL_S]
+        if hand_g := sum(one.grams for one in lately if one.kind is Kind.HAND):
+            why += f" They may still be full from the {hand_g:.0f} g given by hand."
     alarms.report(book.tank, kind, why, cause=meal.reason)
 
 

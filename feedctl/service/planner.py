@@ -1,11 +1,15 @@
 """From an order to a meal's plan, through the guard."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 
 from feedctl.control import guard
 from feedctl.control.alarms import BOARD, AlarmKind
+from feedctl.control.capacity import Shortfall, shortfall
 from feedctl.control.curve import FeederCurve
+from feedctl.control.dose import LONGEST_S, dose_within, is_whole, largest_whole_g
 from feedctl.control.guard import DayCap, Limits, Refusal
 from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S, MealPlan
 from feedctl.control.reasons import BY_APPETITE, Reason
@@ -19,6 +23,7 @@ from feedctl.service.ration import Ration
 from feedctl.service.water_watch import WaterWatch
 
 SENSED = (*BY_APPETITE, Reason.CAP)
+USUAL_OF_MEALS = 5
 
 
 @dataclass(frozen=True)
@@ -63,11 +68,9 @@ class Planner:
         shares = self._config.meal_shares
         share = shares[order.slot.at] if order.slot else 1 / max(1, len(shares))
         part = treatment.percent / 100 if treatment else 1.0
-        amounts = self._ration.today(now).meal(share * part, self._last_sensed_g(), timed=policy == "timer")
-        if order.kind is Kind.DOSE and order.grams:
-            if order.grams > amounts.cap_g:
-                raise BadValueError(f"{book.tank} was not fed. A dose may be {amounts.cap_g:.0f} g at most.")
-            amounts = replace(amounts, expected_g=order.grams)
+        today = self._ration.today(now)
+        usual_g = self._usual_g(order.slot, share * part * today.ration_g)
+        amounts = today.meal(share * part, usual_g, timed=policy == "timer")
         asked_g = min(amounts.ration_g if treatment else amounts.cap_g, order.grams or amounts.cap_g)
         water = self._water.verdict(book.tank)
         gap_s = 0 if order.waive_gap else 60 * self._config.gap_min
@@ -83,13 +86,20 @@ class Planner:
             expected_g=amounts.expected_g,
         )
         least_g = plan.min_rate_g_s * plan.min_run_s
-        if asked_g < least_g:
+        if order.kind is Kind.DOSE and order.grams:
+            if order.grams > cap_g or not is_whole(order.grams, plan):
+                words = _dose_limit(order.grams, plan)
+                if cap_g < asked_g == order.grams:
+                    return Refusal(Reason.WATER if stale else Reason.DAY_CAP, words)
+                raise BadValueError(f"{book.tank} was not fed. {words}")
+            plan = replace(plan, expected_g=order.grams)
+        elif asked_g < least_g:
             words = f"Its shortest pulse gives more than the {asked_g:.1f} g allowed."
             if asked_g == order.grams:
                 raise BadValueError(f"{book.tank} was not fed. {words}")
             return Refusal(Reason.FEEDER_FAULT, words)
-        if cap_g < (asked_g if order.kind is Kind.DOSE else least_g):
-            return Refusal(Reason.WATER if stale else Reason.DAY_CAP, f"Only {cap_g:.0f} g may be given now.")
+        elif cap_g < least_g:
+            return Refusal(Reason.WATER if stale else Reason.DAY_CAP, "Less than its shortest pulse is left.")
         record = self._record(order, now, ration_g=amounts.ration_g, cap_g=cap_g)
         ordinary = not (treatment or stale or asked_g < amounts.cap_g)
         note = water.detail or (treatment.note if treatment else "")
@@ -145,8 +155,26 @@ class Planner:
             return Refusal(Reason.DAY_CAP, "The ledger was lost or restored today, so today counts as fed.")
         return None
 
-    def _last_sensed_g(self) -> float | None:
-        return next((m.grams for m in reversed(self._book.meals) if m.ordinary and m.reason in SENSED), None)
+    def _usual_g(self, slot: Slot | None, ration_g: float) -> float | None:
+        """What this meal of the day has lately taken, scaled down where its ration was then larger."""
+        at = slot.at if slot else None
+        sensed = [one for one in self._book.meals if one.ordinary and one.reason in SENSED and one.slot == at]
+        taken_g = [one.grams * min(1.0, ration_g / one.ration_g) for one in sensed[-USUAL_OF_MEALS:]]
+        return median(taken_g) if taken_g else None
+
+    def shortfall(self, now: Moment, sensed: bool) -> Shortfall | None:
+        """What will keep the feeder from giving today's ration on this schedule."""
+        config, ration_g = self._config, self._ration.today(now).ration_g
+        if not (ration_g and (curve := self._watch.curve)):
+            return None
+        plan = self._plan(now, curve, ration_g, ration_g, config.policy)
+
+        def run_s(grams: float) -> float:
+            dose = dose_within(grams, plan)
+            return dose.seconds if dose else 0.0
+
+        listens = sensed and config.policy == "adaptive"
+        return shortfall(ration_g, config.meal_shares, 60 * config.gap_min, run_s, listens)
 
     def _plan(self, now: Moment, curve: FeederCurve, ration_g: float, cap_g: float, policy: str) -> MealPlan:
         book, top_g_s = self._book, self._watch.config.max_rate_g_s
@@ -168,3 +196,21 @@ class Planner:
             if self._watch.is_relay
             else plan
         )
+
+
+def _dose_limit(grams: float, plan: MealPlan) -> str:
+    """Why a dose cannot be given whole, with a figure that can."""
+    most_g, shortest_g = largest_whole_g(min(grams, plan.cap_g), plan), plan.min_rate_g_s * plan.min_run_s
+    if most_g is None:
+        if grams > plan.cap_g:
+            return "Too little is left under the caps for any dose."
+        return (
+            f"Its shortest pulse gives {math.ceil(100 * shortest_g) / 100:g} g, so a dose cannot be smaller."
+        )
+    if grams > plan.cap_g:
+        return f"A dose may be {most_g:.10g} g at most."
+    if (dose := dose_within(grams, plan)) and dose.seconds > LONGEST_S:
+        return (
+            f"A dose may be {most_g:.10g} g at most, which is all that the feeder can give in a meal's time."
+        )
+    return f"The relay's pulses cannot add up to {grams:g} g. The nearest smaller dose is {most_g:.10g} g."

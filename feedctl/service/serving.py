@@ -5,11 +5,12 @@ import math
 from dataclasses import replace
 
 from feedctl.control.curve import FeederCurve
+from feedctl.control.dose import WHOLE_SHARE
 from feedctl.control.plan import RELAY_MAX_RUN_S, RESERVATION_LASTS_S, RESERVE_S, TICK_S
 from feedctl.control.reasons import WHOLE, Reason
-from feedctl.control.records import MealRecord
+from feedctl.control.records import Kind, MealRecord
 from feedctl.devices.bus import DeviceError
-from feedctl.meal import Meal
+from feedctl.meal import SHORTEST_LEASE_S, Meal
 from feedctl.service.book import Book
 from feedctl.service.feeder_watch import FeederWatch
 from feedctl.service.floats import Tick
@@ -44,6 +45,8 @@ class Serving:
         self._meter_start_g = self._meter.grams(self._now_s())
         self._unanswered_start_g = self._meter.unanswered_g
         self._top_g_s = max(meal.plan.max_rate_g_s, meal.plan.min_rate_g_s)
+        self._is_dose = record.kind is Kind.DOSE
+        self._margin = 1.0 if self._is_dose else TIMING_MARGIN  # a dose runs at one speed
         self._reach_g = RESERVE_S * self._top_g_s
         self._reserved_g = self._reserved_s = self._starved_s = 0.0
         self._failing_since_s: float | None = None
@@ -54,8 +57,12 @@ class Serving:
     def grams(self) -> float:
         return max(0.0, self._meter.grams(self._now_s()) - self._meter_start_g)
 
+    def _with_margin_g(self, ahead_g: float) -> float:
+        """What must be reserved for the feeder to give `ahead_g` more."""
+        return min(self.cap_g, self._margin * (self.grams + ahead_g))
+
     def _write_reservation(self) -> MealRecord:
-        grams = max(self.record.grams, min(self.cap_g, self.grams + self._reach_g))
+        grams = max(self.record.grams, self._with_margin_g(self._reach_g))
         run_s = self._book.station.now().run_s
         self.record = replace(self.record, grams=grams, run_s=run_s, lasted_s=self._now_s() - self._started_s)
         self._book.write(self.record)
@@ -94,10 +101,10 @@ class Serving:
             if self._now_s() - self._failing_since_s >= FEEDER_PATIENCE_S:
                 self.end(Reason.FEEDER_FAULT, f"The feeder at {self._watch.where} is lost: {error}.")
         self.rate_g_s = self._meter.rate_g_s(self._now_s())
-        short = self._reserved_g < min(self.cap_g, self.grams + TOP_UP_AT * self._reach_g)
+        short = self._reserved_g < self._with_margin_g(TOP_UP_AT * self._reach_g)
         if (short or now_s - self._reserved_s > TOP_UP_AT * USABLE_S) and not self.over.is_set():
             self._tasks.start_if_idle(self._top_up)
-            self._starved_s += TICK_S * (self._left_g() < wanted_g_s * TICK_S)
+            self._starved_s += TICK_S * (self._reserved_left_g() < wanted_g_s * TICK_S)
 
     async def _top_up(self) -> None:
         if not self.over.is_set():
@@ -111,15 +118,20 @@ class Serving:
             self.end(Reason.FEEDER_FAULT if self._failing_since_s else Reason.INTERRUPTED)
         elif self._starved_s > DISK_PATIENCE_S:
             self.end(Reason.LEDGER_FAULT, "The disk is too slow.")
-        elif self.cap_g < self.record.cap_g and self.grams >= self.cap_g - self._top_g_s * TICK_S:
+        elif self.cap_g < self.record.cap_g and (
+            self._is_dose or self._margin * self.grams >= self.cap_g - self._top_g_s * TICK_S
+        ):
             self.end(Reason.DAY_CAP)
 
     def _left_g(self) -> float:
+        return min(self._reserved_left_g(), self.meal.released_g - self.grams)
+
+    def _reserved_left_g(self) -> float:
         now_s = self._now_s()
         stale = now_s - (self._ticked_s or now_s) > FROZEN_S or now_s - self._reserved_s > USABLE_S
         if stale or self.over.is_set():
             return 0.0
-        return min(self._reserved_g, self.cap_g) / TIMING_MARGIN - self.grams
+        return min(self._reserved_g, self.cap_g) / self._margin - self.grams
 
     async def finish(self) -> MealRecord:
         """Waits for the meal to end, stops the feeder, and returns the record with what was really given."""
@@ -130,7 +142,7 @@ class Serving:
             await asyncio.sleep(self._meter.stopped_s + self._watch.feeder.bus.reply_s - self._now_s())
         reason, note = self._outcome()
         now, grams = self._book.station.now(), self.grams
-        most_g = TIMING_MARGIN * grams + (COUNTER_STEP_S * self._top_g_s if grams else 0.0)
+        most_g = self._margin * grams + (COUNTER_STEP_S * self._top_g_s if grams else 0.0)
         return replace(
             self.record,
             grams=min(math.ceil(100 * most_g) / 100, max(grams, self.record.cap_g)),
@@ -147,7 +159,10 @@ class Serving:
             return Reason.FEEDER_FAULT, self._watch.fault or ""
         sure_g = self.grams - (self._meter.unanswered_g - self._unanswered_start_g)
         meant_g = self.meal.commanded_g
-        if self.meal.reason in WHOLE and sure_g < LEAST_GIVEN_SHARE * meant_g - SHORT_BY_S * self._top_g_s:
+        least_g = LEAST_GIVEN_SHARE * meant_g - SHORT_BY_S * self._top_g_s
+        if self._is_dose:
+            least_g = WHOLE_SHARE * meant_g - SHORTEST_LEASE_S * self._top_g_s
+        if self.meal.reason in WHOLE and sure_g < least_g:
             note = f"Only {max(0, sure_g):.0f} g of {meant_g:.0f} g is known to have been given."
             return Reason.LEDGER_FAULT if self._starved_s > SHORT_BY_S else Reason.FEEDER_FAULT, note
         return self.meal.reason, self._note

@@ -14,6 +14,7 @@ from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.control.schedule import Slot
 from feedctl.control.water import Water
 from feedctl.devices.vibration import VibrationSensor
+from feedctl.meal import DoseMeal, Meal
 from feedctl.service import outcomes
 from feedctl.service.advisers import Advisers
 from feedctl.service.book import Book
@@ -63,6 +64,7 @@ class Tank:
         self.seeing_out: asyncio.Task[MealRecord] | None = None  # the latest meal, to its record
         self.ticked_s = self._failed_s = self.station.steady_s()
         self._state: dict[str, Any] = {}
+        self._judged_edition = book.edition
 
     async def run(self, phase_s: float) -> None:
         """`phase_s` spreads the tanks over the tick, so that they do not all want the bus at once."""
@@ -129,6 +131,9 @@ class Tank:
     def _raise_alarms(self, now: Moment) -> None:
         outcomes.watch_for_hunger(self.book, now)
         self.farm.water.raise_alarms(self.name)
+        if self._judged_edition != self.book.edition:  # feed by hand may be recorded after the day's meals
+            self._judged_edition = self.book.edition
+            self.ration.judge_appetite(now)
         alarms, empty = self.station.alarms, self.book.memory.hopper_left_g == 0
         alarms.set(self.name, AlarmKind.HOPPER_LOW, self._hopper_problem(now), severity=int(empty))
         alarms.tell_repeats()
@@ -185,9 +190,10 @@ class Tank:
     def start(self, admitted: Admitted) -> Serving:
         assert self.watch
         record, before = admitted.record, list(self.floats.recent)
-        meal = self.advisers.new_meal(
-            admitted.plan, before, exact=record.kind in (Kind.DOSE, Kind.CALIBRATION)
-        )
+        if record.kind is Kind.DOSE:
+            meal: Meal = DoseMeal(admitted.plan)
+        else:
+            meal = self.advisers.new_meal(admitted.plan, before, exact=record.kind is Kind.CALIBRATION)
         self.serving = serving = Serving(self.book, self.watch, admitted.curve, meal, record, self.tasks)
         serving.trace += [(tick, 0.0) for tick in before]  # so that a replay hears the same quiet water
         self.recorder.meal_began(record)
@@ -210,7 +216,6 @@ class Tank:
         outcomes.conclude(self.book, record)
         if record.kind is not Kind.CALIBRATION:
             self.advisers.learn_from(meal, record)
-            self.ration.judge_appetite(self.station.now())
             self.recorder.meal_ended(record, serving.trace, meal)
         self.publish_state()
         return record

@@ -193,6 +193,7 @@ async def test_init_finds_the_devices_by_reading_only_and_writes_a_config_that_l
         "7:00, 7:10\n7 am, 3:30 PM",
         "",
         "",
+        "0\n0.2 g/s",
     ]
     status, _, said = await yard.cli(
         "init", *ports, "--port", tmp_path / "absent", typed="\n".join(answers) + "\n"
@@ -207,6 +208,9 @@ async def test_init_finds_the_devices_by_reading_only_and_writes_a_config_that_l
     assert (tank.vibration[0].port, tank.feeder.port, config.probes[tank.probes[0]].port) == tuple(
         ports[1::2]
     )
+    assert tank.feeder.max_rate_g_s == 0.2
+    assert "in grams a second [7.2]" in said
+    assert "meals are cut at 45 min" in said
     assert "exists" in (await yard.cli("init"))[2]
 
 

@@ -87,8 +87,8 @@ def test_the_ration_and_cap_say_where_they_came_from(rules, ration_g, cap_g, sou
 def test_a_meal_gets_its_share_with_a_cap_and_a_blind_amount():
     plan = Farm(FARMERS).plan
     assert (plan.meal(0.4).ration_g, plan.meal(0.4).cap_g, plan.meal(0.4).blind_g) == (40, 52, 20)
-    assert plan.meal(0.4, last_sensed_g=30).blind_g == 15
-    assert plan.meal(0.4, last_sensed_g=900).blind_g == 52
+    assert plan.meal(0.4, usual_g=30).blind_g == 15
+    assert plan.meal(0.4, usual_g=900).blind_g == 40
 
 
 def test_only_a_figure_far_over_the_table_is_questioned():
@@ -243,3 +243,14 @@ def test_a_season_meets_appetite_and_recovers_from_illness_at_once(over_table, s
     season = list(closed_loop(Shoal(BASS, 1, over_table), TABLE, days, ill, server, RationModel(BASS)))
     assert met(season) >= 0.9
     assert met(season[ill.stop : ill.stop + 3]) >= 0.9
+
+
+def test_feed_by_hand_is_not_lost_appetite():
+    def day(meal_g, hand_g):
+        meals = [Served(meal_g, 0.5, Reason.FULL, ration_g=50)] * 2
+        return [*meals, Served(hand_g, 0, Reason.RATION, ordinary=False, unwatched=True)]
+
+    for meal_g, hand_g in (20, 60), (5, 300):
+        plan = Farm().live(*[ate(100)] * 4, *[day(meal_g, hand_g)] * 3)
+        assert (plan.expectation.grams, plan.poor_appetite) == (pytest.approx(100), False)
+    assert Farm().live(*[ate(100)] * 4, day(10, 5)).poor_appetite

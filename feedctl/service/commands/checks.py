@@ -31,7 +31,7 @@ class TryDevices(OnTheBoard):
         findings = []
         for tank in tanks:
             findings += [await _float(tank, one) for one in tank.floats.each] + _feeder(tank)
-            findings += await _senses(tank) + _models(tank) + _timed_meals(tank)
+            findings += await _senses(tank) + _models(tank) + _timed_meals(tank) + _capacity(tank)
         findings += [await _probe(farm, name) for name in farm.config.probes] + _board(farm.station)
         stocks = {tank.name: (tank.book.stock.fish_count, tank.book.fish_weight_g(day)) for tank in tanks}
         return {
@@ -125,6 +125,15 @@ def _timed_meals(tank: Tank) -> list[Finding]:
         Finding(
             tank.name, Result.WARN, f"{why}, so its meals are timed until the audiovisual model is active."
         )
+    ]
+
+
+def _capacity(tank: Tank) -> list[Finding]:
+    short = tank.planner and tank.planner.shortfall(tank.station.now(), tank.advisers.can_sense)
+    if not short:
+        return []
+    return [
+        Finding(f"{tank.name} meals", Result.FAIL if short.certain else Result.WARN, short.words, short.fix)
     ]
 
 
