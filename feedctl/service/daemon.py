@@ -13,6 +13,7 @@ import structlog
 from feedctl.config import Config
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.errors import FeedctlError
+from feedctl.service.changes import shared_part
 from feedctl.service.farm import Farm
 from feedctl.service.host import Host
 from feedctl.service.journal import SLOW_S, LedgerError
@@ -70,6 +71,7 @@ class Daemon:
         self._file: ConfigFile | None = None
         self._last_good: Config | None = None
         self._problem: str | None = None  # why the file is not the config in use
+        self._shared: object = None  # of the running farm's config
         self._stopping = asyncio.Event()
         self._load_next: Callable[[], Config] | None = None
         self._beat_s = min(1.0, int(os.environ.get("WATCHDOG_USEC") or 0) / 3e6 or 1.0)
@@ -122,6 +124,7 @@ class Daemon:
             with suppress(LedgerError):  # what the last farm left must be there for this one to read
                 await station.journal.commit(SLOW_S if opened else 0)
             self.farm = farm = Farm(station)
+            self._shared = shared_part(station.config)
             station.folder_was_lost = False
             gc.collect()  # the last farm's cycles hold models and sockets, and no tick is due now
             for front in self._fronts:
@@ -132,25 +135,26 @@ class Daemon:
                 await farm.load()
                 await farm.connect()
             farm.ready.set()
-            self._config_alarm(station)
-            await self._keep_config(station.config)
-            log.info("ready", tanks=list(farm.tanks))
-            self._host.notify("READY=1")
-            self.ready.set()
+            await self._announce(station, station.config)
             config = await self._keep_watch(station, farm)
             if self._stopping.is_set():
                 self._host.notify("STOPPING=1")
             return config
 
-    async def _keep_config(self, config: Config) -> None:
+    async def _announce(self, station: Station, config: Config) -> None:
+        """That `config` is running, and so is the last good one."""
+        self._config_alarm(station)
         try:
             if self._file:
                 await asyncio.to_thread(self._file.keep, config)
         except OSError as error:  # a full disk has its own alarm
             log.warning("no copy of the config was kept", cause=str(error))
+        log.info("ready", tanks=list(config.tanks))
+        self._host.notify("READY=1")
+        self.ready.set()
 
     async def _keep_watch(self, station: Station, farm: Farm) -> Config:
-        config, started_s = station.config, station.steady_s()
+        config, started_s, by_tank = station.config, station.steady_s(), False
         while True:
             if farm.ticking:
                 self._host.notify("WATCHDOG=1")
@@ -160,10 +164,18 @@ class Daemon:
             for tank in farm.tanks.values():
                 farm.roster.check(tank)
             if self._load_next:
-                config = await self._next_config(station, self._load_next)
+                config = await self._next_config(station, self._load_next) or config
+                by_tank = bool(farm.tanks) and shared_part(config) == self._shared
+            if by_tank and config is not station.config:
+                self._last_good = station.config.model_copy(update={"tanks": dict(station.config.tanks)})
+                if await farm.take_settings(config):
+                    await self._announce(station, config)
+                    config = station.config
             # The socket and the last good config go with a lost folder, and a new farm makes them again.
             farm.winding_down = (
-                config is not station.config or station.folder_was_lost or farm.roster.needs_reload
+                (config is not station.config and not by_tank)
+                or station.folder_was_lost
+                or farm.roster.needs_reload
             )
             if station.journal.ledger is None:
                 if station.steady_s() - started_s > LEDGER_RETRY_S:
@@ -175,7 +187,7 @@ class Daemon:
             elif farm.winding_down and not farm.feeding and station.journal.is_written:
                 return config
 
-    async def _next_config(self, station: Station, load: Callable[[], Config]) -> Config:
+    async def _next_config(self, station: Station, load: Callable[[], Config]) -> Config | None:
         self._load_next = None
         try:
             config = await asyncio.to_thread(load)
@@ -184,7 +196,7 @@ class Daemon:
         except Exception as error:
             self._problem = _words(error)
             self._config_alarm(station)
-            return station.config
+            return None
         log.info("new config accepted; it applies between meals")
         self._problem = None
         return config

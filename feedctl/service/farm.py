@@ -8,7 +8,9 @@ from functools import partial
 import numpy as np
 import structlog
 
+from feedctl.config import Config
 from feedctl.config.devices import BusDevice
+from feedctl.config.tank import TankConfig
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.guard import Refusal
 from feedctl.control.plan import TICK_S
@@ -19,6 +21,7 @@ from feedctl.devices.wiring import make_buses
 from feedctl.errors import FeedctlError
 from feedctl.service import outcomes, storage
 from feedctl.service.book import Book
+from feedctl.service.config_figures import follow_config
 from feedctl.service.journal import LedgerError
 from feedctl.service.roster import Roster
 from feedctl.service.shelf import Shelf
@@ -47,6 +50,7 @@ class Farm:
         self.stops: Counter[str] = Counter()  # by tank: a request that waited while this rose is dropped
         self._buses = make_buses(self.config, station.host.open_port)
         self._tasks = Tasks()
+        self._loops: dict[Tank, asyncio.Task[None]] = {}
 
     async def load(self) -> None:
         await self.roster.load()
@@ -76,14 +80,43 @@ class Farm:
         """Opens the ports and starts the control loops. A port that is missing or in use is only an alarm."""
         if openings := [bus.start_opening() for bus in dict.fromkeys(self._buses.values())]:
             await asyncio.wait(openings, timeout=OPEN_WAIT_S)
-        for index, tank in enumerate(self.tanks.values()):
-            self._tasks.start(tank.run(TICK_S * index / len(self.tanks)))
+        for tank in self.tanks.values():
+            self._start(tank)
         for name, probe in self.config.probes.items():
             self._tasks.keep(partial(self.water.keep_polling, name, self.bus_of(probe)))
         if self.on_duty:
             self._tasks.keep(self._hourly)
             self._tasks.keep(partial(storage.keep_checking, self.station))
             self._tasks.keep(self.shelf.keep_current)
+
+    def _start(self, tank: Tank) -> None:
+        phase_s = TICK_S * list(self.tanks).index(tank.name) / len(self.tanks)
+        self._loops[tank] = self._tasks.start(tank.run(phase_s))
+
+    def may_start_a_meal(self, tank: Tank) -> bool:
+        return tank in self._loops and not self.winding_down
+
+    async def take_settings(self, config: Config) -> bool:
+        """From a config that has the same `shared_part`. Returns False while a tank must wait for its meal's end."""
+        for name, settings in config.tanks.items():
+            idle = not self.tanks[name].serving and self.station.journal.is_written
+            if settings != self.config.tanks[name] and idle:
+                await self._restart(self.tanks[name], settings)
+        return config.tanks == self.config.tanks
+
+    async def _restart(self, old: Tank, settings: TankConfig) -> None:
+        """The book is kept, so a command that reaches the old tank meanwhile is not lost."""
+        self._loops.pop(old).cancel()
+        await old.close()
+        self.config.tanks[old.name] = settings
+        self.roster.follow(old.name)
+        follow_config(old.book)
+        self.station.alarms.mute(old.name, not old.book.stock.fish_count)
+        tank = Tank(self, old.book)
+        await tank.ration.load()
+        self.tanks[tank.name] = tank
+        await self.shelf.hand_out()
+        self._start(tank)
 
     async def close(self) -> None:
         self.on_duty, self.winding_down = False, True

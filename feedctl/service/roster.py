@@ -152,6 +152,14 @@ class Roster:
         except (FeedctlError, OSError, sqlite3.Error) as error:
             log.warning("some files are still under a tank's old name", cause=str(error))
 
+    def follow(self, name: str) -> None:
+        """The tank has new settings, on the same devices."""
+        known, traits = self._memory.tanks[name], _traits_of(self._station.config.tanks[name])
+        self._traits[name] = traits
+        if not known.may_be:
+            self._memory.tanks[name] = replace(known, traits=traits)
+            self._station.remember(ROSTER, self._memory)
+
     def hold_if_in_doubt(self, book: Book) -> None:
         known = self._memory.tanks[book.tank]
         if known.may_be and not book.memory.paused:
@@ -161,6 +169,12 @@ class Roster:
                 book.memory.timetable = self._traits[book.tank].timetable
                 book.memory.owed_from_s = self._station.now().wall_s
             self._save(book)
+
+    def keep_paused(self, name: str) -> None:
+        """A person has paused the tank, so the end of a doubt does not resume it."""
+        if (known := self._memory.tanks[name]).paused_for_doubt:
+            self._memory.tanks[name] = replace(known, paused_for_doubt=False)
+            self._station.remember(ROSTER, self._memory)
 
     def check(self, tank: "Tank") -> None:
         """A doubt ends when a person resumes the tank, or when its feeder's serial number settles it."""

@@ -71,7 +71,8 @@ async def test_a_pause_outlives_a_reload_on_a_slow_disk(tmp_path):
     farm, yard.host.disk_delay_s = yard.daemon.farm, 4.5
     refill = asyncio.create_task(yard.ask("refill", tank="t1"))
     await asyncio.sleep(0.1)
-    yard.daemon.reload(lambda: load_config(yard.config_path))
+    yard.settings["clock"] = "battery"
+    yard.daemon.reload(lambda: load_config(yard.write_config()))
     await asyncio.gather(refill, yard.ask("pause"))
     await until(lambda: yard.daemon.farm is not farm)
     assert (await yard.status())["paused"]

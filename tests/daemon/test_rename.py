@@ -166,9 +166,12 @@ async def test_like_relay_tanks_of_a_ledger_that_stored_no_ports_are_held_until_
     rename(yard, t1="north", t2="south")
     await yard.start()
     await assert_held(yard, "north", "south")
+    await yard.ask("pause", tank="north")
     for name, old in (("north", "t1"), ("south", "t2")):
         yard.settings["tanks"][name]["renamed_from"] = old
     await reload(yard)
+    assert [(await yard.status(name))["paused"] for name in ("north", "south")] == [True, False]
+    await yard.ask("resume", tank="north")
     await assert_kept(yard, "north", "south")
 
 

@@ -49,7 +49,7 @@ async def start(tank: Tank, admitted: Admitted | Refusal) -> Serving:
     """Returns once the first feed has been written down."""
     if isinstance(admitted, Refusal):
         raise RefusedError(f"{tank.name} was not fed. {admitted.words}")
-    if tank.farm.winding_down:
+    if not tank.farm.may_start_a_meal(tank):
         raise RefusedError("feedctl is stopping or taking a new config; try again in a moment")
     serving = tank.start(admitted)
     await asyncio.shield(serving.first_reservation)
@@ -119,6 +119,7 @@ class Pause(ForAnyTanks):
     async def run(self, farm: Farm) -> Json:
         tanks = self.tanks(farm)
         for tank in tanks:
+            farm.roster.keep_paused(tank.name)
             if not tank.book.memory.paused:
                 tank.book.memory.paused = True
                 tank.book.save()
