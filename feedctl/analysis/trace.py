@@ -2,15 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from feedctl.analysis.options import DateOrder, Decimal
-from feedctl.analysis.table import Column, Floats, Table, Unit, key, listing, read_table
-from feedctl.analysis.table.times import holds_numbers, read_stamps
+from feedctl.analysis.table import Column, Floats, Table, Unit, key, listing, read_head
+from feedctl.analysis.table.times import holds_numbers, holds_written_times, read_stamps
 from feedctl.control.plan import TICK_S
 from feedctl.control.records import DAY_S
 from feedctl.errors import BadValueError
@@ -32,9 +32,12 @@ AXES = [
 TIMES = [
     re.compile(r"(?:time|t|ts|timestamp|elapsed)(s|sec|seconds|ms)|(seconds|millis)"),
     re.compile(r"time|timestamp|datetime|ts|时间"),
+    re.compile(r"(?:record(?:ed|ing)?|sample|log|system|chip|onchip)(?:date)?(?:time|at)|\w{2}时间"),
 ]
 RATE = re.compile(r"(?:feed)?rategs")
 DEVICE = re.compile(r"devicename|设备名称")
+# What a column may hold, with its patterns, best first.
+USES = {"time": TIMES, "x": AXES[:1], "y": AXES[1:2], "z": AXES[2:], "rate": [RATE], "device": [DEVICE]}
 
 
 @dataclass(frozen=True)
@@ -52,15 +55,19 @@ class Trace:
             yield (None, None, None) if math.isnan(x) else (x, y, z)
 
 
-def read_trace(path: Path, *, sheet: str | None = None, decimal: Decimal | None = None) -> Trace:
-    patterns = [*AXES, *TIMES, RATE, DEVICE]
-    table = read_table(
-        path, lambda name: any(p.fullmatch(key(name)) for p in patterns), sheet=sheet, decimal=decimal
-    )
-    if (device := _find(table, DEVICE)) and len(names := sorted(set(device.text()) - {""})) > 1:
+def read_trace(
+    path: Path,
+    *,
+    sheet: str | None = None,
+    decimal: Decimal | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Trace:
+    """`columns` says what a column holds, by its name."""
+    table, found = _read_columns(path, sheet, decimal, columns or {})
+    if (device := found.get("device")) and len(names := sorted(set(device.text()) - {""})) > 1:
         raise BadValueError(f"{path} mixes several sensors ({listing(names)}). Keep the rows of one.")
-    xyz_um, faults = _displacement_um(table)
-    time_s, rows = _time_s(table)
+    xyz_um, faults = _displacement_um(table, [found[axis] for axis in "xyz" if axis in found])
+    time_s, rows = _time_s(table, found.get("time"))
 
     period_s = float(np.median(np.diff(np.unique(time_s))))
     if period_s > MAX_PERIOD_S:
@@ -79,7 +86,7 @@ def read_trace(path: Path, *, sheet: str | None = None, decimal: Decimal | None 
     samples = xyz_um[rows[nearest]]
     samples[in_break & (np.abs(time_s[nearest] - ticks_s) > TICK_S / 2)] = np.nan
 
-    rate = _find(table, RATE)
+    rate = found.get("rate")
     rate_g_s = _rates_g_s(rate)[rows[nearest]] if rate and rate.sample(1) else None
     missing = int(np.isnan(samples[:, 0]).sum())
     notes = {
@@ -91,17 +98,40 @@ def read_trace(path: Path, *, sheet: str | None = None, decimal: Decimal | None 
     return Trace(samples, rate_g_s, tuple(note for note, applies in notes.items() if applies))
 
 
-def _find(table: Table, pattern: re.Pattern[str]) -> Column | None:
-    return next((column for column in table.columns if pattern.fullmatch(key(column.name))), None)
+def _read_columns(
+    path: Path, sheet: str | None, decimal: Decimal | None, given: Mapping[str, str]
+) -> tuple[Table, dict[str, Column]]:
+    """The table, and its column for each use that it has."""
+    if wrong := set(given.values()) - {*USES, "ignore"}:
+        raise BadValueError(
+            f"--column does not know {wrong.pop()!r}. Give one of: {', '.join(USES)}, ignore."
+        )
+    chosen = {key(name) for name in given}
+
+    def known(name: str) -> bool:
+        return key(name) in chosen or any(p.fullmatch(key(name)) for ps in USES.values() for p in ps)
+
+    head = read_head(path, known, sheet=sheet, decimal=decimal)
+    preview = head.preview()
+    free = [column for column in preview.columns if key(column.name) not in chosen]
+    names = {
+        use: matches[0]
+        for use, patterns in USES.items()
+        if (matches := [c.name for p in patterns for c in free if p.fullmatch(key(c.name))])
+    }
+    if clock := next(filter(holds_written_times, free), None):  # whatever its name
+        names.setdefault("time", clock.name)
+    names |= {use: preview.require(name).name for name, use in given.items()}
+    table = head.table(lambda name: name in names.values())
+    return table, {use: next(c for c in table.columns if c.name == name) for use, name in names.items()}
 
 
-def _displacement_um(table: Table) -> tuple[Floats, int]:
+def _displacement_um(table: Table, columns: list[Column]) -> tuple[Floats, int]:
     """The three axes of each row, and the number of rows that held a fault."""
-    columns = [column for pattern in AXES if (column := _find(table, pattern))]
     if len(columns) < len(AXES):
         raise BadValueError(
             f"{table.source} needs a displacement column for each axis, such as x_um, y_um and z_um. "
-            f"Its columns are: {listing(table.header)}."
+            f"{table.column_names} Name them with --column 'NAME=x', and so for y and z."
         )
     if blank := [column.name for column in columns if not column.sample(1)]:
         raise BadValueError(
@@ -127,12 +157,12 @@ def _rates_g_s(column: Column) -> Floats:
     return rates_g_s
 
 
-def _time_s(table: Table) -> tuple[Floats, np.ndarray]:
+def _time_s(table: Table, column: Column | None) -> tuple[Floats, np.ndarray]:
     """Seconds since the start, rising, and the row that each belongs to."""
-    column = _find(table, TIMES[0]) or _find(table, TIMES[1])
     if column is None:
         raise BadValueError(
-            f"{table.source} needs a time column, such as time_s. Its columns are: {listing(table.header)}."
+            f"{table.source} needs a time column, such as time_s. {table.column_names} "
+            "Name it with --column 'NAME=time'."
         )
     time_s = _seconds(column)
     rows = np.flatnonzero(np.isfinite(time_s))

@@ -8,6 +8,7 @@ import typer
 from feedctl.cli.common import JsonOption, print_json
 from feedctl.cli.log_options import (
     ColumnOption,
+    CycleOption,
     DatesOption,
     DecimalOption,
     SheetOption,
@@ -22,6 +23,7 @@ def growth(
     plot: Annotated[Path | None, typer.Option(help="Draw the fit to this PNG, SVG or PDF file.")] = None,
     max_weight_g: Annotated[float | None, typer.Option(help="The most that one such fish can weigh.")] = None,
     source_tank: SourceTankOption = None,
+    cycle: CycleOption = None,
     dates: DatesOption = None,
     decimal: DecimalOption = None,
     sheet: SheetOption = None,
@@ -44,6 +46,7 @@ def growth(
         AS_WRITTEN.timezone,
         start=str(AS_WRITTEN.start),
         source_tank=source_tank,
+        cycle=cycle,
         dates=dates,
         decimal=decimal,
         sheet=sheet,

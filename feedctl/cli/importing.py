@@ -11,6 +11,7 @@ from feedctl.cli.client import ask
 from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, Tank, answer
 from feedctl.cli.log_options import (
     ColumnOption,
+    CycleOption,
     DatesOption,
     DecimalOption,
     RepeatsOption,
@@ -42,6 +43,7 @@ def import_(
         Path, typer.Argument(help="A log of feed, weight, stock, water or weather: CSV or xlsx.")
     ],
     source_tank: SourceTankOption = None,
+    cycle: CycleOption = None,
     start: StartOption = None,
     timezone: TimezoneOption = None,
     dates: DatesOption = None,
@@ -50,21 +52,27 @@ def import_(
     repeats: RepeatsOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
+    ask_again: Annotated[
+        bool, typer.Option("--ask-again", help="Forget what you said about files with this header.")
+    ] = False,
     sure: Sure = False,
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
     """Load a log. Importing it again changes nothing."""
     from feedctl.analysis.logs import read_log
+    from feedctl.cli.log_questions import Questions
     from feedctl.config import load_config
     from feedctl.store.files import become_owner_of
 
     farm = load_config(config)
     farm.require_tank(tank)
+    questions = Questions(farm.state_dir, ask_again)
     options = log_options(
         farm.timezone,
         tank=tank,
         source_tank=source_tank,
+        cycle=cycle,
         start=start,
         timezone=timezone,
         dates=dates,
@@ -73,10 +81,12 @@ def import_(
         repeats=repeats,
         column=column,
         unit=unit,
+        asker=questions,
     )
     log = read_log(file, options)
     become_owner_of(farm.state_dir)
     stock = _store(config, farm, tank, file, log, sure)
+    questions.remember()
     import_id = stock.pop("id")
 
     summary = log.summary()

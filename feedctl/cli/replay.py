@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from feedctl.cli.common import JsonOption, print_json, print_table
-from feedctl.cli.log_options import DecimalOption, SheetOption
+from feedctl.cli.log_options import DecimalOption, SheetOption, pairs
 from feedctl.control.policy.base import POLICIES
 from feedctl.errors import BadValueError
 
@@ -35,6 +35,10 @@ def replay(
     pellet_mm: Annotated[float, typer.Option(help="For the forecast.")] = 5,
     decimal: DecimalOption = None,
     sheet: SheetOption = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=USE", help="What a column holds: time, x, y, z, rate or ignore."),
+    ] = None,
     json: JsonOption = False,
 ) -> None:
     """Show where the controller would have ended a recorded meal."""
@@ -53,7 +57,12 @@ def replay(
         rate_g_s = (
             checked("--rate-g-s", rate_g_s) if seconds is None else grams / checked("--seconds", seconds)
         )
-    trace = read_trace(file / "trace.csv" if file.is_dir() else file, sheet=sheet, decimal=decimal)
+    trace = read_trace(
+        file / "trace.csv" if file.is_dir() else file,
+        sheet=sheet,
+        decimal=decimal,
+        columns=pairs("--column", column),
+    )
     if trace.duration_s < SHORTEST_S:
         raise BadValueError(
             f"{file} covers {trace.duration_s:.1f} s. A replay needs at least {SHORTEST_S} s."

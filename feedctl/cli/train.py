@@ -11,6 +11,7 @@ import typer
 from feedctl.cli.common import JsonOption, print_json, print_table
 from feedctl.cli.log_options import (
     ColumnOption,
+    CycleOption,
     DatesOption,
     DecimalOption,
     RepeatsOption,
@@ -68,6 +69,7 @@ def train(
     compare: Annotated[bool, typer.Option("--compare", help="Also train the paper's rivals.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an interrupted run.")] = False,
     source_tank: SourceTankOption = None,
+    cycle: CycleOption = None,
     dates: DatesOption = None,
     decimal: DecimalOption = None,
     sheet: SheetOption = None,
@@ -94,6 +96,7 @@ def train(
         AS_WRITTEN.timezone,
         start=str(AS_WRITTEN.start),
         source_tank=source_tank,
+        cycle=cycle,
         dates=dates,
         decimal=decimal,
         sheet=sheet,

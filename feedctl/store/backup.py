@@ -12,11 +12,13 @@ from feedctl.inference.session import MAX_MODEL_MB
 from feedctl.store import space
 from feedctl.store.files import is_damaged, lock_state, remove_database, replace_durably, set_aside
 from feedctl.store.ledger import LEDGER_FILE, RESTORED, Ledger, Memo
+from feedctl.store.log_answers import ANSWERS_FILE
 from feedctl.store.models import INDEX_FILE, MODELS_FOLDER, lock_models, write_file
 from feedctl.store.readings import READINGS_FILE
 from feedctl.store.recordings import BOARD_FILE, RECORDINGS
 
 DATABASES = (READINGS_FILE, LEDGER_FILE)
+SMALL_FILES = (BOARD_FILE, ANSWERS_FILE)
 CONFIG_COPY = "feedctl.toml"
 
 
@@ -41,7 +43,8 @@ def back_up(state_dir: Path, config: Path, target: Path, recordings: bool) -> li
             if (state_dir / MODELS_FOLDER).exists():
                 with lock_models(state_dir):
                     _pack(archive, state_dir, f"{MODELS_FOLDER}/*.*")
-            _pack(archive, state_dir, BOARD_FILE)
+            for name in SMALL_FILES:
+                _pack(archive, state_dir, name)
             if recordings:
                 _pack(archive, state_dir, f"{RECORDINGS}/**/*")
         draft.chmod(0o600)  # the config may hold a webhook's address
@@ -94,8 +97,9 @@ def restore_from(archive: zipfile.ZipFile, state_dir: Path) -> list[Path]:
         with lock_models(state_dir):
             for file in sorted(scratch.glob(f"{MODELS_FOLDER}/*.*"), key=lambda one: one.name == INDEX_FILE):
                 write_file(state_dir, file.name, file.read_bytes())
-        if (scratch / BOARD_FILE).exists():
-            replace_durably(scratch / BOARD_FILE, state_dir / BOARD_FILE)
+        for name in SMALL_FILES:
+            if (scratch / name).exists():
+                replace_durably(scratch / name, state_dir / name)
         if (scratch / RECORDINGS).exists():
             shutil.copytree(scratch / RECORDINGS, state_dir / RECORDINGS, dirs_exist_ok=True)
         for name in DATABASES:

@@ -164,7 +164,7 @@ DOUBTS = [
     ("date,ph\n24-05-01,7\n24-05-02,7\n", "--dates", {"dates": DateOrder.YEAR_FIRST}, "last", "2024-05-02"),
     ("days,ph\n3,7\n", "--start", {"start": "2024-05-01"}, "first", "2024-05-04"),
     ("week,ph\n2,7\n", "--start", {"start": "2024-05-01"}, "first", "2024-05-15"),
-    ("when,ph\n2024-05-01,7\n", "--column", {"column": ["when=date"]}, "first", "2024-05-01"),
+    ("in,out,ph\n2024-05-01,2024-05-02,7\n", "in=date", {"column": ["out=date"]}, "first", "2024-05-02"),
     ("date,Fôr (kg)\n2024-05-01,2\n", "--column", {"column": ["fôr kg=feed_g"]}, "means", {"feed_g": 2000}),
     ("date,w,weight\n2024-05-01,20,30\n", "--column", {"column": ["w=ignore"]}, "means", {"weight_g": 30}),
     ("date,tank,ph\n2024-05-01,5,7\n2024-05-01,6,8\n", "5, 6", {"source_tank": "6"}, "means", {"ph": 8}),

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -133,6 +134,44 @@ def test_files_past_the_limits_are_refused(tmp_path):
     for path in heavy, long, packed:
         with pytest.raises(FeedctlError, match="over the limit"):
             kilograms(path)
+
+
+@pytest.mark.parametrize(
+    ("start", "piece", "times"),
+    [
+        ("", "1,", 10**7),
+        ("day,kg\n1,2\n2,", "9", 10**7),
+        ("day,kg\n1,2\n", '"a\nb",', 10**6),
+        ("day,kg", ",kg", 5000),
+        ("day,kg\r", "1,2\r", MAX_ROWS + 1000),
+    ],
+    ids=["one line", "one cell", "one row on many lines", "many columns", "many old line ends"],
+)
+def test_a_file_of_an_outlandish_shape_is_refused_before_it_is_held_in_memory(save, start, piece, times):
+    kilograms(save("day,kg\n1,2\n"))  # loads the libraries
+    path = save(start + piece * times + "\n1,2\n")
+    tracemalloc.start()
+    try:
+        with pytest.raises(FeedctlError, match="over the limit"):
+            kilograms(path)
+        assert tracemalloc.get_traced_memory()[1] < 15e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_small_workbook_that_repeats_a_long_text_is_refused(save, monkeypatch):
+    monkeypatch.setattr("feedctl.analysis.table.rows.MAX_WORKBOOK_MEMORY_MB", 100, raising=False)
+    path = save({"a": [["day", "kg"]]})
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    parts["xl/sharedStrings.xml"] = f"<sst><si><t>{'x' * 30_000}</t></si></sst>"
+    rows = '<row><c t="s"><v>0</v></c></row>' * 10_000
+    parts["xl/worksheets/sheet1.xml"] = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    with pytest.raises(FeedctlError, match="over the limit of 100 MB of memory"):
+        kilograms(path)
 
 
 def test_files_that_are_not_tables_are_refused(tmp_path):

@@ -70,3 +70,15 @@ def test_a_fault_is_a_missing_sample(save):
 def test_a_trace_that_cannot_be_replayed_says_why(save, text, message):
     with pytest.raises(FeedctlError, match=message):
         read_trace(save(text))
+
+
+@pytest.mark.parametrize("name", ["记录时间", "Record time", "Tid"])
+def test_a_column_of_times_is_found_whatever_its_name(save, name):
+    rows = "".join(f"2024-05-01 08:00:00.{i}00,{i},0,0\n" for i in range(3))
+    assert x_um(save(f"{name},x,y,z\n{rows}")) == [0, 1, 2]
+
+
+def test_any_column_can_be_named(save):
+    path = save("n,a (mm),b,c,x\n0,1,2,3,9\n0.1,4,5,6,9\n")
+    trace = read_trace(path, columns={"n": "time", "a (mm)": "x", "b": "y", "c": "z"})
+    assert list(trace.samples()) == [(1000, 2, 3), (4000, 5, 6)]

@@ -9,11 +9,21 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from feedctl.analysis.logs.columns import Source, find_sources, flags_of, is_known, read_values, with_role
-from feedctl.analysis.logs.rows import Mask, dates_from_above, repeated_rows, rows_of_tank, total_rows
+from feedctl.analysis.logs.columns import Source, is_kept, is_known, tank_columns, with_role
+from feedctl.analysis.logs.layout import ENTERED, is_long_form, name_columns, widen
+from feedctl.analysis.logs.rows import (
+    Mask,
+    dates_from_above,
+    repeated_rows,
+    restated_figures,
+    rows_of_cycle,
+    rows_of_tank,
+    total_rows,
+)
 from feedctl.analysis.logs.timing import Timing, farm_dates, read_timing
+from feedctl.analysis.logs.values import flags_of, read_values, sources_with_units
 from feedctl.analysis.options import LogOptions, Role
-from feedctl.analysis.table import Floats, Table, key, listing, read_table
+from feedctl.analysis.table import Floats, Table, key, listing, read_head
 from feedctl.control.quantities import Quantity
 from feedctl.errors import BadValueError
 
@@ -68,12 +78,26 @@ class Log:
         return (moment.date() if self.dates_only else moment).isoformat()
 
 
+def _read_table(path: Path, options: LogOptions) -> tuple[Table, LogOptions]:
+    """The table, and the options with each column that its first rows, or the user, could name."""
+    head = read_head(
+        path,
+        lambda name: is_known(name, options) or is_long_form(name) or bool(ENTERED.match(key(name))),
+        sheet=options.sheet,
+        decimal=options.decimal,
+        asker=options.asker,
+    )
+    named = name_columns(widen(head.preview()), options)
+    return widen(head.table(lambda name: is_kept(name, named) or is_long_form(name))), named
+
+
 def read_log(path: Path, options: LogOptions) -> Log:
-    table = read_table(path, lambda n: is_known(n, options), sheet=options.sheet, decimal=options.decimal)
-    sources = find_sources(table, options)
-    ours, tank_notes = rows_of_tank(table, options)
+    table, options = _read_table(path, options)
+    sources = sources_with_units(table, options)
+    ours, tank_notes = rows_of_tank(table, sources, options)
     adds_up = any(quantity.adds_up for quantity in sources)
     timing, date_notes = dates_from_above(read_timing(table, options), adds_up)
+    ours = rows_of_cycle(table, timing, ours, sources, options)
     timed = ours & np.isfinite(timing.time_s)
     if not timed.any():
         row = int(ours.argmax())
@@ -90,11 +114,14 @@ def read_log(path: Path, options: LogOptions) -> Log:
     series, notes = {}, tank_notes + date_notes
     used, undated = np.zeros(len(rows), bool), np.zeros(len(table), bool)
     for quantity, columns in sources.items():
-        values, faulty = _values(columns)
+        values, faulty = _values(columns, rows)
         undated |= ours & ~timed & np.isfinite(values)
         if faults := int(faulty[:, rows].sum()):
             notes.append(_fault_note(columns, faulty & timed, faults))
         values = values[rows]
+        restated, doubts = restated_figures(quantity, sources, time_s, values, options)
+        values[restated] = np.nan
+        notes += doubts
         if (good := np.isfinite(values)).any():
             used |= good
             names = tuple(source.column.name for source in columns)
@@ -114,14 +141,21 @@ def read_log(path: Path, options: LogOptions) -> Log:
     )
 
 
-def _values(columns: list[Source]) -> tuple[Floats, Mask]:
+def _values(columns: list[Source], rows: NDArray[np.intp]) -> tuple[Floats, Mask]:
     """The value of each row, and the faulty cells of each column."""
-    cells = np.array([read_values(source) for source in columns])
+    cells = np.array([read_values(source, rows) for source in columns])
     faulty = np.isinf(cells)
     cells[faulty] = np.nan
     if len(columns) == 1:
         return cells[0], faulty
-    return np.where(np.isnan(cells).all(axis=0), np.nan, np.nansum(cells, axis=0)), faulty
+    filled = np.isfinite(cells)
+    values = np.full(cells.shape[1], np.nan)
+    values[filled.any(axis=0)] = _combine(
+        columns[0].meaning.quantity,
+        np.unique(filled.T.nonzero()[0], return_inverse=True)[1],
+        cells.T[filled.T],
+    )
+    return values, faulty
 
 
 def _combine(quantity: Quantity, group: NDArray[np.intp], values: Floats) -> Floats:
@@ -181,5 +215,6 @@ def _unread(
 ) -> list[str]:
     read = {source.column.name for columns in sources.values() for source in columns}
     keys = {key(prefix + name) for name in read for prefix in ("", "f")} | set(map(key, timing.names))
-    keys |= {key(column.name) for column in with_role(table, Role.TANK, options)[:1]}
+    labels = tank_columns(table, options)[:1] + with_role(table, Role.CYCLE, options)[:1]
+    keys |= {key(column.name) for column in labels}
     return [name for name in table.header if name and key(name) not in keys]

@@ -2,6 +2,6 @@
 
 from feedctl.analysis.table.cells import Unit, key, listing
 from feedctl.analysis.table.columns import Column, Floats, Table
-from feedctl.analysis.table.reader import named, read_table
+from feedctl.analysis.table.reader import Head, named, read_head, read_table
 
-__all__ = ["Column", "Floats", "Table", "Unit", "key", "listing", "named", "read_table"]
+__all__ = ["Column", "Floats", "Head", "Table", "Unit", "key", "listing", "named", "read_head", "read_table"]

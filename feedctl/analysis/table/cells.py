@@ -8,7 +8,10 @@ from dataclasses import dataclass
 
 from feedctl.analysis.options import Decimal
 
-BLANKS = frozenset({"", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nd"})
+BLANKS = frozenset(
+    {"", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "\\n", "none", "nd"}
+)
+LONGEST_NAME = 200  # a longer cell is neither a name nor a number
 
 _NUMBER = re.compile(r"([+-]?)\s*([.,]?\d(?:[\d.,']|\s(?=\d{3}\b))*)(e[+-]?\d+)?\s*(\D*|[^\d\s.,:/-]\D*\d)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,' ])\d{2,3})*[.,' ]\d{3}")  # lakhs too: 1,00,000
@@ -29,8 +32,9 @@ def key(name: str) -> str:
 
 
 def listing(names: list[str], most: int = 12) -> str:
-    """Names from a file, short and printable enough for a message."""
-    shown = [re.sub(r"[\x00-\x1f\x7f]", " ", name)[:40] for name in names if name]
+    """Names from a file, printable, and whole so that an option will take them."""
+    shown = [re.sub(r"[\x00-\x1f\x7f]", " ", name[:LONGEST_NAME]) for name in names if name]
+    shown = [f"'{name}'" if "," in name else name for name in shown]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
@@ -49,6 +53,8 @@ class Numeral:
 
     @staticmethod
     def of(cell: str) -> "Numeral | None":
+        if len(cell) > LONGEST_NAME:
+            return None
         text = unicodedata.normalize("NFKC", cell).strip().lstrip("'").lower()
         match = _NUMBER.fullmatch(text.replace("−", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
         return match and Numeral(match[1], match[2], match[3] or "", key(match[4]))

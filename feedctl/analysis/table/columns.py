@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from feedctl.analysis.options import Decimal
+from feedctl.analysis.options import Asker, Decimal, Doubt
 from feedctl.analysis.table.cells import Numeral, Unit, is_blank, key, listing, read_cell
 from feedctl.errors import BadValueError
 
@@ -93,10 +93,15 @@ class Column:
             return Decimal.POINT
         if len(table.decimals_seen) == 1:
             return next(iter(table.decimals_seen))
-        raise BadValueError(
+        cause = (
             f"{table.where(doubt)}: {self.name} {self.cell(doubt)!r} may hold a decimal mark or a thousands "
-            "mark. Say which is the decimal mark: --decimal point or --decimal comma."
+            "mark."
         )
+        advice = "Say which is the decimal mark: --decimal point or --decimal comma."
+        table.decimal = Decimal(
+            table.asker.settle(Doubt(cause, advice, "Which is the decimal mark?", list(Decimal)))
+        )
+        return table.decimal
 
 
 @dataclass(eq=False)
@@ -106,6 +111,7 @@ class Table:
     separator: str
     decimal: Decimal | None  # as the user gave it
     decimals_seen: frozenset[Decimal]
+    asker: Asker
     columns: list[Column] = field(default_factory=list)
     lines: "array[int]" = field(default_factory=lambda: array("i"))
     row_hashes: "array[int]" = field(default_factory=lambda: array("q"))  # of all cells, kept or not
@@ -113,6 +119,10 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def column_names(self) -> str:
+        return f"Its columns are: {listing(self.header, 30)}."
 
     def where(self, row: int) -> str:
         return f"{self.source}, line {self.lines[row]}"
@@ -126,4 +136,4 @@ class Table:
     def require(self, name: str) -> Column:
         if column := self.find(name):
             return column
-        raise BadValueError(f"{self.source} has no column {name!r}. Its columns are: {listing(self.header)}.")
+        raise BadValueError(f"{self.source} has no column {name!r}. {self.column_names}")

@@ -1,34 +1,44 @@
 """A CSV file or a workbook as rows of text."""
 
 import csv
+import json
+import subprocess
+import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
+from feedctl.analysis.table import workbook
 from feedctl.errors import BadValueError
 
 MAX_FILE_MB = 256
 MAX_ROWS = 2_000_000
+MAX_ROW_CHARACTERS = 50_000
 MAX_UNPACKED_MB = 400  # a workbook is held in memory whole, and its file size says little about that
+MAX_WORKBOOK_MEMORY_MB = 1000
+SAMPLE_LINES = 120  # for telling the separator: a sonde's notes may take the first 80
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
 
 
 @dataclass(frozen=True)
 class Sheet:
+    place: str  # for a message
     name: str  # empty for a CSV file
     rows: Iterator[list[str]]
     separator: str = ""
 
 
-def read_sheets(path: Path) -> list[Sheet]:
-    """The file's visible sheets. None is read until its rows are asked for."""
+def read_sheets(path: Path, wanted: str | None = None) -> list[Sheet]:
+    """The file's visible sheets. If one is `wanted`, the others are left empty."""
     if not path.is_file():
         raise BadValueError(f"{path} is not a file. Give the path of a CSV or xlsx file.")
     if path.stat().st_size > MAX_FILE_MB * 1e6:
         raise BadValueError(f"{path} is over the limit of {MAX_FILE_MB} MB. Split it, say by month.")
-    return _workbook(path) if path.suffix.lower() in WORKBOOKS else [_text(path)]
+    return _workbook(path, wanted or "") if path.suffix.lower() in WORKBOOKS else [_text(path)]
 
 
 def _text(path: Path) -> Sheet:
@@ -37,19 +47,32 @@ def _text(path: Path) -> Sheet:
 
     with path.open("rb") as file:
         head = file.read(200_000)
-        lines = head.count(b"\n") + sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
+        blocks = chain([head], iter(lambda: file.read(1 << 20), b""))
+        lines = sum(max(block.count(b"\n"), block.count(b"\r")) for block in blocks)
     if lines > MAX_ROWS + 100:  # with room for a title and a header
         raise BadValueError(f"{path} is over the limit of {MAX_ROWS:,} rows. Split it, say by month.")
     encoding = chardet.detect(head, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise BadValueError(f"{path} is not a text file. Save it as CSV, or as a workbook named *.xlsx.")
 
-    def text() -> Iterator[str]:
+    def text(row_starts: Callable[[int], bool] = lambda _: True) -> Iterator[str]:
+        """The lines. A row may take several, where a quoted cell holds a line break."""
         with path.open(encoding=encoding, errors="replace") as file:
-            # A logger that lost power leaves runs of NUL.
-            yield from (line.replace("\0", "") for line in file)
+            size = done = 0
+            while line := file.readline(MAX_ROW_CHARACTERS + 1):
+                # A logger that lost power leaves runs of NUL, of any length.
+                kept = line.replace("\0", "")
+                size = len(kept) + (0 if row_starts(done) else size)
+                if size > MAX_ROW_CHARACTERS:
+                    raise BadValueError(
+                        f"{path}, line {done + 1}: a row is over the limit of {MAX_ROW_CHARACTERS:,} "
+                        'characters. Look for a stray " above it, or save the file again as CSV.'
+                    )
+                if kept:
+                    done += 1
+                    yield kept
 
-    sample = "".join(line[:2000] for _, line in zip(range(60), text(), strict=False))
+    sample = "".join(line[:2000] for line in islice(text(), SAMPLE_LINES))
     try:
         dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     except clevercsv.Error:
@@ -59,8 +82,9 @@ def _text(path: Path) -> Sheet:
     separator = dialect.delimiter or ","  # a single column has none
 
     def rows() -> Iterator[list[str]]:
-        reader = csv.reader(text(), delimiter=separator, skipinitialspace=True, strict=True)
         line = 0
+        lines = text(lambda done: done == line)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for row in reader:
                 line = reader.line_num
@@ -68,41 +92,35 @@ def _text(path: Path) -> Sheet:
         except csv.Error as error:
             raise BadValueError(f'{path}, line {line + 1}: {error}. Look for a stray " there.') from None
 
-    return Sheet("", rows(), separator)
+    return Sheet(str(path), "", rows(), separator)
 
 
-def _workbook(path: Path) -> list[Sheet]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+def _workbook(path: Path, wanted: str) -> list[Sheet]:
+    def too_large(limit: str) -> BadValueError:
+        return BadValueError(f"{path} unpacks to over the limit of {limit}. Save it as CSV, or split it.")
 
-    def unreadable(error: Exception) -> BadValueError:
-        return BadValueError(f"{path} is not a readable workbook ({error}). Save it again as xlsx or CSV.")
-
-    def rows(name: str) -> Iterator[list[str]]:
-        try:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            if sheet.start is not None:
-                yield from ([_cell_text(cell) for cell in row] for row in sheet.iter_rows())
-        except CalamineError as error:
-            raise unreadable(error) from None
-
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_MB * 1e6:
-                    raise BadValueError(
-                        f"{path} unpacks to over the limit of {MAX_UNPACKED_MB} MB. Save it as CSV."
-                    )
-        book = CalamineWorkbook.from_path(path)
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise unreadable(error) from None
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:  # an xls file is no archive
+        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_MB * 1e6:
+            raise too_large(f"{MAX_UNPACKED_MB} MB")
+    sheets: dict[str, list[bytes]] = {}
+    left = MAX_FILE_MB * 10**6
+    command = [sys.executable, "-P", workbook.__file__, str(path), wanted, str(MAX_WORKBOOK_MEMORY_MB)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as reader:
+        assert reader.stdout and reader.stderr
+        while line := reader.stdout.readline(MAX_ROW_CHARACTERS * workbook.ROWS_A_LINE):
+            if (left := left - len(line)) < 0 or not line.endswith(b"\n"):
+                reader.kill()
+                raise too_large(f"{MAX_FILE_MB} MB of text, or {MAX_ROW_CHARACTERS:,} characters a row")
+            if line.startswith(b'"'):
+                blocks = sheets[json.loads(line)] = []
+            else:
+                blocks.append(line)
+        cause = reader.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+    if reader.returncode < 0 or cause == "MemoryError":  # the library aborts when it is refused memory
+        raise too_large(f"{MAX_WORKBOOK_MEMORY_MB} MB of memory")
+    if reader.returncode:
+        raise BadValueError(f"{path} is not a readable workbook ({cause}). Save it again as xlsx or CSV.")
     return [
-        Sheet(s.name, rows(s.name)) for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
+        Sheet(f"{path}, sheet {name}", name, (row for block in blocks for row in json.loads(block)))
+        for name, blocks in sheets.items()
     ]
-
-
-def _cell_text(cell: object) -> str:
-    text = str(cell)
-    if not isinstance(cell, float):
-        return text
-    # A numeric cell is never in doubt, so 1.234 must not look as if it might mean 1234.
-    return text + "0" if text[-4:-3] == "." and "e" not in text else text.removesuffix(".0")

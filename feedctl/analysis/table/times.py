@@ -9,8 +9,8 @@ from datetime import date, datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from feedctl.analysis.options import DateOrder
-from feedctl.analysis.table.cells import Numeral
+from feedctl.analysis.options import DateOrder, Doubt
+from feedctl.analysis.table.cells import LONGEST_NAME, Numeral, key
 from feedctl.analysis.table.columns import Column, Floats
 from feedctl.control.records import DAY_S
 from feedctl.errors import BadValueError
@@ -19,6 +19,8 @@ EPOCH = date(1970, 1, 1)
 
 _SPANS = {"", "s", "ms", "d", "day", "days"}
 _DATE = re.compile(r"(?:[a-z]{3,9}\.?,? )?(\d{1,4})\s*([-/. _年])\s*(\d\d?)\s*[-/. _月]\s*(\d{1,4})[.日]?")
+# As a header states them: Date (MM/DD/YYYY).
+_STATED_ORDERS = {DateOrder.DAY_FIRST: "d+m+y", DateOrder.MONTH_FIRST: "m+d+y", DateOrder.YEAR_FIRST: "y+m+d"}
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 _CLOCK = re.compile(
     r"(?P<h>\d\d?)(?:[:.h](?P<m>\d\d)(?::(?P<s>\d\d?)(?:[.,:](?P<part>\d+))?)?|(?= ?[ap]\.?m))"
@@ -44,6 +46,22 @@ def holds_numbers(column: Column) -> bool:
     return 2 * len(plain) > len(sample)
 
 
+def holds_written_dates(column: Column) -> bool:
+    """Whether most of its first cells are whole dates, whatever its name."""
+    texts = [_tidy(re.sub(r"\d\d?:\d\d.*", "", cell[:LONGEST_NAME])) for cell in column.sample(20)]
+    return 2 * sum(any(_date(text, order) for order in DateOrder) for text in texts) > len(texts)
+
+
+def holds_written_times(column: Column) -> bool:
+    """Whether most of its first cells have a time of day, with or without a date."""
+    sample = column.sample(20)
+    return 2 * sum(bool(re.search(r"\d:\d\d\b", cell)) for cell in sample) > len(sample)
+
+
+def _tidy(date_text: str) -> str:
+    return unicodedata.normalize("NFKC", date_text[:LONGEST_NAME]).lower().strip().rstrip("t_,@ ")
+
+
 def read_stamps(column: Column, order: DateOrder | None = None) -> Stamps:
     dates: dict[str, int] = {}
     zones: set[str] = set()
@@ -63,9 +81,10 @@ def read_stamps(column: Column, order: DateOrder | None = None) -> Stamps:
         codes[block] = [dates.setdefault(c[:cut], len(dates)) for c, cut in zip(cells, cuts, strict=True)]
         clock_s[block], offset_s[block] = zip(*[clocks[tail] for tail in tails], strict=True)
 
-    texts = [unicodedata.normalize("NFKC", text).lower().strip().rstrip("t_,@ ") for text in dates]
+    texts = [_tidy(text) for text in dates]
     day = np.array(_days(texts, order or _order(texts, column, codes)), np.float64)[codes]
-    for code, text in enumerate(texts):  # times of day without a colon: 8 am, 08.30, 8h30
+    for code, text in enumerate(texts):  # times of day without a colon: 8 am, 08.30, 8h30, 0830
+        text = re.sub(r"^(\d\d?)(\d\d)$", r"\1:\2", text)
         if _CLOCK.fullmatch(text):
             clock_s[codes == code] = _clock(text, zones)[0]
     unreadable = np.isinf(clock_s)
@@ -120,11 +139,14 @@ def _order(texts: list[str], column: Column, codes: NDArray[np.int32]) -> DateOr
         )
     if doubt is None:
         return DateOrder.DAY_FIRST
+    for order, pattern in _STATED_ORDERS.items():
+        if re.search(pattern, key(column.name + column.unit)):
+            return order
     row = int(np.argmax(codes == doubt))
-    raise BadValueError(
-        f"{column.table.where(row)}: the date {column.cell(row)!r} can be read in more than one order. "
-        "Give --dates day-first, month-first or year-first."
-    )
+    cause = f"{column.table.where(row)}: the date {column.cell(row)!r} can be read in more than one order."
+    advice = "Give --dates day-first, month-first or year-first."
+    question = Doubt(cause, advice, "Which comes first in a date?", list(DateOrder))
+    return DateOrder(column.table.asker.settle(question))
 
 
 def _year_may_be_first(texts: list[str]) -> int | None:

@@ -1,0 +1,54 @@
+"""Unpacks a workbook. It is run as a program of its own, so that its memory can be limited.
+
+A few kilobytes of workbook can ask for gigabytes, and the library that reads it then aborts the process.
+Each line of output is JSON: a sheet's name, or a list of that sheet's next rows.
+"""
+
+import json
+import resource
+import sys
+from collections.abc import Iterator
+from itertools import islice
+
+ROWS_A_LINE = 200
+
+
+def _cell_text(cell: object) -> str:
+    text = str(cell)
+    if not isinstance(cell, float):
+        return text.replace("\0", "")
+    # A numeric cell is never in doubt, so 1.234 must not look as if it might mean 1234.
+    return text + "0" if text[-4:-3] == "." and "e" not in text else text.removesuffix(".0")
+
+
+def _unpack(path: str, wanted: str) -> Iterator[str | list[list[str]]]:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    book = CalamineWorkbook.from_path(path)
+    for name in (one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible):
+        yield name
+        if wanted.casefold() in ("", name.casefold()):
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            rows = iter(()) if sheet.start is None else sheet.iter_rows()
+            while block := [[_cell_text(cell) for cell in row] for row in islice(rows, ROWS_A_LINE)]:
+                yield block
+
+
+def main(path: str, wanted: str, memory_mb: str) -> None:
+    from python_calamine import CalamineError
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    most, hard = int(memory_mb) * 10**6, resource.getrlimit(resource.RLIMIT_DATA)[1]
+    if not 0 <= hard < most:
+        resource.setrlimit(resource.RLIMIT_DATA, (most, hard))
+    try:
+        for part in _unpack(path, wanted):
+            sys.stdout.buffer.write(
+                json.dumps(part, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+            )
+    except (CalamineError, OSError) as error:
+        sys.exit(str(error)[:200])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

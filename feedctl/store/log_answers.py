@@ -1,0 +1,25 @@
+"""What the farmer has said about each kind of log, by its header."""
+
+import json
+from pathlib import Path
+
+from feedctl.store.files import make_state_dir, replace_durably
+
+ANSWERS_FILE = "log-answers.json"
+
+
+def load_answers(state_dir: Path) -> dict[str, dict[str, str]]:
+    """A file that is lost or damaged costs only the asking again."""
+    try:
+        return {
+            header: dict(said) for header, said in json.loads((state_dir / ANSWERS_FILE).read_bytes()).items()
+        }
+    except (FileNotFoundError, ValueError, TypeError, AttributeError):
+        return {}
+
+
+def save_answers(state_dir: Path, header: str, answers: dict[str, str]) -> None:
+    make_state_dir(state_dir)
+    draft = state_dir / f"{ANSWERS_FILE}.new"
+    draft.write_text(json.dumps(load_answers(state_dir) | {header: answers}, indent=1))
+    replace_durably(draft, state_dir / ANSWERS_FILE)
