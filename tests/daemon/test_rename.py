@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from farmyard import Yard, hurried, until
+from feedctl.analysis.dataset.gather import build_dataset
 from feedctl.config import load_config
 from feedctl.control.quantities import Quantity
 from feedctl.errors import FeedctlError
@@ -92,6 +93,7 @@ async def test_all_that_is_stored_of_a_tank_goes_with_it(tmp_path):
     await until(lambda: yard.alarms("t1"))
     await yard.ask("acknowledge", tank="t1")
     figures, memos = daily_figures(state_dir, "t1"), [memo.id for memo in read_ledger(state_dir, Memo)]
+    build_dataset([state_dir], tmp_path / "set")
     rename(yard, t1="north")
     await reload(yard)
     await asyncio.sleep(5)
@@ -105,6 +107,8 @@ async def test_all_that_is_stored_of_a_tank_goes_with_it(tmp_path):
     assert [entry.tank for entry in read_index(state_dir)] == ["north"]
     facts = json.loads((folder_of(state_dir, meal) / FACTS_FILE).read_text())
     assert (facts["tank"], facts["meal"]["tank"]) == (tank_key(state_dir, "north"), "north")
+    build_dataset([state_dir], tmp_path / "set")
+    assert len(list((tmp_path / "set").rglob(FACTS_FILE))) == 1
 
 
 @MOTORS

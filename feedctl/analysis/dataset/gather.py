@@ -106,7 +106,10 @@ def _take_board(state_dir: Path, folder: Path) -> bool:
     for recorded in sorted(state_dir.glob(f"{RECORDINGS}/*/")):
         for recording, facts in _recordings(recorded).items():
             with _unless_damaged(recording):
-                _take_meal(recording, folder / MEALS / facts.tank / recording.name)
+                to, board = folder / MEALS / facts.tank / recording.name, facts.tank.rpartition("-")[2]
+                # A meal that was taken before its tank was renamed stays where its corrections name it.
+                if next((folder / MEALS).glob(f"*-{board}/{recording.name}"), to) == to:
+                    _take_meal(recording, to)
                 newest[facts.tank] = facts
     for tank, facts in newest.items():
         known = _recordings(folder / MEALS / tank).values()
