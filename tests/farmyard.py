@@ -247,6 +247,12 @@ class LiveYard(Devices):
             self._notify, lambda: self.notices.append(self._notify.recv(99).decode())
         )
 
+    def add_tank(self, name="t1", *args, **keys):
+        rig = super().add_tank(name, *args, **keys)
+        if isinstance(rig.feeder, VirtualScrew) and (feeder := self.settings["tanks"][name]["feeder"]):
+            feeder.setdefault("boot_ms", 0)  # it has no bootloader, and real seconds are dear
+        return rig
+
     async def start(self, **environment):
         self.notices.clear()
         environment = (

@@ -20,7 +20,7 @@ calibrate = typer.Typer(help="Calibrate a feeder, or test a sensor.")
 
 GUESS_FULL_G_S = 5.0  # the screw of the vibration paper
 TAP_OVER_QUIET = 2
-TAP_LEAST_UM = 5
+TAP_LEAST = 5  # µm, or thousandths of g
 
 FromAddress = Annotated[
     int | None, typer.Option(help="Give the config's address to the device that has this one.")
@@ -89,7 +89,7 @@ def sensor(
     tank: Tank,
     number: Annotated[int, typer.Option("--sensor", help="Which of the tank's sensors.")] = 1,
     seconds: Annotated[float, typer.Option(help="The length of each listen.")] = 8,
-    taps: Annotated[bool, typer.Option(help="Do the tap test, after the quiet level.")] = True,
+    taps: Annotated[bool, typer.Option(help="Do the tap and wave tests, after the quiet level.")] = True,
     new: Annotated[
         bool, typer.Option("--new", help="Give the config's address and baud to a new sensor.")
     ] = False,
@@ -100,7 +100,7 @@ def sensor(
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
-    """Measure the quiet level and test each axis; or set the sensor's address and baud."""
+    """Measure the quiet level, and test each axis and slow waves; or set the sensor's address and baud."""
     which = {"tank": tank, "sensor": number}
     if new or from_address or from_baud:
         reply = ask(
@@ -109,22 +109,26 @@ def sensor(
         words = f"The sensor is saved as address {reply['address']} at {reply['baud']} baud."
         return answer(reply, json, f"{words} Cycle its power if `feedctl check` does not find it.")
 
-    def listen(words: str) -> list[list[int]]:
+    def listen(words: str) -> dict[str, list[list[int]]]:
         wait_for_person(words)
         say(f"{words}: listening for {seconds:g} s.")
-        samples: list[list[int]] = ask(config, "listen", "devices", 60, **which, seconds=seconds)["samples"]
-        return samples
+        return dict(ask(config, "listen", "devices", 60, **which, seconds=seconds))
 
     quiet = listen("Leave the float alone, with the aeration as it is at meals")
-    quiet_um, axes = median(map(sum, quiet)), {}
+    quiet_um, axes, waves = median(map(sum, quiet["displacement"])), {}, {}
     for axis, name in enumerate("XYZ" if taps else ""):
-        # The 90th percentile, since quiet water has tall lone spikes.
-        usual_um = sorted(sample[axis] for sample in quiet)[9 * len(quiet) // 10]
-        tapped = sorted(sample[axis] for sample in listen(f"Keep tapping the float along its {name} axis"))
-        axes[name] = tapped[9 * len(tapped) // 10] >= TAP_OVER_QUIET * usual_um + TAP_LEAST_UM
+        tapped = listen(f"Keep tapping the float along its {name} axis")
+        axes[name] = _stands_out(tapped["displacement"], quiet["displacement"], axis)
     verdicts = [f"{name}: {'answers' if answers else 'NO ANSWER'}" for name, answers in axes.items()]
+    if taps:
+        rocked = listen(
+            "Make slow waves beside the float, about one a second, without splashing or touching it"
+        )
+        for measure in "displacement", "acceleration":
+            waves[measure] = any(_stands_out(rocked[measure], quiet[measure], axis) for axis in range(3))
+        verdicts.append(f"Slow waves: {_wave_verdict(**waves)}")
     answer(
-        {"quiet_um": quiet_um, "axes": axes},
+        {"quiet_um": quiet_um, "axes": axes, "slow_waves": waves},
         json,
         "\n".join([f"The quiet level is {quiet_um:g} µm.", *verdicts]),
     )
@@ -133,6 +137,20 @@ def sensor(
             f"axis {' and '.join(dead)} did not answer the taps; tap harder, or replace the sensor"
         )
     return None
+
+
+def _stands_out(moved: list[list[int]], quiet: list[list[int]], axis: int) -> bool:
+    """By the 90th percentile, since quiet water has tall lone spikes."""
+    high, usual = (sorted(one[axis] for one in samples)[9 * len(samples) // 10] for samples in (moved, quiet))
+    return high >= TAP_OVER_QUIET * usual + TAP_LEAST
+
+
+def _wave_verdict(displacement: bool, acceleration: bool) -> str:
+    if displacement:
+        return "felt"
+    if acceleration:
+        return 'felt only as acceleration. If your fish feed without splashing, set measure = "acceleration"'
+    return "NOT FELT. This float may notice only fish that splash, so watch its first meals"
 
 
 def prime(

@@ -12,6 +12,8 @@ class AlarmKind(StrEnum):
     FEEDER = "feeder"
     WRONG_FEEDER = "wrong_feeder"
     JAM = "jam"
+    STUCK_ON = "stuck_on"
+    UNASKED_RUN = "unasked_run"
     EMERGENCY_STOP = "emergency_stop"
     HOPPER_LOW = "hopper_low"
     CALIBRATION = "calibration"
@@ -53,6 +55,8 @@ _ADVICE = {
     AlarmKind.FEEDER: "Check its cable and power, and feed by hand until it answers.",
     AlarmKind.WRONG_FEEDER: "Put the cables back. If the feeder was replaced, run `feedctl resume TANK --new-feeder`.",
     AlarmKind.JAM: "Cut the motor's power, free the screw, then resume the tank.",
+    AlarmKind.STUCK_ON: "Cut the power to the feeder and its relay now. Net out uneaten feed, and watch the oxygen.",
+    AlarmKind.UNASKED_RUN: "Look for a failing relay, or a second controller on its bus. This clears in a day.",
     AlarmKind.EMERGENCY_STOP: "Release it when it is safe to feed.",
     AlarmKind.HOPPER_LOW: "Refill the hopper, and record the refill.",
     AlarmKind.CALIBRATION: "Run `feedctl calibrate feeder TANK`.",

@@ -26,6 +26,7 @@ class Kind(StrEnum):
     DOSE = "dose"
     HAND = "by hand"
     WATCHED = "watched"
+    UNASKED = "unasked"  # the feeder ran without being told to
     CALIBRATION = "calibration"  # caught in a cup, so not eaten
 
 

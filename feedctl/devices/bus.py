@@ -12,6 +12,7 @@ from feedctl.devices.modbus import EXCEPTION_FLAG, Request
 from feedctl.devices.port import Port, PortError, PortOpener
 
 REOPEN_S = 1.0
+RESET_AFTER_S = 10.0  # of silence from a device that opening the port resets
 
 
 class Priority(IntEnum):
@@ -26,12 +27,20 @@ class DeviceError(Exception):
 
 
 class Bus:
-    def __init__(self, name: str, baud: int, reply_s: float, open_port: PortOpener) -> None:
+    def __init__(
+        self, name: str, baud: int, reply_s: float, open_port: PortOpener, boot_s: float = 0.0
+    ) -> None:
+        """With a `boot_s`, opening the port resets the device on it, and nothing is sent for that long.
+
+        A byte that reaches an Arduino's bootloader starts its programming mode, and each later byte prolongs it.
+        """
         self.name = name
         self.baud = baud
         self.openings = 0  # goes up when what is on the other end may have changed
         self.reply_s = reply_s
         self._open_port = open_port
+        self._boot_s, self._booted_at = boot_s, 0.0
+        self._unanswered_since: float | None = None
         self._port: Port | None = None
         self._opening: asyncio.Task[PortError | None] | None = None
         self._reopen_at = 0.0
@@ -59,7 +68,13 @@ class Bus:
             return error
         self.echoes = True
         self.openings += 1
+        self._booted_at, self._unanswered_since = asyncio.get_running_loop().time() + self._boot_s, None
         return None
+
+    async def booted(self) -> None:
+        """Waits for a device that has just been reset by the opening of its port."""
+        while (left_s := self._booted_at - asyncio.get_running_loop().time()) > 0:
+            await asyncio.sleep(left_s + 0.001)
 
     def set_baud(self, baud: int) -> None:
         """Only while no other request can be under way."""
@@ -80,7 +95,7 @@ class Bus:
     def deadline_s(self, request: Request) -> float:
         """For the reply, if the request is sent now."""
         wire_s = exchange_s(len(request.frame) + request.reply_bytes, self.baud)
-        return asyncio.get_running_loop().time() + wire_s + self.reply_s
+        return asyncio.get_running_loop().time() + wire_s + max(self.reply_s, request.reply_s)
 
     async def ask(self, request: Request, priority: Priority = Priority.POLL) -> bytes:
         async with self.turn(priority):
@@ -119,20 +134,27 @@ class Bus:
 
     async def exchange(self, request: Request) -> bytes:
         """Sends a request and returns its reply. Only inside `turn`."""
+        now_s = asyncio.get_running_loop().time()
         if self._port is None:
-            if (
-                self._opening
-                and self._opening.done()
-                and asyncio.get_running_loop().time() >= self._reopen_at
-            ):
+            if self._opening and self._opening.done() and now_s >= self._reopen_at:
                 self.start_opening()
             raise DeviceError(self._down)
+        if now_s < self._booted_at:
+            raise DeviceError("it is starting up")
         try:
             reply = await self._send_and_receive(self._port, request)
         except PortError as error:
             self.close()
             self._down = str(error)
             raise DeviceError(self._down) from error
+        except DeviceError as error:
+            self._unanswered_since = self._unanswered_since or now_s
+            if self._boot_s and now_s - self._unanswered_since >= RESET_AFTER_S:
+                # If a dip in its power reset it, our own requests are now holding it in its bootloader.
+                self.close()
+                self._down = str(error)
+            raise
+        self._unanswered_since = None
         if reply[1] & EXCEPTION_FLAG:
             raise DeviceError(f"it refused the request (Modbus exception {reply[2]})")
         return reply

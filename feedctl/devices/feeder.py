@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from feedctl.control.curve import FeederCurve
 from feedctl.control.meter import Meter
@@ -13,6 +13,7 @@ from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.modbus import Request, data_of
 
 STOP_TRIES = 3
+OVERRUN_S = 0.4  # a run may end this much later than it was ordered to: its command can be delayed
 LATE_REPLY_S = 2.0  # for so long after a status was overdue, any reply may be to that one
 
 # Grams that may still be given, and 0 once the meal is over. Asked at the last moment before a command.
@@ -26,6 +27,11 @@ class FeederStatus:
     hopper_low: bool = False
     emergency_stop: bool = False
     serial: int | None = None  # None on a feeder that cannot have one
+    unasked: bool = False  # it is running, and every run that was ordered is over
+
+
+class StuckOnError(DeviceError):
+    """The feeder answers, and says that it is still running after a stop."""
 
 
 class Feeder(ABC):
@@ -36,9 +42,14 @@ class Feeder(ABC):
         self.meter = Meter()
         self._now_s = asyncio.get_running_loop().time
         self._overdue_s = -math.inf
+        self._due_off = False  # when the status was last asked for
+
+    async def status(self, priority: Priority = Priority.POLL) -> FeederStatus:
+        status = await self._status(priority)
+        return replace(status, unasked=status.running and self._due_off and self._is_current)
 
     @abstractmethod
-    async def status(self, priority: Priority = Priority.POLL) -> FeederStatus: ...
+    async def _status(self, priority: Priority) -> FeederStatus: ...
 
     @abstractmethod
     async def drive(
@@ -53,6 +64,7 @@ class Feeder(ABC):
     async def _read(self, request: Request, priority: Priority) -> bytes:
         async with self.bus.turn(priority):
             deadline_s = self.bus.deadline_s(request)
+            self._due_off = self._now_s() > self.meter.stopped_s + OVERRUN_S
             try:
                 return data_of(await self.bus.exchange(request))
             finally:
@@ -66,7 +78,7 @@ class Feeder(ABC):
 
     async def stop(self) -> FeederStatus:
         """Stops ahead of all other traffic, and is not satisfied until the feeder's status says so."""
-        failure = DeviceError("it kept running after a stop")
+        failure = DeviceError("it does not answer")
         for _ in range(STOP_TRIES):
             echoed, answered_s = self.bus.echoes, None
             with suppress(DeviceError):
@@ -82,4 +94,8 @@ class Feeder(ABC):
                 genuine = self._is_current and self.bus.echoes == echoed
                 self.meter.stopped(answered_s if answered_s and genuine else self._now_s())
                 return status
+            refused = answered_s is not None and self._is_current and not self.bus.echoes
+            failure = (StuckOnError if status.unasked or refused else DeviceError)(
+                "it kept running after a stop"
+            )
         raise failure

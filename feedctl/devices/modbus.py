@@ -35,6 +35,7 @@ class Request:
     frame: bytes
     reply_head: bytes  # how its reply starts
     reply_bytes: int
+    reply_s: float = 0.0  # how long it may take, for a device that is slower than the rest of its bus
 
     @property
     def looks_like_its_reply(self) -> bool:

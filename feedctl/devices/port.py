@@ -6,7 +6,8 @@ import os
 import socket
 import termios
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
 
@@ -23,6 +24,10 @@ class PortError(Exception):
 
 class PortInUseError(PortError):
     """Another program holds the port."""
+
+
+class OtherFeedctlError(PortInUseError):
+    """The program that holds the port is feedctl."""
 
 
 class Port(Protocol):
@@ -43,8 +48,8 @@ PortOpener = Callable[[str, int], Awaitable[Port]]
 
 
 class _FilePort:
-    def __init__(self, file: serial.Serial | socket.socket) -> None:
-        self._file = file
+    def __init__(self, file: serial.Serial | socket.socket, locks: ExitStack) -> None:
+        self._file, self._locks = file, locks
         self._fd = file.fileno()
         self._loop = asyncio.get_running_loop()
         self._received = b""
@@ -106,12 +111,35 @@ class _FilePort:
                 termios.tcflush(self._fd, termios.TCOFLUSH)
         with suppress(OSError):
             self._file.close()
+        self._locks.close()
 
 
-def _open(name: str, baud: int) -> serial.Serial | socket.socket:
-    if "://" not in name:
-        return serial.Serial(name, baud, timeout=0, exclusive=True)
+def _lock(key: str, locks: ExitStack) -> None:
+    """An abstract socket's name is one for the whole board, needs no folder, and goes with its process."""
+    lock = locks.enter_context(socket.socket(socket.AF_UNIX))
+    try:
+        lock.bind(f"\0feedctl port {key}")
+    except OSError as error:
+        raise OtherFeedctlError("the port is in use by another program, a second feedctl") from error
+
+
+def _open(name: str, baud: int) -> tuple[serial.Serial | socket.socket, ExitStack]:
+    with ExitStack() as locks:
+        file = _open_gateway(name, locks) if "://" in name else _open_tty(name, baud, locks)
+        return file, locks.pop_all()
+
+
+def _open_tty(name: str, baud: int, locks: ExitStack) -> serial.Serial:
+    node = Path(name).stat()
+    _lock(f"{node.st_dev}:{node.st_ino}", locks)
+    return serial.Serial(name, baud, timeout=0, exclusive=True)
+
+
+def _open_gateway(name: str, locks: ExitStack) -> socket.socket:
+    """A gateway takes several clients, or drops the older one, so it is locked before it is called."""
     url = urlsplit(name)
+    for host in sorted({found[4][0] for found in socket.getaddrinfo(url.hostname, url.port)}):
+        _lock(f"{host}:{url.port}", locks)
     gateway = socket.create_connection((url.hostname, url.port or 0), CONNECT_S)
     gateway.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     gateway.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, UNDELIVERED_MS)
@@ -122,7 +150,7 @@ def _open(name: str, baud: int) -> serial.Serial | socket.socket:
 async def open_port(name: str, baud: int) -> Port:
     """Opens a tty by its path, or an RS485 gateway by `tcp://host:port`."""
     try:
-        return _FilePort(await asyncio.to_thread(_open, name, baud))
+        return _FilePort(*await asyncio.to_thread(_open, name, baud))
     except termios.error as error:
         raise PortError(f"the port cannot be opened ({error.args[-1]})") from error
     except OSError as error:

@@ -1,20 +1,48 @@
 """Any water or weather probe that keeps its readings in Modbus registers."""
 
+import math
 import struct
+from contextlib import suppress
+from dataclasses import replace
 
-from feedctl.config.devices import ProbeConfig
+from feedctl.config.devices import ProbeConfig, Register
 from feedctl.control.quantities import Quantity
-from feedctl.devices.bus import Bus, Priority
+from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.modbus import data_of, read_registers
 
 LAYOUTS = {"uint16": ">H", "int16": ">h", "float": ">f", "float-little": "<f"}
+OXYGEN_MG_PER_ML = 1.4276
+SCALE_HEIGHT_M = 8400  # over which the air's pressure falls by a factor of e
 
 
 async def read_probe(bus: Bus, probe: ProbeConfig) -> dict[Quantity, float]:
     """Its values as it gives them, fault values included."""
-    span = probe.span
-    data = data_of(await bus.ask(read_registers(probe.address, span.start, len(span)), Priority.BACKGROUND))
-    return {
-        quantity: one.scale * struct.unpack_from(LAYOUTS[one.format], data, 2 * (one.at - span.start))[0]
-        for quantity, one in probe.registers.items()
-    }
+
+    async def read(start: int, count: int) -> bytes:
+        request = replace(read_registers(probe.address, start, count), reply_s=probe.reply_s)
+        return data_of(await bus.ask(request, Priority.BACKGROUND))
+
+    def value_of(one: Register) -> float:
+        raw: float = struct.unpack_from(LAYOUTS[one.format], data, 2 * (one.at - probe.span.start))[0]
+        return one.scale * raw
+
+    data = await read(probe.span.start, len(probe.span))
+    values = {quantity: value_of(one) for quantity, one in probe.registers.items()}
+    temp_c = values.get(Quantity.WATER_TEMP, math.nan)
+    if probe.saturation and values.get(Quantity.OXYGEN) == 0 and Quantity.WATER_TEMP.plausible(temp_c):
+        saturated = saturated_mg_l(temp_c, probe.salinity_ppt, probe.altitude_m)
+        values[Quantity.OXYGEN] = saturated * value_of(probe.saturation) / 100
+    if probe.start_at is not None and not all(values.values()):
+        with suppress(DeviceError):  # the form of the answer differs between units
+            await read(probe.start_at, 1)
+        if not any(data):
+            raise DeviceError("it has not started to measure")
+    return values
+
+
+def saturated_mg_l(temp_c: float, salinity_ppt: float, altitude_m: float) -> float:
+    """The oxygen in water that is saturated with air, by the equation of Weiss (1970)."""
+    t = (temp_c + 273.15) / 100
+    fresh = -173.4292 + 249.6339 / t + 143.3483 * math.log(t) - 21.8492 * t
+    salt = salinity_ppt * (-0.033096 + 0.014259 * t - 0.0017 * t * t)
+    return OXYGEN_MG_PER_ML * math.exp(fresh + salt - altitude_m / SCALE_HEIGHT_M)

@@ -2,6 +2,7 @@
 
 from collections import deque
 
+from feedctl.config.devices import RELAY_CHANNELS
 from feedctl.control.curve import FeederCurve
 from feedctl.control.doser import MEAN_OVER_S
 from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S
@@ -28,14 +29,9 @@ class Relay(Feeder):
     def _stop_request(self) -> Request:
         return write_coil(self.address, self._coil, 0)
 
-    async def status(self, priority: Priority = Priority.POLL) -> FeederStatus:
-        asked_s = self._now_s()
-        coils = await self._read(read_coils(self.address, 0, 8 * (self._coil // 8 + 1)), priority)
-        running = bool(int.from_bytes(coils, "little") >> self._coil & 1)
-        if running and self._runs_s and asked_s > self._runs_s[-1][1] + RELAY_MIN_RUN_S:
-            self._runs_s.clear()
-            raise DeviceError("its relay is on after its pulse should have ended")
-        return FeederStatus(running)
+    async def _status(self, priority: Priority) -> FeederStatus:
+        coils = await self._read(read_coils(self.address, 0, RELAY_CHANNELS), priority)
+        return FeederStatus(running=bool(coils[0] >> self._coil & 1))
 
     async def stop(self) -> FeederStatus:
         status = await super().stop()

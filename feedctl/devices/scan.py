@@ -5,14 +5,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from feedctl.config.devices import PRESETS, BusDevice, ProbeConfig
+from feedctl.config.devices import PRESETS, FeederConfig, ProbeConfig
 from feedctl.devices.bus import Bus, DeviceError
 from feedctl.devices.port import PortError, open_port
 from feedctl.devices.probe import read_probe
 from feedctl.devices.relay import Relay
 from feedctl.devices.screw import Screw
 from feedctl.devices.vibration import CLOCK, VibrationSensor
-from feedctl.devices.wiring import BOOT_S
 
 SHARED_BUS_DEVICES = 14  # addresses tried, from the first of each kind
 
@@ -63,12 +62,13 @@ def _candidates(port: str) -> list[tuple[Found, Callable[[Bus, int], Awaitable[b
 
 
 async def scan(port: str) -> list[Found] | PortError:
-    bus = Bus(port, 9600, BusDevice(port=port).reply_s, open_port)
+    usual = FeederConfig(port=port)
+    bus = Bus(port, 9600, usual.reply_s, open_port)
     if error := await bus.start_opening():
         return error
     found: dict[int, Found] = {}
     try:
-        await asyncio.sleep(BOOT_S)
+        await asyncio.sleep(usual.boot_s)  # any port may lead to an Arduino that has just been reset
         for candidate, test in _candidates(port):
             try:
                 if "://" not in port:

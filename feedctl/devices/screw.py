@@ -43,7 +43,7 @@ class Screw(Feeder):
     def _stop_request(self) -> Request:
         return write_register(self.address, SPEED, 0)
 
-    async def status(self, priority: Priority = Priority.POLL) -> FeederStatus:
+    async def _status(self, priority: Priority) -> FeederStatus:
         data = await self._read(read_registers(self.address, IDENTITY, 7), priority)
         identity, protocol, bits, run_ms, uptime_s, serial = struct.unpack(">3HI2H", data)
         if (identity, protocol) != (SCREW_IDENTITY, PROTOCOL):

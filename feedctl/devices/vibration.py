@@ -1,6 +1,7 @@
 """The WitMotion WTVB01-485 vibration sensor."""
 
 import struct
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,6 +17,8 @@ UNLOCK_KEY = 0xB588
 BAUDS = (4800, 9600, 19200, 38400, 57600, 115200, 230400)  # written as 1 to 7
 G_PER_COUNT = 16 / 32768
 REPEATS_WHEN_STOPPED = 5
+GRAVITY_SAMPLES = 30  # the mean over these is gravity, and what is left is the water
+RECENT_SAMPLES = 300
 
 Sample = tuple[int, int, int]
 
@@ -47,8 +50,11 @@ def decode(start: int, data: bytes) -> Reading:
 
 
 class VibrationSensor:
-    def __init__(self, bus: Bus, address: int) -> None:
-        self.bus, self.address = bus, address
+    def __init__(self, bus: Bus, address: int, measure: str = "displacement") -> None:
+        """The displacement leaves out waves under about 5 Hz. The acceleration, in thousandths of g, may not."""
+        self.bus, self.address, self._measure = bus, address, measure
+        self.recent: deque[dict[str, Sample]] = deque(maxlen=RECENT_SAMPLES)  # by measure
+        self._accelerations_g: deque[tuple[float, ...]] = deque(maxlen=GRAVITY_SAMPLES)
         self._milliseconds = -1
         self._repeats = 0
 
@@ -62,7 +68,11 @@ class VibrationSensor:
         self._milliseconds = reading.milliseconds
         if self._repeats >= REPEATS_WHEN_STOPPED:
             raise DeviceError("its clock has stopped")
-        return reading.displacement_um
+        self._accelerations_g.append(reading.acceleration_g)
+        axes = zip(*self._accelerations_g, strict=True)
+        x_mg, y_mg, z_mg = (round(1000 * abs(axis[-1] - sum(axis) / len(axis))) for axis in axes)
+        self.recent.append({"displacement": reading.displacement_um, "acceleration": (x_mg, y_mg, z_mg)})
+        return self.recent[-1][self._measure]
 
     async def take_over(self, old_address: int, old_baud: int) -> None:
         """Gives this address and baud to the sensor that has those.

@@ -10,14 +10,18 @@ from feedctl.devices.port import PortOpener, open_port
 from feedctl.devices.relay import Relay
 from feedctl.devices.screw import Screw
 
-BOOT_S = 2.5  # an Arduino says nothing for up to 2 s after its port is opened
+HALT_PATIENCE_S = 2.5
 
 
 def make_buses(config: Config, opener: PortOpener) -> dict[str, Bus]:
     """By every name that the config has for each."""
     buses: dict[str, Bus] = {}
     for port, devices in config.buses.items():
-        bus = Bus(port, devices[0].device.baud, max(wired.device.reply_s for wired in devices), opener)
+        first = devices[0].device
+        # Each request to a probe carries its own time-out, so that the others need not wait as long.
+        reply_s = max((one.device.reply_s for one in devices if one.kind != "probe"), default=first.reply_s)
+        # Devices that share a port are on RS485, where opening the adapter resets none of them.
+        bus = Bus(port, first.baud, reply_s, opener, first.boot_s if len(devices) == 1 else 0.0)
         buses |= {wired.device.port: bus for wired in devices}
     return buses
 
@@ -47,7 +51,8 @@ async def halt_feeders(config: Config) -> dict[str, str | None]:
 
 async def _halt(feeder: Feeder) -> str | None:
     loop = asyncio.get_running_loop()
-    deadline_s = loop.time() + BOOT_S
+    await feeder.bus.booted()
+    deadline_s = loop.time() + HALT_PATIENCE_S
     while True:
         try:
             await feeder.stop()

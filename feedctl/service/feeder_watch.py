@@ -10,12 +10,13 @@ from feedctl.control.curve import FeederCurve
 from feedctl.control.doser import MEAN_OVER_S
 from feedctl.control.plan import RELAY_MIN_RUN_S
 from feedctl.devices.bus import Bus, DeviceError
-from feedctl.devices.feeder import FeederStatus
+from feedctl.devices.feeder import FeederStatus, StuckOnError
 from feedctl.devices.screw import SERIAL, Screw
 from feedctl.devices.wiring import make_feeder
 from feedctl.service.book import Book
+from feedctl.service.unasked import UnaskedRun
 
-LOST_AFTER_S = 3.0  # an Arduino says nothing for 2 s after its port is opened
+LOST_AFTER_S = 3.0
 UNSURE_AFTER_MISSES = 2
 
 
@@ -36,6 +37,8 @@ class FeederWatch:
         self._heard_s = self._station.steady_s()
         self._stranger: str | None = None
         self._adopting = False
+        self._stuck = book.station.alarms.is_raised(book.tank, AlarmKind.STUCK_ON)  # as last heard
+        self.unasked = UnaskedRun(book)
         self._busy = asyncio.Lock()
         self.curve: FeederCurve | None = None
         self.choose_curve()
@@ -43,8 +46,12 @@ class FeederWatch:
     @property
     def fault(self) -> str | None:
         """Why it may not run now, even into a cup."""
+        if self._stuck:
+            return f"The feeder at {self.where} is stuck on. Cut its power."
         if self.status is None or self._taken_on != self.feeder.bus.openings:
             return f"The feeder at {self.where} is lost: {self._silence}."
+        if self.unasked.record:
+            return "The feeder has just run without being told to."
         if self._book.memory.jammed:
             return "The screw has jammed. Free it, then resume the tank."
         return self._stranger or ("The emergency stop is pressed." if self.status.emergency_stop else None)
@@ -54,14 +61,16 @@ class FeederWatch:
         return self.feeder.bus.place(self.feeder.address)
 
     async def poll(self) -> None:
+        await self.feeder.bus.booted()
         async with self._busy:
             try:
                 if self.status is None or self._taken_on != self.feeder.bus.openings:
                     await self._take_over()
                 else:
                     self._digest(await self.feeder.status())
-                if self.status and self.status.running and not self.feeder.meter.running(self._heard_s - 0.5):
-                    self._digest(await self.feeder.stop())  # running on nobody's lease
+                if self.status and self.status.unasked:
+                    self._count_unasked()
+                    self._digest(await self.feeder.stop())
             except DeviceError as error:
                 self._missed(error)
 
@@ -81,6 +90,7 @@ class FeederWatch:
 
     async def clear(self, new_feeder: bool) -> None:
         """A person has freed the screw, or has fitted another feeder."""
+        await self.feeder.bus.booted()
         async with self._busy:
             self._book.memory.jammed, self._adopting = False, new_feeder
             self._book.save()
@@ -129,6 +139,10 @@ class FeederWatch:
             owner = self._owner_of(status.serial)
             whose = f"belongs to tank {owner}" if owner else "is not the one that fed this tank before"
             self._stranger = f"The feeder at {self.where} (serial {status.serial}) {whose}."
+        if not status.running:
+            self._stuck = False
+            self._alarm(AlarmKind.STUCK_ON, None)
+            self.unasked.at_rest()
         stalled = self.feeder.meter.take_stall()
         if (status.jammed or stalled) and not (memory.jammed or self._stranger):
             memory.jammed = True
@@ -143,12 +157,31 @@ class FeederWatch:
         self._alarm(AlarmKind.FEEDER, None)
         self.known.set()
 
+    def _count_unasked(self) -> None:
+        if not self._stranger:
+            self.unasked.running(self.feeder.meter.stopped_s, self.curve.fastest_g_s if self.curve else 0.0)
+
+    def _stuck_on(self) -> None:
+        self.status, self._stuck, self._misses, self._heard_s = None, True, 0, self._station.steady_s()
+        self._count_unasked()
+        self._alarm(AlarmKind.STUCK_ON, f"The feeder at {self.where} is running, and does not obey a stop.")
+        self._alarm(AlarmKind.FEEDER, None)
+        self.known.set()
+
     def _missed(self, error: DeviceError) -> None:
+        if isinstance(error, StuckOnError):
+            self._stuck_on()
+            return
         self._misses, self._silence = self._misses + 1, str(error)
         if self._misses >= UNSURE_AFTER_MISSES:
             self.status = None
             if self._station.steady_s() - self._heard_s >= LOST_AFTER_S:
-                self._alarm(AlarmKind.FEEDER, self.fault)
+                self.unasked.lost()
+                if self._stuck:
+                    silent = f"The feeder at {self.where} was stuck on, and now {self._silence}."
+                    self._alarm(AlarmKind.STUCK_ON, silent)
+                else:
+                    self._alarm(AlarmKind.FEEDER, self.fault)
                 self.known.set()
 
     def choose_curve(self) -> None:

@@ -48,7 +48,9 @@ class Tank:
         self.farm, self.book, self.station = farm, book, book.station
         self.name, self.config = book.tank, book.config
         self.tasks = Tasks()
-        sensors = [VibrationSensor(farm.bus_of(one), one.address) for one in self.config.vibration]
+        sensors = [
+            VibrationSensor(farm.bus_of(one), one.address, one.measure) for one in self.config.vibration
+        ]
         self.floats = Floats(self.station, self.name, sensors, self.tasks)
         self.ration = Ration(book, farm.water)
         self.advisers = Advisers(book, self.ration)
@@ -231,3 +233,5 @@ class Tank:
     async def close(self) -> None:
         await self.recorder.close()
         await self.tasks.cancel()
+        if self.watch:
+            self.watch.unasked.end()

@@ -234,11 +234,23 @@ class VirtualRelay(VirtualMotor):
         super().__init__(address)
         self.on_g_s = on_g_s
         self.overlaps = 0
+        self.stuck = False
+
+    def stick(self) -> None:
+        """It comes on, and ignores every command until `release`."""
+        self.turn(self.on_g_s, float("inf"))
+        self.stuck = True
+
+    def release(self) -> None:
+        self.stuck = False
+        self.turn(0, 0)
 
     def registers(self) -> Mapping[int, int]:
         return dict.fromkeys(range(8), 0) | {0: int(self.running)}
 
     def write(self, function: int, start: int, values: Sequence[int]) -> None:
+        if self.stuck:
+            return
         if start == 0x200:
             self.overlaps += self.running
             self.turn(self.on_g_s, values[0] / 10)

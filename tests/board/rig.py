@@ -8,7 +8,7 @@ import threading
 import time
 import tty
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from feedctl.devices.screw import Flag
@@ -18,6 +18,9 @@ HERTZ = 16_000_000
 USB, RS485 = 0, 1
 SWITCHES = {Flag.JAM: 1, Flag.HOPPER_LOW: 2, Flag.EMERGENCY_STOP: 4}  # D22-D24 are PA0-PA2
 BOOT_S = 0.05
+BOOTLOADER = "/usr/share/arduino/hardware/arduino/avr/bootloaders/stk500v2/stk500boot_v2_mega2560.hex"
+BOOT_ADDRESS = 0x3E000
+MCUSR, EXTERNAL_RESET = 0x54, b"\x02"
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,10 @@ def build(folder):
     return Build(
         library, folder, image_of(folder / "screw.hex", folder), int(symbols["timer0_millis"], 16) & 0xFFFF
     )
+
+
+def behind_bootloader(built, image):
+    return replace(built, image=image.ljust(BOOT_ADDRESS, b"\xff") + image_of(BOOTLOADER, built.folder))
 
 
 class _Pins(ctypes.Structure):
@@ -114,11 +121,49 @@ class Rig:
         self._c.rig_reset(self._rig)
         self.wait(BOOT_S)
 
+    def pull_reset_pin(self):
+        self._c.rig_reset(self._rig)
+        self._c.rig_poke(self._rig, MCUSR, EXTERNAL_RESET, 1)
+
     def hang(self):
         self._c.rig_hang(self._rig)
 
     def set_millis(self, millis):
         self._c.rig_poke(self._rig, self._built.millis_address, millis.to_bytes(4, "little"), 4)
+
+    @contextmanager
+    def on_usb(self, path):
+        """As `live`, but each opening of the port resets the chip, as the Mega's DTR line does."""
+        near, far = os.openpty()
+        tty.setraw(far)
+        path.symlink_to(os.ttyname(far))
+        os.close(far)  # so that `near` shows a hang-up while no program has the port open
+        port, done = select.poll(), threading.Event()
+        port.register(near, select.POLLIN)
+
+        def pump():
+            started_s = None
+            while not done.wait(0.001):
+                events = dict(port.poll(0)).get(near, 0)
+                if events & select.POLLHUP:
+                    started_s = None
+                    continue
+                if started_s is None:
+                    self.pull_reset_pin()
+                    started_s = time.monotonic() - self.now_s
+                behind_s = time.monotonic() - started_s - self.now_s
+                if (
+                    events and behind_s < 0.05
+                ):  # a byte arrives in the chip's time, however busy this machine is
+                    self.send(os.read(near, 4096))
+                self.wait(min(max(behind_s, 1e-5), 0.1))
+                if reply := self.received():
+                    os.write(near, reply)
+
+        with _running(pump, done):
+            yield path
+        path.unlink()
+        os.close(near)
 
     @contextmanager
     def live(self, path):
@@ -140,13 +185,19 @@ class Rig:
                 if reply := self.received():
                     os.write(near, reply)
 
-        thread = threading.Thread(target=pump)
-        thread.start()
-        try:
+        with _running(pump, done):
             yield path
-        finally:
-            done.set()
-            thread.join()
-            path.unlink()
-            os.close(near)
-            os.close(far)
+        path.unlink()
+        os.close(near)
+        os.close(far)
+
+
+@contextmanager
+def _running(pump, done):
+    thread = threading.Thread(target=pump)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

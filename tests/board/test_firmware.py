@@ -2,17 +2,14 @@
 
 import random
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 
 from board.master import UPTIME_S, lease, read, run_ms, status
-from board.rig import ROOT, RS485, USB, Rig, image_of, run
+from board.rig import BOOT_ADDRESS, ROOT, RS485, USB, Rig, behind_bootloader, run
 from feedctl.devices import modbus
 from feedctl.devices.screw import IDENTITY, SPEED, Flag
 
-BOOTLOADER = "/usr/share/arduino/hardware/arduino/avr/bootloaders/stk500v2/stk500boot_v2_mega2560.hex"
-BOOT_ADDRESS = 0x3E000
 LEASE = modbus.write_registers(1, SPEED, [255, 600]).frame
 
 
@@ -141,7 +138,7 @@ def test_mbpoll_reads_the_firmware_and_runs_its_motor(rig, tmp_path):
 
 
 def test_make_flash_loads_a_blank_mega_through_its_bootloader(built, tmp_path):
-    blank = replace(built, image=b"\xff" * BOOT_ADDRESS + image_of(BOOTLOADER, tmp_path))
+    blank = behind_bootloader(built, b"")
     with closing(Rig(blank, boot_address=BOOT_ADDRESS)) as rig:
         with rig.live(tmp_path / "arduino") as port:
             run("make", "-C", ROOT / "deploy/firmware", "flash", f"BUILD={built.folder}", f"PORT={port}")

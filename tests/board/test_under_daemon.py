@@ -2,10 +2,13 @@
 
 import asyncio
 import math
+import os
 import signal
+from contextlib import closing
 
 import pytest
 
+from board.rig import BOOT_ADDRESS, Rig, behind_bootloader
 from farmyard import LiveYard, in_real_time, until
 from feedctl.devices.screw import Flag
 
@@ -31,11 +34,11 @@ def port(rig, tmp_path):
         yield path
 
 
-async def started(rig, port):
+async def started(rig, port, **keys):
     yard = LiveYard(port.parent)
     yard.add_tank(motor=Screw(rig))
     # An emulator on a busy machine answers later than a chip would.
-    yard.settings["tanks"]["t1"]["feeder"] |= {"port": str(port), "reply_ms": 300}
+    yard.settings["tanks"]["t1"]["feeder"] |= {"port": str(port), "reply_ms": 300} | keys
     await yard.start()
     return yard
 
@@ -47,7 +50,7 @@ async def feed(yard, rig, grams):
 
 @in_real_time
 async def test_the_ledger_matches_the_pin_and_a_passing_jam_holds_until_resume(rig, port):
-    yard = await started(rig, port)
+    yard = await started(rig, port, boot_ms=0)
     assert rig.high_s == 0
     await feed(yard, rig, 6)
     meal = await yard.meal_ends(within_s=30, every_s=0.1)
@@ -70,7 +73,7 @@ async def test_the_ledger_matches_the_pin_and_a_passing_jam_holds_until_resume(r
 
 @in_real_time
 async def test_the_pin_drops_within_a_second_of_a_frozen_or_killed_daemon(rig, port):
-    yard = await started(rig, port)
+    yard = await started(rig, port, boot_ms=0)
     for count, how in enumerate([signal.SIGSTOP, signal.SIGKILL], 1):
         await feed(yard, rig, 40)
         await asyncio.sleep(0.7)  # longer than one lease, so it has been renewed
@@ -85,3 +88,16 @@ async def test_the_pin_drops_within_a_second_of_a_frozen_or_killed_daemon(rig, p
             await yard.meal_ends(count, within_s=10, every_s=0.1)
     assert await yard.cli("halt") == (0, "t1: stopped\n", "")
     assert sum(meal.grams for meal in yard.meals()) >= 0.99 * Screw(rig).grams
+
+
+@pytest.mark.parametrize("start", range(int(os.environ.get("FEEDCTL_STARTS", "1"))))
+@in_real_time
+async def test_a_mega_that_is_reset_into_its_bootloader_by_the_port_feeds_and_halts(built, tmp_path, start):
+    rig = Rig(behind_bootloader(built, built.image), boot_address=BOOT_ADDRESS)
+    with closing(rig), rig.on_usb(tmp_path / "arduino") as port:
+        yard = await started(rig, port)
+        await feed(yard, rig, 2)
+        meal = await yard.meal_ends(within_s=30, every_s=0.1)
+        assert (meal.reason, Screw(rig).grams) == ("ration given", pytest.approx(2, rel=0.1))
+        await yard.stop()
+        assert await yard.cli("halt") == (0, "t1: stopped\n", "")

@@ -157,7 +157,10 @@ async def test_the_tap_test_names_a_dead_axis(tmp_path):
     await process.stderr.readuntil(b"X axis")
     sensor.sample = lambda: (300, 2, 150)
     output, errors = await process.communicate()
-    assert output.decode() == "The quiet level is 3 µm.\nX: answers\nY: NO ANSWER\nZ: answers\n"
+    assert (
+        output.decode()
+        == "The quiet level is 3 µm.\nX: answers\nY: NO ANSWER\nZ: answers\nSlow waves: felt\n"
+    )
     assert (process.returncode, b"axis Y did not answer" in errors) == (1, True)
 
 

@@ -65,7 +65,7 @@ async def test_a_port_that_hangs_as_it_opens_holds_up_no_other_tank(tmp_path):
     yard.host.open_port = lambda name, baud: (
         asyncio.Future() if "t1-" in Path(name).name else opener(name, baud)
     )
-    async with asyncio.timeout(1.5):
+    async with asyncio.timeout(1.5 + 2):  # its own feeder takes 2 s to boot
         await yard.start()
         await yard.ask("feed", tank="t2")
         await until(lambda: other.running)

@@ -4,7 +4,7 @@ import asyncio
 import struct
 from contextlib import suppress
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pymodbus.framer import FramerRTU
 
@@ -74,7 +74,7 @@ def test_no_status_passes_for_a_screws_without_its_identity_nor_takes_grams_back
 
 
 @seeded
-@given(st.integers(1, 32), st.binary(min_size=4, max_size=4))
+@given(st.integers(1, 8), st.binary(min_size=4, max_size=4))
 def test_a_relay_reads_its_own_channel(channel, coils):
     async def running():
         return (await Relay(AnsweringBus(coils), 1, channel).status()).running
@@ -86,6 +86,7 @@ def test_a_relay_reads_its_own_channel(channel, coils):
 @given(st.sampled_from(sorted(PRESETS)), st.binary(min_size=12, max_size=12) | st.just(b"\xff" * 12))
 def test_any_registers_give_a_probes_quantities_and_only_a_finite_one_is_plausible(preset, data):
     probe = ProbeConfig.model_validate({"preset": preset, "port": "bus"})
+    assume(any(data) or probe.start_at is None)
     values = asyncio.run(read_probe(AnsweringBus(data), probe))
     assert values.keys() == probe.registers.keys()
     assert all(abs(value) < 1000 for quantity, value in values.items() if quantity.plausible(value))

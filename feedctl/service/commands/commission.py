@@ -104,7 +104,7 @@ class ForOneSensor(OnTheBoard):
 
 
 class Listen(ForOneSensor):
-    """The sensor's samples over the next seconds."""
+    """The sensor's displacement and acceleration over the next seconds."""
 
     changes: ClassVar[bool] = False
     seconds: Annotated[float, Field(ge=1, le=25)]
@@ -113,10 +113,11 @@ class Listen(ForOneSensor):
         one = self.float_of(farm)
         await asyncio.sleep(self.seconds)
         ticks = list(farm.tank(self.tank).floats.recent)[-round(self.seconds / TICK_S) :]
-        samples = [sample for tick in ticks if (sample := tick[self.sensor - 1])]
-        if len(samples) < len(ticks) / 2:
+        heard = sum(tick[self.sensor - 1] is not None for tick in ticks)
+        if heard <= len(ticks) / 2:
             raise RefusedError(f"the sensor at {one.where} is lost: {one.problem}; check its cable and power")
-        return {"samples": samples}
+        samples = list(one.sensor.recent)[-heard:]
+        return {measure: [sample[measure] for sample in samples] for measure in samples[0]}
 
 
 class SetSensor(ForOneSensor):
