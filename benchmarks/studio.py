@@ -26,7 +26,10 @@ class Studio:
             *(sys.executable, "-m", __name__, pipe), cwd=ROOT, stdout=asyncio.subprocess.PIPE
         )
         url = (await self._process.stdout.readline()).decode().strip()
-        self.keys = {"camera": {"source": url}, "microphone": {"device": str(pipe)}}  # of a tank's config
+        self.keys = {
+            "camera": {"source": url, "region": [0, 0, 1, 1]},
+            "microphone": {"device": str(pipe)},
+        }  # of a tank's config
         return self
 
     def hang(self, hung: bool) -> None:

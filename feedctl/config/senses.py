@@ -7,6 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, SecretStr, ValidationInfo,
 
 from feedctl.config.fields import Number, Section, TimeOfDay, beside_config
 
+WHOLE_FRAME = (0.0, 0.0, 1.0, 1.0)
+
 
 def _source(value: object, info: ValidationInfo) -> str:
     """Always a ValueError of our own, because pydantic's would quote the value, password and all."""
@@ -37,7 +39,7 @@ Window = Annotated[tuple[TimeOfDay, TimeOfDay], BeforeValidator(_pair), AfterVal
 
 class CameraConfig(Section):
     source: Annotated[SecretStr, BeforeValidator(_source)]  # a number, a device, an address or a video file
-    region: tuple[Number, Number, Number, Number] = (0, 0, 1, 1)
+    region: tuple[Number, Number, Number, Number] | None = None  # with none, no picture is recorded
 
     @model_validator(mode="before")
     @classmethod
@@ -48,7 +50,7 @@ class CameraConfig(Section):
 
     @model_validator(mode="after")
     def _region_is_a_box(self) -> Self:
-        left, top, right, bottom = self.region
+        left, top, right, bottom = self.region or WHOLE_FRAME
         if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
             raise ValueError(
                 "region is [left, top, right, bottom], each from 0 to 1 of the frame and not in pixels"

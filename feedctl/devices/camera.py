@@ -1,6 +1,7 @@
 """The newest frame of a USB camera, a network camera or a video file."""
 
 import math
+import os
 import threading
 import time
 from dataclasses import dataclass, replace
@@ -14,7 +15,13 @@ from feedctl.errors import FeedctlError
 from feedctl.inference.media import Pixels, is_dark
 
 FROZEN_S = 5.0  # longer than from one key frame of a still scene to the next
-USB_MODE = {cv2.CAP_PROP_FRAME_WIDTH: 640, cv2.CAP_PROP_FRAME_HEIGHT: 480, cv2.CAP_PROP_FPS: 10}
+USB_MODE = {
+    # OpenCV would choose uncompressed YUYV, and two cameras that send that do not fit on one USB 2 hub.
+    cv2.CAP_PROP_FOURCC: cv2.VideoWriter.fourcc(*"MJPG"),
+    cv2.CAP_PROP_FRAME_WIDTH: 640,
+    cv2.CAP_PROP_FRAME_HEIGHT: 480,
+    cv2.CAP_PROP_FPS: 10,
+}
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,8 @@ class Camera(Stream):
             video = cv2.VideoCapture(
                 int(self.source) if self.source.isdecimal() else self.source, cv2.CAP_V4L2
             )
+            if not video.isOpened():
+                raise FeedctlError(self._why_not_opened())
             for setting, value in USB_MODE.items():
                 video.set(setting, value)
         elif self._file and not Path(self.source).exists():
@@ -79,6 +88,15 @@ class Camera(Stream):
             raise FeedctlError("cannot be opened; check its cable, its address and its password")
         return video
 
+    def _why_not_opened(self) -> str:
+        """OpenCV gives no cause, so the system is asked."""
+        path = f"/dev/video{self.source}" if self.source.isdecimal() else self.source
+        try:
+            os.close(os.open(path, os.O_RDWR | os.O_NONBLOCK))
+        except OSError as error:
+            return f"cannot be opened ({error.strerror}); `ls /dev/v4l/by-path` lists the cameras"
+        return "is busy, or is not a camera, as a board's video decoder is not; name it by /dev/v4l/by-path"
+
     def _follow(self, video: cv2.VideoCapture) -> None:
         frame_s = 1 / min(max(video.get(cv2.CAP_PROP_FPS), 1), 60) if self._file else 0
         played = False
@@ -87,6 +105,8 @@ class Camera(Stream):
             if not video.grab():
                 if self._file and played:
                     return  # and round again
+                if self._usb and not played:
+                    raise FeedctlError("opens but sends no picture; it is in use, or its USB hub is too busy")
                 raise FeedctlError("stopped sending pictures")
             if self._wanted.is_set() and (decoded := video.retrieve())[0]:
                 self._keep(np.asarray(decoded[1], np.uint8))

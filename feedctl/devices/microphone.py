@@ -1,6 +1,7 @@
 """The last seconds of a microphone or a hydrophone, or of a sound file or pipe."""
 
 import math
+import re
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -15,11 +16,31 @@ from feedctl.inference.session import Floats
 
 BLOCK_S = 0.1
 LAG_S = 1.0  # how far back a clip can end, to meet its frame
+ALSA = Path("/proc/asound")
+
+
+def card_named(name: str) -> int | None:
+    """The number of the one sound card that can record and has this number, name or USB socket.
+
+    ALSA is asked, because PortAudio has numbers of its own and leaves out the cards that are in use.
+    """
+    if name.isdecimal():
+        return int(name)
+    if not (ALSA / "pcm").exists():
+        return None
+    cards = dict(re.findall(r"^ ?(\d+) (\[.*\n.*)", (ALSA / "cards").read_text("utf-8", "replace"), re.M))
+    inputs = re.findall(r"^0?(\d+)-\d+:(.*): capture", (ALSA / "pcm").read_text("utf-8", "replace"), re.M)
+    wanted = name.lower() + "," * bool(re.fullmatch(r"usb-\S*\d", name))  # socket 1.2 is not socket 1.2.1
+    found = sorted({card for card, words in inputs if wanted in (cards.get(card, "") + words).lower()})
+    if len(found) > 1:
+        places = [(re.findall(r" at (usb-[^,]+),", cards[card]) or [card])[0] for card in found]
+        raise FeedctlError(f"matches {len(found)} sound cards; name one of {', '.join(places)}")
+    return int(found[0]) if found else None
 
 
 class Microphone(Stream):
     def __init__(self, source: str, clip_s: float) -> None:
-        """`source` is a path, "default", or a sound card's number or part of its name."""
+        """`source` is a path, "default", or a sound card's USB socket, number or part of its name."""
         super().__init__(source)
         self._clip_blocks = math.ceil(clip_s / BLOCK_S)
         self._blocks: deque[tuple[float, Floats]] = deque(maxlen=self._clip_blocks + round(LAG_S / BLOCK_S))
@@ -54,9 +75,11 @@ class Microphone(Stream):
             import sounddevice
         except OSError as error:
             raise FeedctlError("needs PortAudio: run `apt install libportaudio2`") from error
-        device = (
-            int(self.source) if self.source.isdecimal() else None if self.source == "default" else self.source
-        )
+        device = None if self.source == "default" else self.source
+        if device and (card := card_named(device)) is not None:
+            inputs = [one["name"] for one in sounddevice.query_devices() if one["max_input_channels"]]
+            if not (device := next((name for name in inputs if f"(hw:{card}," in name), None)):
+                raise FeedctlError("is missing or in use; `arecord -l` lists the sound cards")
         try:
             with sounddevice.InputStream(
                 device=device, channels=1, dtype="float32", latency="high"

@@ -44,6 +44,7 @@ feeder = {{ port = "{name}-feeder", full_speed_g_s = 5.0 }}
 """
 SENSES = """\
 camera.source = "{setup.camera}"
+camera.region = [0, 0, 1, 1]
 microphone.device = "./microphone.wav"
 models = {{ hunger = "active", audiovisual = "active" }}
 """

@@ -74,3 +74,12 @@ def test_the_installer_refuses_what_it_does_not_know(arguments, message, tmp_pat
     result = subprocess.run([INSTALLER, *arguments], capture_output=True, text=True, cwd=tmp_path)
     assert result.returncode != 0
     assert message in result.stderr
+
+
+def test_the_battery_clock_is_read_by_its_own_name_before_feedctl_starts():
+    unit = ROOT / "deploy/feedctl-clock.service"
+    result = run("systemd-analyze", "verify", unit)
+    assert (result.returncode, "feedctl" in result.stderr) == (0, False)
+    link = re.search(r'rtc-ds1307.*SYMLINK\+="(\w+)"', (ROOT / "deploy/70-feedctl.rules").read_text())[1]
+    assert {f"Requires=dev-{link}.device", "Before=feedctl.service"} <= set(unit.read_text().splitlines())
+    assert set(re.findall(r"hwclock --rtc (\S+)", unit.read_text())) == {f"/dev/{link}"}

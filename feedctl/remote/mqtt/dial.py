@@ -20,6 +20,7 @@ CONNECT_S = 5.0
 KEEPALIVE_S = 15  # a dead link is given up within twice this, so no request on it is older
 MAX_UNANSWERED = 1000  # QoS 1 messages, which paho would otherwise hold without limit
 MAX_PACKET_BYTES = 256 * 1024  # an MQTT 5 broker keeps larger messages from us
+STRICT_X509_ERRORS = range(78, 95)  # OpenSSL's codes for the checks that Python 3.13 turns on
 
 
 class Cause(StrEnum):
@@ -123,6 +124,12 @@ def _without_delay(opened: object) -> None:
 def _explain(config: MqttConfig, error: OSError) -> tuple[Cause, str]:
     if isinstance(error, ssl.SSLCertVerificationError):
         why = error.verify_message.rstrip(".")
+        if error.verify_code in STRICT_X509_ERRORS:
+            return Cause.CERTIFICATE, (
+                f"has a certificate that fails the stricter checks of Python 3.13 and later ({why}); make the "
+                "authority again with `-addext keyUsage=critical,keyCertSign`, and sign the broker's "
+                "certificate with subjectAltName and authorityKeyIdentifier"
+            )
         return Cause.CERTIFICATE, f"has a certificate that is not trusted ({why}); check ca_file and host"
     if isinstance(error, socket.gaierror):
         return Cause.UNREACHABLE, "cannot be found by that name; check host, and the network"

@@ -91,7 +91,7 @@ async def _senses(tank: Tank) -> list[Finding]:
     ):
         await asyncio.sleep(0.2)
     states = {AlarmKind.CAMERA: senses.latest.camera, AlarmKind.MICROPHONE: senses.latest.microphone}
-    return [
+    findings = [
         Finding.of(
             f"{tank.name} {kind}",
             state is InputState.OK,
@@ -101,6 +101,11 @@ async def _senses(tank: Tank) -> list[Finding]:
         for kind, state in states.items()
         if state is not InputState.ABSENT
     ]
+    if tank.config.camera and not tank.config.camera.region and tank.station.config.recording.enabled:
+        words = "It has no region, so none of its pictures are recorded."
+        advice = "Set region to the part of the picture that shows only the tank."
+        findings.append(Finding(f"{tank.name} camera region", Result.WARN, words, advice))
+    return findings
 
 
 def _models(tank: Tank) -> list[Finding]:

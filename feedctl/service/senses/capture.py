@@ -7,6 +7,7 @@ import time
 
 import cv2
 
+from feedctl.config.senses import WHOLE_FRAME
 from feedctl.devices.camera import Camera
 from feedctl.devices.microphone import Microphone
 from feedctl.devices.stream import InputState
@@ -34,7 +35,7 @@ class Capture:
                     self._models[name], hearing = model, model.hearing or hearing
             except FeedctlError as error:
                 self._unloaded[name] = str(error)
-        self._camera = Camera(setup.camera, setup.region) if setup.camera else None
+        self._camera = Camera(setup.camera, setup.region or WHOLE_FRAME) if setup.camera else None
         self._microphone = Microphone(setup.microphone, hearing.clip_s) if setup.microphone else None
         self._devices = {"camera": self._camera, "microphone": self._microphone}
         for device in filter(None, self._devices.values()):
@@ -67,6 +68,7 @@ class Capture:
         if self._camera and question.then_rest and frame and microphone is not InputState.STARTING:
             self._camera.rest()
         side_px, audio = self._setup.glimpse_px, self._setup.glimpse_audio
+        recorded = pixels if self._setup.region else None  # the whole picture may have people in it
         return Reading(
             camera=camera,
             microphone=microphone,
@@ -75,7 +77,7 @@ class Capture:
             model_ms=model_ms,
             late=late,
             jpeg=thumbnail(frame.pixels) if frame else None,
-            glimpse=glimpse_files(pixels, sound, side_px, audio) if question.glimpse else {},
+            glimpse=glimpse_files(recorded, sound, side_px, audio) if question.glimpse else {},
             age_s=max(0.0, time.monotonic() - until_s),
         )
 

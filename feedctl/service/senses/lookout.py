@@ -26,7 +26,7 @@ def setup_of(book: Book, hunger: Path | None = None, audiovisual: Path | None = 
     recording = book.station.config.recording
     return Setup(
         camera=camera.source.get_secret_value() if camera else None,
-        region=camera.region if camera else (0, 0, 1, 1),
+        region=camera.region if camera else None,
         microphone=microphone.device if microphone else None,
         hunger_model=hunger,
         audiovisual_model=audiovisual,

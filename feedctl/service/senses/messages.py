@@ -16,7 +16,7 @@ class Setup(Message):
     """Sent down the socket, since a command line would show the camera's password to every user."""
 
     camera: str | None = Field(default=None, repr=False)  # a number, /dev/…, a URL or a video file
-    region: tuple[float, float, float, float] = (0, 0, 1, 1)  # left, top, right, bottom
+    region: tuple[float, float, float, float] | None = None  # left, top, right, bottom
     microphone: str | None = None  # "default", a card's number or part of its name, or a path with a /
     hunger_model: Path | None = None  # None is the shipped one
     audiovisual_model: Path | None = None
