@@ -1,11 +1,14 @@
 """`feedctl check`: a pass or a fail for everything that a meal depends on, each failure with its fix."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from feedctl.cli.client import ask
 from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, print_findings
+from feedctl.cli.prompts import confirm
+from feedctl.cli.records import Sure
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.findings import Finding, Result
 from feedctl.errors import FeedctlError
@@ -16,12 +19,22 @@ if TYPE_CHECKING:
 BENCH_S = 0.5
 
 
-def check(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+def check(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False, sure: Sure = False) -> None:
     """Check the config and try each device, through the daemon if one is running."""
     from feedctl.config import load_config
 
     farm = load_config(config)
-    print_findings([Finding("config", Result.PASS, str(config)), *_findings(config, farm)], json)
+    doubted = list(_doubted_figures(config, farm, sure))
+    print_findings([Finding("config", Result.PASS, str(config)), *doubted, *_findings(config, farm)], json)
+
+
+def _doubted_figures(path: Path, farm: "Config", sure: bool) -> Iterator[Finding]:
+    figures = {name: asdict(tank.figures) for name, tank in farm.tanks.items()}
+    for name, doubt in ask(path, "check-figures", "ledger", tanks=figures, sure=sure)["doubts"].items():
+        if confirm(f"{name}: {doubt}\nIs that right?"):
+            ask(path, "check-figures", "ledger", tanks={name: figures[name]}, sure=True)
+        else:
+            yield Finding(f"{name} figures", Result.FAIL, doubt, AlarmKind.DOUBT.advice)
 
 
 def _findings(path: Path, farm: "Config") -> Iterator[Finding]:

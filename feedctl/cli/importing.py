@@ -101,16 +101,12 @@ def import_(
 
 def _store(config: Path, farm: "Config", tank: str, file: Path, log: "Log", sure: bool) -> Any:
     """The readings are written from here, so that a long log never holds up the daemon."""
-    from feedctl.control.intake import HISTORY_DAYS
     from feedctl.store.ledger import new_id
     from feedctl.store.readings import add_readings, undo_readings
 
     today, import_id = datetime.now(farm.timezone).date(), new_id()
     records = list(_stock_records(log, today))
-    feeds = (_daily(log, quantity) for quantity in log.series.keys() & {Quantity.FEED, Quantity.EATEN})
-    recent_g = [grams for feed in feeds for day, grams in feed if (today - day).days <= HISTORY_DAYS]
-    most_g = max(recent_g, default=0)
-    ask_to_record(config, "check-import", sure, _hint(log), tank=tank, stock=records, most_feed_g=most_g)
+    ask_to_record(config, "check-import", sure, _hint(log), tank=tank, stock=records)
     series = {quantity: (one.time_s, one.values) for quantity, one in log.series.items()}
     changed = add_readings(farm.state_dir, tank, farm.timezone, series, import_id)
     entry = {"id": import_id, "file": file.name, "readings": changed}
@@ -127,10 +123,6 @@ def _hint(log: "Log") -> str:
     return f" It read {', '.join(read)}; --column 'NAME=ignore' leaves one out." if read else ""
 
 
-def _daily(log: "Log", quantity: Quantity) -> Iterator[tuple[date, float]]:
-    return zip(*(column.tolist() for column in log.daily(quantity)), strict=True)
-
-
 def _stock_records(log: "Log", today: date) -> Iterator[dict[str, object]]:
     """A count or a weight that is only repeated down a column is recorded once."""
     for quantity, change in STOCK.items():
@@ -139,7 +131,7 @@ def _stock_records(log: "Log", today: date) -> Iterator[dict[str, object]]:
         # Beside deaths, a count that stays the same says that they were made up for.
         every_day = quantity is Quantity.COUNT and Quantity.DEATHS in log.series
         no_news = 0.0 if quantity.adds_up else None
-        for day, value in _daily(log, quantity):
+        for day, value in zip(*(column.tolist() for column in log.daily(quantity)), strict=True):
             if day <= today and (every_day or value != no_news):
                 yield {"day": day.isoformat(), "change": change, "value": value}
             if not quantity.adds_up:

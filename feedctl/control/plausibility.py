@@ -19,16 +19,14 @@ WEIGHT_RATIO = 2.5  # allows for a poor sample, or an opening weight that was a 
 FASTEST_GROWTH = 0.06  # of the cube root of the weight in g, a day: 150 g to 360 g in a month
 DEATHS_SHARE = 0.25
 MANY_DEATHS, MANY_DEATHS_SHARE = 100, 0.1
-REMNANT_SHARES = (
-    0.03,
-    0.2,
-)  # a harvest that leaves less is a full one, and one that leaves more is a partial one
+# A harvest that leaves under the first share is a full one, and one that leaves over the second is a partial one.
+REMNANT_SHARES = 0.03, 0.2
 RESTOCK_BIOMASS_RATIO = 4
 OWN_OVER_TABLE, OWN_UNDER_TABLE = 4, 6
 FRY_G, FRY_ALLOWANCE = 10, 3  # fry eat several times the share that a table gives its smallest fish
 FRACTIONS_UNDER_TABLE = 30
 RATION_RATIO = 5
-LOGGED_FEED_CAPS = 4
+HAND_FEED_RATIONS = 1.5
 HOPPER_SHARES = 0.005, 1.2
 REFILL_RATIO, REFILL_DAYS = 5, 60
 KG_FOR_G = 500
@@ -75,16 +73,20 @@ def question(doubts: Sequence[str], before: Basis, after: Basis) -> str | None:
     """The doubts, and what the change would do to the ration."""
     if not doubts:
         return None
-    told = [
-        *doubts[:MOST_TOLD],
-        *[f"{len(doubts) - MOST_TOLD} more are in doubt."] * (len(doubts) > MOST_TOLD),
-    ]
+    told = list(doubts[:MOST_TOLD])
+    if len(doubts) > MOST_TOLD:
+        told.append(f"And {len(doubts) - MOST_TOLD} more.")
     old, new = before.plan, after.plan
     effect = f"go from {mass(old.ration_g)} to {mass(new.ration_g)}"
     effect += f", and its cap from {mass(old.cap_g)} to {mass(new.cap_g)}"
     if (old.ration_g, old.cap_g) == (new.ration_g, new.cap_g):
         effect = f"be {mass(new.ration_g)}, by {new.source}"
     return f"{' '.join(told)} The day's ration would {effect}."
+
+
+def stock_question(before: Basis, records: Sequence[StockRecord]) -> str | None:
+    after = before.with_records(records)
+    return question(stock_doubts(before, after), before, after)
 
 
 def stock_doubts(before: Basis, after: Basis) -> list[str]:
@@ -192,18 +194,10 @@ def decimal_count_doubt(count: int) -> str:
     return f"fish_count has a decimal point, and is read as {count} fish; write {count} or {1000 * count}."
 
 
-def logged_feed_doubts(most_g: float, after: Basis) -> list[str]:
-    """A log's recent feed sets the intake that is expected, which can raise the ration."""
-    if not most_g > LOGGED_FEED_CAPS * after.plan.cap_g > 0:
-        return []
-    return [
-        f"The log has {mass(most_g)} of feed on one day, {_times(most_g / after.plan.cap_g)} the day's cap."
-    ]
-
-
 def hand_feed_question(grams: float, fed_today_g: float, plan: DayPlan) -> str | None:
     left_g = plan.cap_g - fed_today_g - grams
-    if plan.ration_g / KG_FOR_G <= grams and (grams <= plan.ration_g or left_g >= 0):
+    most_g = plan.ration_g * (HAND_FEED_RATIONS if left_g >= 0 else 1)
+    if plan.ration_g / KG_FOR_G <= grams <= most_g:
         return None
     size = (
         f"{_times(grams / plan.ration_g)} the day's ration of {mass(plan.ration_g)}" if plan.ration_g else ""

@@ -49,6 +49,7 @@ SLIPS = [
     ("stock", {"change": "harvest", "count": 900}, "leaves 100 of the 1,000"),
     ("stock", {"change": "restock", "count": 500, "weight_g": 1500}, "6 times the biomass"),
     ("hand-feed", {"grams": 8000}, "leave nothing of the day's cap"),
+    ("hand-feed", {"grams": 6000}, "leave 600 g of the day's cap"),
     ("hand-feed", {"grams": 1.5}, "1/2,200 of the day's ration"),
     ("refill", {"grams": 50_000}, "10 times the 5,000 g that the hopper holds"),
     ("refill", {"grams": 5}, "1/1,000 of the 5,000 g"),
@@ -169,3 +170,18 @@ async def test_the_command_line_asks_a_person_and_tells_a_script_of_the_flag(tmp
     (entry,) = await yard.json("records")
     assert (await yard.json("undo", entry["id"]))["fish_weight_g"] == 2
     assert daily_figures(yard.state_dir, "t1") == {}
+
+
+@in_real_time
+async def test_check_fails_on_a_doubtful_edit_before_it_is_loaded_until_it_is_confirmed(tmp_path):
+    yard = LiveYard(tmp_path)
+    yard.add_tank(fish_count=5000, daily_ration_g=None)
+    await yard.start()
+    yard.settings["tanks"]["t1"]["fish_count"] = Written("5.000")
+    yard.write_config()
+    status, output, _ = await yard.cli("check")
+    assert (status, "FAIL  t1 figures: fish_count has a decimal point" in output) == (1, True)
+    assert "t1 figures" not in (await yard.cli("check", "--sure"))[1]
+    await yard.stop()
+    await yard.start()
+    assert (await yard.json("status"))["tanks"]["t1"]["fish_count"] == 5

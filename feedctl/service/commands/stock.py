@@ -88,9 +88,7 @@ class RecordStock(Record):
             )
         if (other := farm.tank(self.to or "") if change is Change.MOVED_OUT else None) is tank:
             raise BadValueError("fish cannot move to the tank that they are in")
-        before = basis_of(tank.book)
-        after = before.with_records([record])
-        self.stop_unless_sure(plausibility.question(plausibility.stock_doubts(before, after), before, after))
+        self.stop_unless_sure(plausibility.stock_question(basis_of(tank.book), [record]))
         enter_stock(tank.book, record, self._origin)
         if other:
             arrival = replace(record, id=record.id + ARRIVAL, tank=other.name, change=Change.MOVED_IN)
@@ -109,7 +107,6 @@ class CheckImport(Record):
 
     reach: ClassVar[Reach] = Reach.BOARD
     stock: list[LoggedStock]
-    most_feed_g: float = 0  # on one of the log's recent days
 
     async def run(self, farm: Farm) -> Json:
         await self.checked(farm.tank(self.tank).book, new_id())
@@ -133,12 +130,7 @@ class CheckImport(Record):
                 entered_s = now_s + (change is Change.COUNT)  # a day's count already allows for its deaths
                 record = StockRecord(new_id(), book.tank, logged.day, change, entered_s, *figures)
                 records.append(replace(record, imported=True, import_id=import_id))
-        before = basis_of(book)
-        after = before.with_records(records)
-        doubts = plausibility.stock_doubts(before, after) + plausibility.logged_feed_doubts(
-            self.most_feed_g, after
-        )
-        self.stop_unless_sure(plausibility.question(doubts, before, after))
+        self.stop_unless_sure(plausibility.stock_question(basis_of(book), records))
         return records
 
 
