@@ -10,6 +10,7 @@ from farmyard import Yard, hurried
 from feedctl.control.dose import dose_within, is_whole, largest_whole_g
 from feedctl.control.plan import MealPlan
 from feedctl.control.reasons import Reason
+from feedctl.control.records import Kind
 from feedctl.errors import FeedctlError
 from feedctl.sim.devices import VirtualRelay, VirtualScrew
 
@@ -135,3 +136,24 @@ async def test_check_fails_a_ration_or_a_schedule_that_cannot_be_kept(tmp_path, 
     await asyncio.sleep(1)
     failed = [one["words"] for one in (await yard.ask("try-devices"))["findings"] if one["result"] == "fail"]
     assert [words in one for one in failed] == [True] * bool(words)
+
+
+@hurried
+async def test_a_hand_feed_recorded_after_a_small_meal_clears_poor_appetite(tmp_path):
+    yard = Yard(tmp_path)
+    yard.add_tank(policy="timer", vibration=[])
+    await yard.start()
+    book, sensed = yard.daemon.farm.tanks["t1"].book, {"share": 1.0, "ration_g": 140, "ordinary": True}
+    for grams in 120, 120, 120, 120, 40:
+        await yard.pass_time(24 * HOUR, step_s=12 * HOUR)
+        now = book.station.now()
+        book.write(
+            book.new_meal(Kind.COMMAND, now, grams=grams, ended_s=now.wall_s, reason=Reason.FULL, **sensed)
+        )
+    await asyncio.sleep(2)
+    assert yard.alarms() == {"poor_appetite"}
+    await yard.ask("hand-feed", tank="t1", grams=80)
+    await asyncio.sleep(2)
+    assert yard.alarms() == set()
+    await yard.pass_time(24 * HOUR, step_s=12 * HOUR)
+    assert (await yard.status())["expected_today_g"] == 120
