@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 TEST_PACKAGES := arduino-core-avr avr-libc avrdude chromium fonts-dejavu-core gcc gcc-avr libelf-dev \
-	libportaudio2 libsimavr-dev mbpoll mosquitto openssl shellcheck systemd udev
+	libportaudio2 libsimavr-dev mbpoll mosquitto mosquitto-clients openssl shellcheck systemd udev
 
 # pip compiles nothing, to be quick, so Python must keep what it compiles or do it again in every process.
 unexport PYTHONDONTWRITEBYTECODE
