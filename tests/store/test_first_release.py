@@ -111,3 +111,11 @@ async def test_a_daemon_goes_on_with_its_pause_treatment_calibration_and_model(f
     assert farm.screw.grams == pytest.approx(meal["grams"], rel=0.03)
     assert 30 < farm.screw.grams <= 35
     assert farm.relay.grams == 0
+
+
+def test_its_records_are_listed_and_each_can_be_undone(folder):
+    listed = prints(folder, "records")
+    assert {one["kind"] for one in listed} == {"stock", "hand feed", "refill", "treatment"}
+    for one in listed:
+        prints(folder, f"undo {one['id']}")
+    assert [one["undone"] for one in prints(folder, "records")] == [True] * len(listed)
