@@ -1,9 +1,7 @@
 """The training loop: one process or several, on a GPU when there is one."""
 
-import ctypes
 import json
 import math
-import platform
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -77,8 +75,8 @@ def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
     else:
         history, best = History(_validate(loss, job, weights, accelerator)), _copy(network)
     shared_loss = accelerator.prepare_model(loss)
-    mixed = recipe.bfloat16 and _has_bfloat16(accelerator.device)
-    _keep_freed_memory()
+    on_gpu = accelerator.device.type == "cuda"
+    mixed = recipe.bfloat16 and on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
     steps = max(1, len(rows) // max(recipe.batch, accelerator.num_processes))
     with tqdm(
         desc=job.title,
@@ -188,21 +186,6 @@ def _learning_rate(recipe: Recipe, progress: float) -> float:
     if not recipe.cosine:
         return recipe.learning_rate
     return recipe.learning_rate * min(progress / WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Whether it is done in hardware. Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
-
-
-def _keep_freed_memory() -> None:
-    """glibc gives large tensors back to the kernel after every step, and faulting them in again is slow."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2**30)
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
 
 
 def _copy(network: nn.Module) -> dict[str, Tensor]:

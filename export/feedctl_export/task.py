@@ -27,7 +27,7 @@ class Recipe:
     patience: int = 10  # epochs without a better validation loss before training stops
     cosine: bool = True  # warm up, then decay; otherwise the rate is constant
     held_out: float = 0.2
-    bfloat16: bool = False  # train in mixed precision, where the processor has instructions for it
+    bfloat16: bool = False  # train in mixed precision, on a GPU that can
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
-from scipy.optimize import least_squares
 
 from feedctl.control.curve import FULL_SPEED, FeederCurve
+from feedctl.control.least_squares import Floats, least_squares
 from feedctl.errors import BadValueError
 
 WANTED_RUNS = 6  # that gave feed
@@ -90,13 +89,37 @@ def doubtful(runs: Sequence[Run]) -> tuple[Run, float] | None:
 
 def _fit(runs: Sequence[Run]) -> tuple[float, PowerLaw]:
     speeds, rates = np.array([[run.speed, run.rate_g_s] for run in runs]).T
-    weights = 1 / np.maximum(rates, 0.3 * np.median(rates))
-    fit = least_squares(
-        lambda p: (p[0] * ((speeds - p[1]).clip(0) / speeds.max()) ** p[2] - rates) * weights,
-        [rates.max(), speeds.min() / 2, 1.0],
-        bounds=([0, -FULL_SPEED / 4, 0.4], [np.inf, speeds.min(), 2.5]),
+    top_speed, top_g_s = speeds.max(), rates.max()
+    x, y = speeds / top_speed, rates / top_g_s
+    weights = 1 / np.maximum(y, 0.3 * np.median(y))
+
+    def power_law(p: Floats) -> tuple[Floats, Floats]:
+        gain, dead_band, bend = p
+        over = x - dead_band
+        shape = over**bend
+        slopes = [shape, -gain * bend * shape / over, gain * shape * np.log(over)]
+        return (y - gain * shape) * weights, (np.array(slopes) * weights).T
+
+    low, high = np.array([0, -FULL_SPEED / 4 / top_speed, 0.4]), np.array([np.inf, x.min() - 1e-9, 2.5])
+    error, (gain, dead_band, bend) = least_squares(power_law, np.array([1, x.min() / 2, 1]), low, high)
+    return error, PowerLaw(gain * top_g_s / top_speed**bend, dead_band * top_speed, bend)
+
+
+def _interpolate(at: Floats, x: Floats, y: Floats) -> Floats:
+    """PCHIP: a piecewise cubic through rising points, which never overshoots them (Fritsch and Butland)."""
+    widths = np.diff(x)
+    secants = np.diff(y) / widths
+    left, right = 2 * widths[1:] + widths[:-1], widths[1:] + 2 * widths[:-1]
+    inner = (left + right) / (left / secants[:-1] + right / secants[1:])
+    first, last = (
+        max(0, secants[end] + (secants[end] - secants[near]) * widths[end] / (widths[end] + widths[near]))
+        for end, near in ((0, 1), (-1, -2))
     )
-    return float(fit.cost), PowerLaw(fit.x[0] / speeds.max() ** fit.x[2], fit.x[1], fit.x[2])
+    slopes = np.array([first, *inner, last])
+    i = np.searchsorted(x, at, "right").clip(1, len(widths)) - 1
+    t = (at - x[i]) / widths[i]
+    bulge = (1 - t) * (slopes[i] - secants[i]) - t * (slopes[i + 1] - secants[i])
+    return np.asarray(y[i] + widths[i] * t * (secants[i] + (1 - t) * bulge))
 
 
 def fit_curve(runs: Sequence[Run]) -> tuple[FeederCurve, int]:
@@ -111,9 +134,8 @@ def fit_curve(runs: Sequence[Run]) -> tuple[FeederCurve, int]:
             raise BadValueError(f"speed {high.speed} gave no more feed than {low.speed}; weigh both again")
     law = _fit(turning)[1]
     # Interpolated with the bend taken out, where the points lie nearly on a line.
-    straight = PchipInterpolator(
-        [run.speed for run in turning], [run.rate_g_s ** (1 / law.bend) for run in turning]
-    )
+    tried, rates = np.array([[run.speed, run.rate_g_s] for run in turning], np.float64).T
     speeds = range(turning[0].speed, turning[-1].speed + 1)
-    curve = FeederCurve(tuple((speed, round(float(straight(speed)) ** law.bend, 5)) for speed in speeds))
+    smooth = _interpolate(np.array(speeds, np.float64), tried, rates ** (1 / law.bend)) ** law.bend
+    curve = FeederCurve(tuple(zip(speeds, smooth.round(5).tolist(), strict=True)))
     return curve, max(0, round(law.dead_band))

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from feedctl.control.growth import MAX_EXPONENT, GrowthCurve
+from feedctl.control.least_squares import Floats, least_squares
 from feedctl.errors import BadValueError
 
 MIN_DAYS = 3  # the curve has three parameters
@@ -15,9 +16,6 @@ MIN_SPAN_DAYS = 7  # over less, samples of fish differ by more than the fish gro
 MAX_LIMIT_OVER_HEAVIEST = 10.0
 MAX_K_PER_DAY = 1.0
 MIN_R2 = 0.5
-MAX_STEPS = 300  # of the descent, which takes about 40
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -45,9 +43,15 @@ def fit_growth(days: ArrayLike, weights_g: ArrayLike, max_weight_g: float | None
     t, y = (day - day[0]) / span, weight_g / heaviest_g
     low, high = np.array([0.5, -50, 1e-6]), np.array([top, 50, MAX_K_PER_DAY * span])
 
+    def logistic(p: Floats) -> tuple[Floats, Floats]:
+        limit, log_b, rate = p
+        shares = (1 + np.tanh((rate * t - log_b) / 2)) / 2  # a form that cannot overflow
+        slope = limit * shares * (1 - shares)
+        return y - limit * shares, np.column_stack([shares, -slope, slope * t])
+
     def fit_from(limit: float) -> tuple[float, list[float]]:
         rate, intercept = np.polyfit(t, np.log(y / (limit - y)), 1)  # a straight line, given the limit
-        return _descend(t, y, np.clip([limit, -intercept, rate], low, high), low, high)
+        return least_squares(logistic, np.array([limit, -intercept, rate]), low, high)
 
     error, (limit, log_b, rate) = min(fit_from(1 + (top - 1) * share) for share in (0.01, 0.1, 0.9))
     r2 = 1 - error / float(((y - y.mean()) ** 2).sum())
@@ -62,34 +66,6 @@ def fit_growth(days: ArrayLike, weights_g: ArrayLike, max_weight_g: float | None
     curve = GrowthCurve(limit * heaviest_g, math.exp(log_b), rate / span)
     limit_known = len(day) > MIN_DAYS and limit < min(2, 0.999 * top)  # past the bend, and off the bound
     return GrowthFit(curve, r2, day, weight_g, limit_known)
-
-
-def _descend(t: Floats, y: Floats, p: Floats, low: Floats, high: Floats) -> tuple[float, list[float]]:
-    """Levenberg-Marquardt within bounds: the least squared error, and the limit, log B and rate that give it.
-
-    The daemon fits after each weighing, and scipy would add half again to its memory.
-    """
-
-    def shares_of(p: Floats) -> tuple[Floats, float]:
-        shares = (1 + np.tanh((p[2] * t - p[1]) / 2)) / 2  # the logistic, in a form that cannot overflow
-        return shares, float(((p[0] * shares - y) ** 2).sum())
-
-    (shares, error), damping = shares_of(p), 1e-3
-    for _ in range(MAX_STEPS):
-        slope, gaps = p[0] * shares * (1 - shares), y - p[0] * shares
-        jacobian = np.column_stack([shares, -slope, slope * t])
-        jacobian *= np.where(
-            gaps @ jacobian > 0, p < high, p > low
-        )  # one that presses on its bound stays there
-        step = np.linalg.solve(jacobian.T @ jacobian + damping * np.eye(len(p)), gaps @ jacobian)
-        trial = np.clip(p + step, low, high)
-        if np.abs(trial - p).max() < 1e-10:
-            break
-        if (tried := shares_of(trial))[1] < error:
-            p, (shares, error), damping = trial, tried, max(damping / 5, 1e-12)
-        else:
-            damping *= 5
-    return error, p.tolist()
 
 
 def _daily_means(days: Floats, weights_g: Floats) -> tuple[Floats, Floats]:
