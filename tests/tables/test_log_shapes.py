@@ -152,6 +152,15 @@ def test_a_year_a_month_and_a_day_make_a_date(read, options):
     assert (grams.tolist(), log.skipped) == ([1, 2, 8], 1)
 
 
+def test_a_forgotten_month_is_not_taken_from_above(read):
+    log = read("year,month,day,ph\n2024,3,30,6\n2024,3,31,7\n2024,,1,8\n")
+    assert (values(log), log.skipped) == ({"ph": [6, 7]}, 1)
+
+
+def test_a_total_row_names_no_tank(read):
+    assert values(read("date,tank,feed_g\n2024-05-01,7,1\n2024-05-02,7,2\nTotal,14,3\n")) == {"feed_g": [1, 2]}
+
+
 @pytest.mark.parametrize("text", ["month,day,ph\n3,30,7\n4,30,8\n", "year,month,ph\n2023,3,7\n2024,3,8\n"])
 def test_part_of_a_date_is_not_taken_for_a_day_number(read, text):
     with pytest.raises(FeedctlError, match="only part of each date"):

@@ -40,7 +40,8 @@ def rows_of_tank(table: Table, sources: Sources, options: LogOptions) -> tuple[M
             raise BadValueError(f"{table.source} has no column of tanks. Name it with --column 'NAME=tank'.")
         return np.ones(len(table), bool), []
     names, codes = _labels(columns[0])
-    ours, notes = choose_tank(table, names, options)
+    in_use = np.unique(np.delete(codes, table.totals)) if len(table.totals) < len(table) else np.unique(codes)
+    ours, notes = choose_tank(table, [names[code] for code in in_use], options)
     return np.array([tank_key(name) == ours for name in names])[codes], notes
 
 

@@ -150,7 +150,9 @@ def _months(column: Column) -> Floats:
 
 
 def _from_above(values: Floats) -> Floats:
-    """A sheet may give the year or the month once, on its first row."""
+    """A sheet may give the year or the month once, on its first row. If it repeats them, a blank is a slip."""
+    if (values[1:] == values[:-1]).any():
+        return values
     return values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
 
 
