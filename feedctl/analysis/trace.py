@@ -64,7 +64,9 @@ def read_trace(
 ) -> Trace:
     """`columns` says what a column holds, by its name."""
     table, found = _read_columns(path, sheet, decimal, columns or {})
-    if (device := found.get("device")) and len(names := sorted(set(device.text()) - {""})) > 1:
+    if (device := found.get("device")) and len(
+        names := sorted({key(n): n for n in set(device.text()) if n}.values())
+    ) > 1:
         raise BadValueError(f"{path} mixes several sensors ({listing(names)}). Keep the rows of one.")
     xyz_um, faults = _displacement_um(table, [found[axis] for axis in "xyz" if axis in found])
     time_s, rows = _time_s(table, found.get("time"))

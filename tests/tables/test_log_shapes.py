@@ -158,7 +158,9 @@ def test_a_forgotten_month_is_not_taken_from_above(read):
 
 
 def test_a_total_row_names_no_tank(read):
-    assert values(read("date,tank,feed_g\n2024-05-01,7,1\n2024-05-02,7,2\nTotal,14,3\n")) == {"feed_g": [1, 2]}
+    assert values(read("date,tank,feed_g\n2024-05-01,7,1\n2024-05-02,7,2\nTotal,14,3\n")) == {
+        "feed_g": [1, 2]
+    }
 
 
 @pytest.mark.parametrize("text", ["month,day,ph\n3,30,7\n4,30,8\n", "year,month,ph\n2023,3,7\n2024,3,8\n"])
