@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S
 from feedctl.control.policy.base import POLICIES
 from feedctl.control.policy.tuning import TUNING, Tuning
 from feedctl.control.reasons import Reason
+from feedctl.devices.relay import Relay
 from feedctl.errors import BadValueError
 from feedctl.meal import Meal, shipped_forecaster
 from feedctl.sim.tank import Conditions, FishModel
@@ -94,7 +94,10 @@ def try_meal(kind: Kind, policy: str, seed: int, setup: Setup) -> Outcome:
     plan = replace(plan, policy=policy, lean=setup.lean)
     if setup.relay:
         plan = replace(
-            plan, min_rate_g_s=plan.max_rate_g_s, min_run_s=RELAY_MIN_RUN_S, max_run_s=RELAY_MAX_RUN_S
+            plan,
+            min_rate_g_s=plan.max_rate_g_s,
+            min_run_s=Relay.spec.min_run_s,
+            max_run_s=Relay.spec.max_run_s,
         )
     forecaster = shipped_forecaster(plan) if setup.forecast and policy != "timer" else None
     meal = Meal(plan, forecaster, tuning=setup.tuning)

@@ -69,12 +69,12 @@ def feeder(
         reply = ask(config, "set-curve", "ledger", tank=tank, points=[])
         return answer(reply, json, f"The calibration for {reply['feed']} is gone. {reply['problem'] or ''}")
     device, miss = _feeder_of(config, tank), None
-    relay = device.driver == "relay"
+    on_off = device.spec.on_off
     if measured:
-        curve, dead_band = from_measured(measured, relay)
+        curve, dead_band = from_measured(measured, on_off)
     else:
         bench = Bench(config, tank, device.max_rate_g_s, device.full_speed_g_s or GUESS_FULL_G_S, seconds)
-        curve, dead_band = (bench.measure_relay(), 0) if relay else fit_curve(bench.measure_screw())
+        curve, dead_band = (bench.measure_on_off(), 0) if on_off else fit_curve(bench.measure_speeds())
         miss = bench.test_dose(curve)
     reply = ask(config, "set-curve", "ledger", tank=tank, points=curve.points)
     words = f"Stored for {reply['feed']} feed: {curve.slowest_g_s:.2f} to {curve.fastest_g_s:.2f} g/s."
@@ -115,18 +115,19 @@ def sensor(
         return dict(ask(config, "listen", "devices", 60, **which, seconds=seconds))
 
     quiet = listen("Leave the float alone, with the aeration as it is at meals")
-    quiet_um, axes, waves = median(map(sum, quiet["displacement"])), {}, {}
+    main = next(iter(quiet))  # the driver's default measure
+    quiet_um, axes, waves = median(map(sum, quiet[main])), {}, {}
     for axis, name in enumerate("XYZ" if taps else ""):
         tapped = listen(f"Keep tapping the float along its {name} axis")
-        axes[name] = _stands_out(tapped["displacement"], quiet["displacement"], axis)
+        axes[name] = _stands_out(tapped[main], quiet[main], axis)
     verdicts = [f"{name}: {'answers' if answers else 'NO ANSWER'}" for name, answers in axes.items()]
     if taps:
         rocked = listen(
             "Make slow waves beside the float, about one a second, without splashing or touching it"
         )
-        for measure in "displacement", "acceleration":
+        for measure in quiet:
             waves[measure] = any(_stands_out(rocked[measure], quiet[measure], axis) for axis in range(3))
-        verdicts.append(f"Slow waves: {_wave_verdict(**waves)}")
+        verdicts.append(f"Slow waves: {_wave_verdict(waves, main)}")
     answer(
         {"quiet_um": quiet_um, "axes": axes, "slow_waves": waves},
         json,
@@ -145,11 +146,11 @@ def _stands_out(moved: list[list[int]], quiet: list[list[int]], axis: int) -> bo
     return high >= TAP_OVER_QUIET * usual + TAP_LEAST
 
 
-def _wave_verdict(displacement: bool, acceleration: bool) -> str:
-    if displacement:
+def _wave_verdict(felt: dict[str, bool], main: str) -> str:
+    if felt[main]:
         return "felt"
-    if acceleration:
-        return 'felt only as acceleration. If your fish feed without splashing, set measure = "acceleration"'
+    if other := next(filter(felt.get, felt), None):
+        return f'felt only as {other}. If your fish feed without splashing, set measure = "{other}"'
     return "NOT FELT. This float may notice only fish that splash, so watch its first meals"
 
 

@@ -41,7 +41,7 @@ class Bench:
         wait_for_person("To fill the screw, hold a cup under the outlet")
         self.dispense(planned, min(PRIME_S, self.seconds or PRIME_S))
 
-    def measure_screw(self) -> list[Run]:
+    def measure_speeds(self) -> list[Run]:
         runs: list[Run] = []
         confirmed: set[int] = set()
         fill_g_s = PRIME_SHARE * self.top_g_s
@@ -62,7 +62,7 @@ class Bench:
                 return runs
         raise FeedctlError("the weights never settled, so nothing was stored; check the hopper and the scale")
 
-    def measure_relay(self) -> FeederCurve:
+    def measure_on_off(self) -> FeederCurve:
         runs = [Run(FULL_SPEED, self.full_g_s)]
         self.prime(runs[0])
         for _ in range(6):
@@ -92,7 +92,7 @@ def _too_fast(runs: list[Run], top_g_s: float) -> tuple[Run, float] | None:
     return next(((run, top_g_s / 2) for run in runs if run.rate_g_s > 1.25 * top_g_s), None)
 
 
-def from_measured(measured: list[str], relay: bool) -> tuple[FeederCurve, int]:
+def from_measured(measured: list[str], on_off: bool) -> tuple[FeederCurve, int]:
     """Runs that were made and weighed beforehand, each as SPEED,SECONDS,GRAMS."""
     runs = []
     for text in measured:
@@ -101,7 +101,7 @@ def from_measured(measured: list[str], relay: bool) -> tuple[FeederCurve, int]:
             runs.append(Run(range(FULL_SPEED + 1)[int(speed)], grams / seconds))
         except (ValueError, ZeroDivisionError, IndexError):
             raise BadValueError(f"--measured {text!r} is not SPEED,SECONDS,GRAMS, like 120,10,14.2") from None
-    if relay:
+    if on_off:
         if len(runs) < 2 or not all(run.rate_g_s and run.agrees_with(runs[0]) for run in runs):
             raise BadValueError(f"an on/off feeder needs two or more runs that agree within {AGREE:.0%}")
         return FeederCurve.on_off(fmean(run.rate_g_s for run in runs)), 0

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from feedctl.cli.init_scan import Found, scan
 from feedctl.cli.prompts import number, question, say
 from feedctl.config.devices import PRESETS
 from feedctl.config.farm import zone_named
@@ -16,8 +17,8 @@ from feedctl.config.fields import Json, checked_name, first_problem
 from feedctl.config.tank import TankConfig
 from feedctl.control.capacity import shortfall, suggested_rate_g_s
 from feedctl.control.species import SPECIES
+from feedctl.devices.drivers import FEEDERS, SENSORS
 from feedctl.devices.port import PortError
-from feedctl.devices.scan import Found, scan
 from feedctl.errors import FeedctlError
 
 HEAD = """\
@@ -60,7 +61,7 @@ PROBE = """
 preset = "{kind}"
 {wiring}
 """
-KINDS = {"vibration": "vibration sensor", "screw": "screw feeder", "relay": "relay"}
+KINDS = {name: driver.spec.name for name, driver in (SENSORS | FEEDERS).items()}
 
 
 def find_devices(names: Sequence[str]) -> list[Found]:
@@ -84,7 +85,7 @@ def find_devices(names: Sequence[str]) -> list[Found]:
 
 def interview(found: Sequence[Found], own_state_dir: bool) -> str:
     """The config's text, with a tank for each feeder."""
-    sensors = {str(n): one for n, one in enumerate((one for one in found if one.kind == "vibration"), 1)}
+    sensors = {str(n): one for n, one in enumerate((one for one in found if one.kind in SENSORS), 1)}
     probes = {f"probe{n}": one for n, one in enumerate((one for one in found if one.kind in PRESETS), 1)}
     feeders = [one for one in found if one not in (*sensors.values(), *probes.values())]
     if not feeders:
@@ -200,6 +201,8 @@ def _described(found: Found) -> str:
 
 def _section(template: str, name: str, device: Found, **fields: float) -> str:
     wiring = f"port = {_toml(device.port)}\naddress = {device.address}\nbaud = {device.baud}"
+    if device.kind in list(SENSORS)[1:]:  # the first is the default
+        wiring = f"driver = {_toml(device.kind)}\n{wiring}"
     return template.format(name=name, kind=device.kind, wiring=wiring, **fields)
 
 

@@ -63,7 +63,7 @@ def halt(config: ConfigOption = DEFAULT_CONFIG) -> None:
         print(f"The daemon is running, and has stopped {', '.join(stopped) or 'its idle feeders'}.")
         return
 
-    from feedctl.devices.wiring import halt_feeders
+    from feedctl.service.wiring import halt_feeders
 
     problems: dict[str, str | None] = {}
     for one in _configs_to_halt(config):

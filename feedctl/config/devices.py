@@ -1,8 +1,10 @@
 """The sections that describe devices."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from feedctl.config.fields import (
     Json,
@@ -16,66 +18,115 @@ from feedctl.config.fields import (
     suggestion,
 )
 from feedctl.control.quantities import Quantity
+from feedctl.devices.bus import Bus
+from feedctl.devices.drivers import FEEDERS, SENSORS
+from feedctl.devices.feeder import Feeder
+from feedctl.devices.probe import PROBE
+from feedctl.devices.sensor import Sensor
+from feedctl.devices.spec import DeviceSpec, FeederSpec
 
 Address = Annotated[int, Field(ge=1, le=247), NotBool]
 Baud = Annotated[int, Field(ge=1200, le=921600), NotBool]
 
 GATEWAY_MS = 90  # what a gateway adds to a reply
-RELAY_CHANNELS = 8
+
+if TYPE_CHECKING:
+    FeederName = str
+    SensorName = str
+else:
+    FeederName, SensorName = Literal[*FEEDERS], Literal[*SENSORS]
+
+
+def _with_defaults(data: object, drivers: Mapping[str, type[Feeder] | type[Sensor]]) -> object:
+    """A device is at its driver's factory settings unless the config says otherwise."""
+    if not isinstance(data, dict):
+        return data
+    spec = drivers.get(str(data.get("driver")).strip().lower(), next(iter(drivers.values()))).spec
+    return {"address": spec.address, "baud": spec.baud, **data}
 
 
 class BusDevice(Section):
-    usual_reply_ms: ClassVar[int] = 60
-
     port: PortName
     address: Address = 1
     baud: Baud = 9600
     reply_ms: Annotated[int, Field(ge=10, le=400), NotBool] | None = None
 
     @property
+    @abstractmethod
+    def spec(self) -> DeviceSpec: ...
+
+    @property
     def reply_s(self) -> float:
         """How long the device may take to answer, beyond the time on the wire."""
-        return (self.reply_ms or self.usual_reply_ms + GATEWAY_MS * ("://" in self.port)) / 1000
+        return (self.reply_ms or self.spec.reply_ms + GATEWAY_MS * ("://" in self.port)) / 1000
 
     @property
     def boot_s(self) -> float:
         """How long nothing may be sent to it after its port is opened."""
-        return 0.0
+        return 0.0 if "://" in self.port else self.spec.boot_ms / 1000
+
+    @model_validator(mode="after")
+    def _has_that_address(self) -> Self:
+        if self.address > self.spec.last_address:
+            raise ValueError(f"the address of a {self.spec.name} is {self.spec.last_address} at most")
+        return self
 
 
 class VibrationConfig(BusDevice):
-    address: Annotated[int, Field(ge=1, le=0x7F), NotBool] = 0x50
-    measure: Annotated[Literal["displacement", "acceleration"], Keyword] = "displacement"
+    driver: Annotated[SensorName, Keyword] = next(iter(SENSORS))
+    measure: Annotated[str, Keyword] | None = None
+
+    @property
+    def spec(self) -> DeviceSpec:
+        return SENSORS[self.driver].spec
+
+    def sensor(self, bus: Bus) -> Sensor:
+        return SENSORS[self.driver](bus, self.address, self.measure)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _factory_settings(cls, data: object) -> object:
+        return _with_defaults(data, SENSORS)
+
+    @model_validator(mode="after")
+    def _has_that_measure(self) -> Self:
+        measures = SENSORS[self.driver].measures
+        if self.measure is not None and self.measure not in measures:
+            raise ValueError(f"it has no such measure; {suggestion(self.measure, measures)}")
+        return self
 
 
 class FeederConfig(BusDevice):
-    driver: Annotated[Literal["screw", "relay"], Keyword] = "screw"
-    channel: Annotated[int, Field(ge=1), NotBool] = 1
+    driver: Annotated[FeederName, Keyword] = next(iter(FEEDERS))
+    channel: Annotated[int, Field(ge=1, le=32), NotBool] = 1
     boot_ms: Annotated[int, Field(ge=0, le=3000), NotBool] | None = None
     full_speed_g_s: Positive | None = None
     max_rate_g_s: Positive = 2.0
 
     @property
-    def boot_s(self) -> float:
-        usual_ms = 2000 if self.driver == "screw" and "://" not in self.port else 0
-        return (usual_ms if self.boot_ms is None else self.boot_ms) / 1000
+    def spec(self) -> FeederSpec:
+        return FEEDERS[self.driver].spec
 
-    @field_validator("channel")
-    @classmethod
-    def _can_be_read_back(cls, channel: int) -> int:
-        if channel > RELAY_CHANNELS:
-            raise ValueError(
-                f"a stop cannot be confirmed above channel {RELAY_CHANNELS}, because larger boards report "
-                f"their relays in another order; move the feeder to a channel from 1 to {RELAY_CHANNELS}"
-            )
-        return channel
+    @property
+    def boot_s(self) -> float:
+        return super().boot_s if self.boot_ms is None else self.boot_ms / 1000
+
+    def feeder(self, bus: Bus, address: int | None = None) -> Feeder:
+        """With an `address`, it is one that has yet to be given the config's."""
+        return FEEDERS[self.driver](bus, address or self.address, self.channel)
 
     @model_validator(mode="before")
     @classmethod
-    def _default_baud(cls, data: object) -> object:
-        if isinstance(data, dict) and str(data.get("driver")).strip().lower() != "relay":
-            return {"baud": 115200, **data}
-        return data
+    def _factory_settings(cls, data: object) -> object:
+        return _with_defaults(data, FEEDERS)
+
+    @model_validator(mode="after")
+    def _has_that_channel(self) -> Self:
+        if 0 < (last := self.spec.channels) < self.channel:
+            raise ValueError(
+                f"a stop cannot be confirmed above channel {last}; move the feeder to a channel from 1 to {last}"
+            )
+        return self
 
 
 class Register(Section):
@@ -129,8 +180,6 @@ MAX_PROBE_REGISTERS = 32
 
 
 class ProbeConfig(BusDevice):
-    usual_reply_ms: ClassVar[int] = 250  # a DFRobot manual asks for over 200
-
     preset: str | None = None
     registers: Annotated[dict[Quantity, Register], Field(min_length=1)]
     start_at: Annotated[int, Field(ge=0, le=0xFFFF)] | None = None  # reading it starts the measuring
@@ -149,6 +198,10 @@ class ProbeConfig(BusDevice):
             raise ValueError(f"give `registers`, or a known `preset`; {suggestion(name, PRESETS)}")
         preset, own = PRESETS[name], data.get("registers", {})
         return preset | data | {"registers": preset["registers"] | own if isinstance(own, dict) else own}
+
+    @property
+    def spec(self) -> DeviceSpec:
+        return PROBE
 
     @property
     def span(self) -> range:

@@ -17,9 +17,10 @@ from feedctl.config.devices import BusDevice, FeederConfig, MqttProbeConfig, Pro
 from feedctl.config.fields import MAX_SHOWN, Keyword, LocalPath, Name, NotBool, Section, suggestion
 from feedctl.config.remote import AlarmsConfig, MqttConfig, PageConfig
 from feedctl.config.tank import FeedConfig, LoopConfig, TankConfig
-from feedctl.control.wire import MAX_BUS_LOAD, bus_load
 from feedctl.errors import BadValueError
 from feedctl.places import default_state_dir
+
+MAX_BUS_LOAD = 0.7
 
 
 class RecordingConfig(Section):
@@ -34,13 +35,12 @@ class Wired:
     """A device, and where the config describes it."""
 
     key: str
-    kind: str
     device: BusDevice
 
 
 def load_of(devices: Iterable[Wired]) -> float:
     """The share of a bus that these devices take when all their tanks feed at once."""
-    return sum(bus_load(wired.kind, wired.device.baud) for wired in devices)
+    return sum(wired.device.spec.bus_load(wired.device.baud) for wired in devices)
 
 
 def zone_named(name: object) -> ZoneInfo:
@@ -95,11 +95,11 @@ class Config(Section):
     @cached_property
     def buses(self) -> dict[str, list[Wired]]:
         """The devices on each port. Two paths to one adapter are one bus, under the first of them."""
-        wired = [Wired(f"probes.{name}", "probe", probe) for name, probe in self.probes.items()]
+        wired = [Wired(f"probes.{name}", probe) for name, probe in self.probes.items()]
         for name, tank in self.tanks.items():
-            wired += [Wired(f"tanks.{name}.vibration", "vibration", sensor) for sensor in tank.vibration]
+            wired += [Wired(f"tanks.{name}.vibration", sensor) for sensor in tank.vibration]
             if tank.feeder and not tank.watch_only:
-                wired.append(Wired(f"tanks.{name}.feeder", tank.feeder.driver, tank.feeder))
+                wired.append(Wired(f"tanks.{name}.feeder", tank.feeder))
         buses = defaultdict(list)
         for one in wired:
             buses[Path(one.device.port).resolve()].append(one)
@@ -147,5 +147,5 @@ class Config(Section):
 
 
 def _two_channels(one: BusDevice, other: BusDevice) -> bool:
-    relays = [each for each in (one, other) if isinstance(each, FeederConfig) and each.driver == "relay"]
-    return len({relay.channel for relay in relays}) == 2
+    feeders = [each for each in (one, other) if isinstance(each, FeederConfig) and each.spec.channels]
+    return len({feeder.channel for feeder in feeders}) == 2

@@ -7,8 +7,6 @@ TICK_S = 0.1
 CAP_OVER_RATION = 1.3
 RESERVE_S = 4.0  # feed is written down this far ahead of the feeder
 RESERVATION_LASTS_S = 30.0  # no feed follows the last reservation by more, so after a crash the gap is known
-RELAY_MIN_RUN_S = 1.0  # and the least rest: shorter would chatter the relay and the motor
-RELAY_MAX_RUN_S = 3.0
 
 
 @dataclass(frozen=True)

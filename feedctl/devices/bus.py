@@ -7,8 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from enum import IntEnum
 
-from feedctl.control.wire import exchange_s, frame_gap_s
-from feedctl.devices.modbus import EXCEPTION_FLAG, Request
+from feedctl.devices.modbus import EXCEPTION_FLAG, Request, exchange_s, frame_gap_s
 from feedctl.devices.port import Port, PortError, PortOpener
 
 REOPEN_S = 1.0

@@ -6,11 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from feedctl.control.curve import FeederCurve
-from feedctl.control.meter import Meter
 from feedctl.devices.bus import Bus, DeviceError, Priority
+from feedctl.devices.meter import Meter
 from feedctl.devices.modbus import Request, data_of
+from feedctl.devices.spec import FeederSpec
 
 STOP_TRIES = 3
 OVERRUN_S = 0.4  # a run may end this much later than it was ordered to: its command can be delayed
@@ -37,8 +39,10 @@ class StuckOnError(DeviceError):
 class Feeder(ABC):
     """Every way to run it ends by itself, so it stops when the daemon does."""
 
-    def __init__(self, bus: Bus, address: int) -> None:
-        self.bus, self.address = bus, address
+    spec: ClassVar[FeederSpec]
+
+    def __init__(self, bus: Bus, address: int, channel: int = 1) -> None:
+        self.bus, self.address, self.channel = bus, address, channel
         self.meter = Meter()
         self._now_s = asyncio.get_running_loop().time
         self._overdue_s = -math.inf
@@ -60,6 +64,13 @@ class Feeder(ABC):
     @property
     @abstractmethod
     def _stop_request(self) -> Request: ...
+
+    async def set_serial(self, serial: int) -> None:
+        """For a driver whose spec has `has_identity`, like `set_address`."""
+        raise DeviceError("it keeps no serial number")
+
+    async def set_address(self, address: int) -> None:
+        raise DeviceError("its address is set with its maker's program")
 
     async def _read(self, request: Request, priority: Priority) -> bytes:
         async with self.bus.turn(priority):

@@ -7,6 +7,17 @@ from dataclasses import dataclass
 READ_COILS, READ_REGISTERS, WRITE_COIL, WRITE_REGISTER, WRITE_REGISTERS = 1, 3, 5, 6, 16
 EXCEPTION_FLAG = 0x80
 EXCEPTION_BYTES = 5
+BITS_PER_BYTE = 10  # 8N1
+
+
+def frame_gap_s(baud: int) -> float:
+    """The silence that Modbus RTU puts between frames: 3.5 bytes, and no less than 1.75 ms."""
+    return max(3.5 * BITS_PER_BYTE / baud, 0.00175)
+
+
+def exchange_s(total_bytes: int, baud: int) -> float:
+    """How long a request and its reply hold the wire."""
+    return total_bytes * BITS_PER_BYTE / baud + 2 * frame_gap_s(baud)
 
 
 def _crc_of_byte(crc: int) -> int:

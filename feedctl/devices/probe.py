@@ -2,20 +2,50 @@
 
 import math
 import struct
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Protocol
 
-from feedctl.config.devices import ProbeConfig, Register
 from feedctl.control.quantities import Quantity
 from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.modbus import data_of, read_registers
+from feedctl.devices.spec import DeviceSpec
 
+# A DFRobot manual asks for a time-out of over 200 ms.
+PROBE = DeviceSpec(name="probe", traffic=((0.2, 25),), reply_ms=250)
 LAYOUTS = {"uint16": ">H", "int16": ">h", "float": ">f", "float-little": "<f"}
 OXYGEN_MG_PER_ML = 1.4276
 SCALE_HEIGHT_M = 8400  # over which the air's pressure falls by a factor of e
 
 
-async def read_probe(bus: Bus, probe: ProbeConfig) -> dict[Quantity, float]:
+class Register(Protocol):
+    at: int
+    scale: float
+
+    @property
+    def format(self) -> str: ...
+
+
+class Probe(Protocol):
+    """A probe's section in the config."""
+
+    address: int
+    start_at: int | None
+    salinity_ppt: float
+    altitude_m: float
+
+    @property
+    def registers(self) -> Mapping[Quantity, Register]: ...
+    @property
+    def saturation(self) -> Register | None: ...
+    @property
+    def span(self) -> range: ...
+    @property
+    def reply_s(self) -> float: ...
+
+
+async def read_probe(bus: Bus, probe: Probe) -> dict[Quantity, float]:
     """Its values as it gives them, fault values included."""
 
     async def read(start: int, count: int) -> bytes:

@@ -2,14 +2,12 @@
 
 from collections import deque
 
-from feedctl.config.devices import RELAY_CHANNELS
 from feedctl.control.curve import FeederCurve
 from feedctl.control.doser import MEAN_OVER_S
-from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S
-from feedctl.control.wire import BITS_PER_BYTE
 from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.feeder import Allowance, Feeder, FeederStatus
-from feedctl.devices.modbus import Request, read_coils, write_coil
+from feedctl.devices.modbus import BITS_PER_BYTE, Request, read_coils, write_coil
+from feedctl.devices.spec import FeederSpec
 
 PULSE = 0x200  # plus the channel. Plain "on" has no timer, and is never used
 STEP_S = 0.1
@@ -20,8 +18,17 @@ ROUND_TRIP_BYTES = 16
 class Relay(Feeder):
     """Pulses never overlap and are never retried: what a second pulse does to a running timer is unknown."""
 
-    def __init__(self, bus: Bus, address: int, channel: int) -> None:
-        super().__init__(bus, address)
+    spec = FeederSpec(
+        name="relay",
+        traffic=((1, 16), (2, 14)),  # pulses, coils
+        on_off=True,
+        min_run_s=1.0,  # shorter would chatter the relay and the motor
+        max_run_s=3.0,
+        channels=8,  # larger boards report their relays in another order
+    )
+
+    def __init__(self, bus: Bus, address: int, channel: int = 1) -> None:
+        super().__init__(bus, address, channel)
         self._coil = channel - 1
         self._runs_s: deque[tuple[float, float]] = deque(maxlen=16)  # (from, to)
 
@@ -30,7 +37,7 @@ class Relay(Feeder):
         return write_coil(self.address, self._coil, 0)
 
     async def _status(self, priority: Priority) -> FeederStatus:
-        coils = await self._read(read_coils(self.address, 0, RELAY_CHANNELS), priority)
+        coils = await self._read(read_coils(self.address, 0, self.spec.channels), priority)
         return FeederStatus(running=bool(coils[0] >> self._coil & 1))
 
     async def stop(self) -> FeederStatus:
@@ -47,7 +54,7 @@ class Relay(Feeder):
             if self.meter.running(self._now_s()):
                 await self.stop()
             return
-        if self._runs_s and self._now_s() < self._runs_s[-1][1] + RELAY_MIN_RUN_S - JITTER_S:
+        if self._runs_s and self._now_s() < self._runs_s[-1][1] + self.spec.min_run_s - JITTER_S:
             return
         on_g_s = curve.fastest_g_s
         async with self.bus.turn(Priority.LEASE):
@@ -67,11 +74,11 @@ class Relay(Feeder):
                 self.meter.acknowledged(from_s, on_g_s, from_s + steps * STEP_S)
         running = (await self.status(Priority.LEASE)).running
         if not running and self._is_current and self.meter.running(self._now_s() + JITTER_S):
-            self.meter.did_not_turn(RELAY_MIN_RUN_S)
+            self.meter.did_not_turn(self.spec.min_run_s)
 
     def _longest_pulse(self, now_s: float, left_s: float, in_window_s: float) -> int:
         """In steps: within what is left, and within the rate limit even if it runs to its end. 0 for none."""
-        for steps in range(round(RELAY_MAX_RUN_S / STEP_S), round(RELAY_MIN_RUN_S / STEP_S) - 1, -1):
+        for steps in range(round(self.spec.max_run_s / STEP_S), round(self.spec.min_run_s / STEP_S) - 1, -1):
             pulse_s = steps * STEP_S
             window_from_s = now_s + pulse_s - MEAN_OVER_S
             earlier_s = sum(max(0.0, end_s - max(start_s, window_from_s)) for start_s, end_s in self._runs_s)

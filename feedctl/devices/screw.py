@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import IntFlag
 
 from feedctl.control.curve import FeederCurve
-from feedctl.control.wire import exchange_s
 from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.feeder import Allowance, Feeder, FeederStatus
-from feedctl.devices.modbus import Request, read_registers, write_register, write_registers
+from feedctl.devices.modbus import Request, exchange_s, read_registers, write_register, write_registers
+from feedctl.devices.spec import FeederSpec
 
 SPEED, LEASE, IDENTITY, SERIAL, ADDRESS = 0x00, 0x01, 0x10, 0x16, 0x17
 SCREW_IDENTITY, PROTOCOL = 0xFEED, 1
@@ -32,8 +32,17 @@ class _Counters:
 
 
 class Screw(Feeder):
-    def __init__(self, bus: Bus, address: int) -> None:
-        super().__init__(bus, address)
+    spec = FeederSpec(
+        name="screw feeder",
+        traffic=((5, 21), (2, 27)),  # leases, status
+        baud=115200,
+        shared_addresses=range(2, 16),
+        boot_ms=2000,
+        has_identity=True,
+    )
+
+    def __init__(self, bus: Bus, address: int, channel: int = 1) -> None:
+        super().__init__(bus, address, channel)
         self._counters: _Counters | None = None
         self._identified_on = -1  # the opening of the port on which the identity was last seen
         self._speed = 0
@@ -74,8 +83,11 @@ class Screw(Feeder):
             await self.status(Priority.STOP)  # register 0 means something else to any other device
         return await super().stop()
 
-    async def set_register(self, register: int, value: int) -> None:
-        await self.bus.ask(write_register(self.address, register, value))
+    async def set_serial(self, serial: int) -> None:
+        await self.bus.ask(write_register(self.address, SERIAL, serial))
+
+    async def set_address(self, address: int) -> None:
+        await self.bus.ask(write_register(self.address, ADDRESS, address))
 
     async def drive(
         self, rate_g_s: float, curve: FeederCurve, max_rate_g_s: float, left_g: Allowance

@@ -8,6 +8,8 @@ from datetime import datetime
 
 from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.modbus import data_of, read_registers, write_register
+from feedctl.devices.sensor import Sample, Sensor
+from feedctl.devices.spec import DeviceSpec
 
 # Never read 0x2C, which starts a 4 s raw capture, nor write 0x62, which streams until the power is cycled.
 SAVE, BAUD, ADDRESS, UNLOCK = 0x00, 0x04, 0x1A, 0x69
@@ -18,9 +20,6 @@ BAUDS = (4800, 9600, 19200, 38400, 57600, 115200, 230400)  # written as 1 to 7
 G_PER_COUNT = 16 / 32768
 REPEATS_WHEN_STOPPED = 5
 GRAVITY_SAMPLES = 30  # the mean over these is gravity, and what is left is the water
-RECENT_SAMPLES = 300
-
-Sample = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
@@ -49,11 +48,21 @@ def decode(start: int, data: bytes) -> Reading:
     return Reading((x_um, y_um, z_um), acceleration_g, at(TEMPERATURE, ">h")[0] / 100, milliseconds, clock)
 
 
-class VibrationSensor:
-    def __init__(self, bus: Bus, address: int, measure: str = "displacement") -> None:
-        """The displacement leaves out waves under about 5 Hz. The acceleration, in thousandths of g, may not."""
-        self.bus, self.address, self._measure = bus, address, measure
-        self.recent: deque[dict[str, Sample]] = deque(maxlen=RECENT_SAMPLES)  # by measure
+class VibrationSensor(Sensor):
+    """The displacement leaves out waves under about 5 Hz. The acceleration, in thousandths of g, may not."""
+
+    spec = DeviceSpec(
+        name="vibration sensor",
+        traffic=((10, 47),),
+        address=0x50,
+        last_address=0x7F,
+        shared_addresses=range(0x50, 0x5E),
+    )
+    measures = ("displacement", "acceleration")
+    bauds = BAUDS
+
+    def __init__(self, bus: Bus, address: int, measure: str | None = None) -> None:
+        super().__init__(bus, address, measure)
         self._accelerations_g: deque[tuple[float, ...]] = deque(maxlen=GRAVITY_SAMPLES)
         self._milliseconds = -1
         self._repeats = 0
@@ -61,7 +70,7 @@ class VibrationSensor:
     async def read(self, start: int = MILLISECONDS) -> Reading:
         return decode(start, data_of(await self.bus.ask(read_registers(self.address, start, END - start))))
 
-    async def sample(self) -> Sample:
+    async def measure(self) -> dict[str, Sample]:
         """Zeros are a valid sample, so only the sensor's clock shows that it is alive."""
         reading = await self.read()
         self._repeats = self._repeats + 1 if reading.milliseconds == self._milliseconds else 0
@@ -71,14 +80,19 @@ class VibrationSensor:
         self._accelerations_g.append(reading.acceleration_g)
         axes = zip(*self._accelerations_g, strict=True)
         x_mg, y_mg, z_mg = (round(1000 * abs(axis[-1] - sum(axis) / len(axis))) for axis in axes)
-        self.recent.append({"displacement": reading.displacement_um, "acceleration": (x_mg, y_mg, z_mg)})
-        return self.recent[-1][self._measure]
+        return {"displacement": reading.displacement_um, "acceleration": (x_mg, y_mg, z_mg)}
+
+    async def is_there(self) -> bool:
+        reading = await self.read(CLOCK)
+        feels_gravity = 0.5 < sum(g * g for g in reading.acceleration_g) < 2
+        return feels_gravity and reading.milliseconds < 1000
+
+    async def describe(self) -> str:
+        reading = await self.read(CLOCK)
+        return f"{reading.displacement_um} µm, and its chip is at {reading.chip_temp_c:.1f} °C"
 
     async def take_over(self, old_address: int, old_baud: int) -> None:
-        """Gives this address and baud to the sensor that has those.
-
-        A new setting may apply at once, or only after a power cycle, so each write is tried at both.
-        """
+        """A new setting may apply at once, or only after a power cycle, so each write is tried at both."""
         baud = self.bus.baud
         async with self.bus.turn(Priority.BACKGROUND):
             try:

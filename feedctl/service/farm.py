@@ -17,7 +17,6 @@ from feedctl.control.plan import TICK_S
 from feedctl.control.reasons import Reason
 from feedctl.control.records import HOUR_S, Kind
 from feedctl.devices.bus import Bus
-from feedctl.devices.wiring import make_buses
 from feedctl.errors import FeedctlError
 from feedctl.service import outcomes, storage
 from feedctl.service.book import Book
@@ -29,6 +28,7 @@ from feedctl.service.station import Station
 from feedctl.service.tank import Tank
 from feedctl.service.tasks import Tasks
 from feedctl.service.water_watch import WaterWatch
+from feedctl.service.wiring import make_buses
 from feedctl.store.readings import add_readings
 
 log = structlog.get_logger()
@@ -138,8 +138,8 @@ class Farm:
         return self._buses[device.port]
 
     def serials(self) -> dict[str, int | None]:
-        screws = [tank for tank in self.tanks.values() if tank.watch and not tank.watch.is_relay]
-        return {tank.name: tank.book.memory.feeder_serial for tank in screws}
+        tanks = [tank for tank in self.tanks.values() if tank.watch and tank.watch.config.spec.has_identity]
+        return {tank.name: tank.book.memory.feeder_serial for tank in tanks}
 
     def loop_books(self, tank: Tank) -> list[Book]:
         return [other.book for other in self.tanks.values() if other.config.loop == tank.config.loop]

@@ -8,11 +8,8 @@ from feedctl.config.devices import FeederConfig
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.curve import FeederCurve
 from feedctl.control.doser import MEAN_OVER_S
-from feedctl.control.plan import RELAY_MIN_RUN_S
 from feedctl.devices.bus import Bus, DeviceError
 from feedctl.devices.feeder import FeederStatus, StuckOnError
-from feedctl.devices.screw import SERIAL, Screw
-from feedctl.devices.wiring import make_feeder
 from feedctl.service.book import Book
 from feedctl.service.unasked import UnaskedRun
 
@@ -24,9 +21,9 @@ class FeederWatch:
     def __init__(
         self, book: Book, config: FeederConfig, bus: Bus, serials: Callable[[], Mapping[str, int | None]]
     ) -> None:
-        """`serials` gives the number bound to each tank that has a screw."""
+        """`serials` gives the number bound to each tank whose feeder has an identity."""
         self.config = config
-        self.feeder = make_feeder(config, bus)
+        self.feeder = config.feeder(bus)
         self.status: FeederStatus | None = None
         self.hopper_low = book.station.alarms.is_raised(book.tank, AlarmKind.HOPPER_LOW)  # as last heard
         self.known = asyncio.Event()  # set once it has answered, or has been given up for lost
@@ -104,16 +101,16 @@ class FeederWatch:
     async def _take_over(self) -> None:
         """The first write after any absence is a stop."""
         opening = self.feeder.bus.openings
-        if isinstance(self.feeder, Screw):
+        if self.config.spec.has_identity:
             await self.feeder.status()  # whatever answers now may not be what answered before
         status = await self.feeder.stop()
-        if isinstance(self.feeder, Screw) and status.serial is not None and self._may_bind(status.serial):
+        if status.serial is not None and self._may_bind(status.serial):
             taken = set(self._serials().values())
             serial = status.serial
             while not serial or (not status.serial and serial in taken):
                 serial = secrets.randbelow(0x10000)
             if serial != status.serial:
-                await self.feeder.set_register(SERIAL, serial)
+                await self.feeder.set_serial(serial)
                 status = await self.feeder.status()
             self._book.memory.feeder_serial = status.serial or None
             self._book.save()
@@ -209,14 +206,10 @@ class FeederWatch:
         )
 
     def nominal_curve(self, full_speed_g_s: float) -> FeederCurve:
-        return (FeederCurve.on_off if self.is_relay else FeederCurve.straight)(full_speed_g_s)
-
-    @property
-    def is_relay(self) -> bool:
-        return self.config.driver == "relay"
+        return (FeederCurve.on_off if self.config.spec.on_off else FeederCurve.straight)(full_speed_g_s)
 
     def can_keep_to_the_rate(self, curve: FeederCurve) -> bool:
-        duty = RELAY_MIN_RUN_S / MEAN_OVER_S if self.is_relay else 1
+        duty = self.config.spec.min_run_s / MEAN_OVER_S if self.config.spec.on_off else 1
         return duty * curve.slowest_g_s <= self.config.max_rate_g_s
 
     def _alarm(self, kind: AlarmKind, detail: str | None) -> None:

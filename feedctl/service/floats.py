@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.plan import TICK_S
 from feedctl.devices.bus import DeviceError
-from feedctl.devices.vibration import Sample, VibrationSensor
+from feedctl.devices.sensor import Sample, Sensor
 from feedctl.service.station import Station
 from feedctl.service.tasks import Tasks
 
@@ -21,7 +21,7 @@ Tick = list[Sample | None]
 
 
 class Float:
-    def __init__(self, station: Station, tank: str, sensor: VibrationSensor) -> None:
+    def __init__(self, station: Station, tank: str, sensor: Sensor) -> None:
         self.sensor = sensor
         self.problem: str | None = None
         self.latest: Sample | None = None  # not yet taken by a tick
@@ -55,7 +55,7 @@ class Float:
 
 
 class Floats:
-    def __init__(self, station: Station, tank: str, sensors: Sequence[VibrationSensor], tasks: Tasks) -> None:
+    def __init__(self, station: Station, tank: str, sensors: Sequence[Sensor], tasks: Tasks) -> None:
         self.each = [Float(station, tank, sensor) for sensor in sensors]
         self.recent: deque[Tick] = deque(maxlen=RECENT_TICKS)
         self._station, self._tasks = station, tasks

@@ -11,7 +11,7 @@ from feedctl.control.capacity import Shortfall, shortfall
 from feedctl.control.curve import FeederCurve
 from feedctl.control.dose import LONGEST_S, dose_within, is_whole, largest_whole_g
 from feedctl.control.guard import DayCap, Limits, Refusal
-from feedctl.control.plan import RELAY_MAX_RUN_S, RELAY_MIN_RUN_S, MealPlan
+from feedctl.control.plan import MealPlan
 from feedctl.control.reasons import BY_APPETITE, Reason
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.control.schedule import Slot
@@ -178,7 +178,7 @@ class Planner:
 
     def _plan(self, now: Moment, curve: FeederCurve, ration_g: float, cap_g: float, policy: str) -> MealPlan:
         book, top_g_s = self._book, self._watch.config.max_rate_g_s
-        plan = MealPlan(
+        return MealPlan(
             ration_g=ration_g,
             cap_g=cap_g,
             blind_g=0.0,
@@ -189,12 +189,9 @@ class Planner:
             policy=policy,
             lean=self._config.lean,
             min_rate_g_s=curve.slowest_g_s,
+            min_run_s=self._watch.config.spec.min_run_s,
+            max_run_s=self._watch.config.spec.max_run_s,
             noise_floor_um=self._config.noise_floor_um,
-        )
-        return (
-            replace(plan, min_run_s=RELAY_MIN_RUN_S, max_run_s=RELAY_MAX_RUN_S)
-            if self._watch.is_relay
-            else plan
         )
 
 

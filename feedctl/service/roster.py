@@ -209,6 +209,6 @@ def _traits_of(tank: TankConfig) -> Traits:
         tuple(f"{sensor.port} {sensor.address}" for sensor in tank.vibration),
         (tank.fish_count, tank.fish_weight_g),
         timetable_of(tank.meals),
-        bool(feeder and feeder.driver == "screw" and not tank.watch_only),
+        bool(feeder and feeder.spec.has_identity and not tank.watch_only),
         tank.renamed_from,
     )

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from feedctl.control.curve import FeederCurve
 from feedctl.control.dose import WHOLE_SHARE
-from feedctl.control.plan import RELAY_MAX_RUN_S, RESERVATION_LASTS_S, RESERVE_S, TICK_S
+from feedctl.control.plan import RESERVATION_LASTS_S, RESERVE_S, TICK_S
 from feedctl.control.reasons import WHOLE, Reason
 from feedctl.control.records import Kind, MealRecord
 from feedctl.devices.bus import DeviceError
+from feedctl.devices.drivers import LONGEST_PULSE_S
 from feedctl.meal import SHORTEST_LEASE_S, Meal
 from feedctl.service.book import Book
 from feedctl.service.feeder_watch import FeederWatch
@@ -18,7 +19,7 @@ from feedctl.service.journal import LedgerError
 from feedctl.service.tasks import Tasks
 
 TOP_UP_AT = 0.75  # of a full reservation
-USABLE_S = RESERVATION_LASTS_S - RELAY_MAX_RUN_S - 1  # so that the longest run ends within it
+USABLE_S = RESERVATION_LASTS_S - LONGEST_PULSE_S - 1  # so that the longest run ends within it
 FROZEN_S = 1.0  # a longer pause between ticks has let the lease run out, and nothing may catch up
 FEEDER_PATIENCE_S = 1.0
 DISK_PATIENCE_S = 5.0

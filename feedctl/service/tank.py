@@ -13,7 +13,6 @@ from feedctl.control.reasons import Reason
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.control.schedule import Slot
 from feedctl.control.water import Water
-from feedctl.devices.vibration import VibrationSensor
 from feedctl.meal import DoseMeal, Meal
 from feedctl.service import outcomes
 from feedctl.service.advisers import Advisers
@@ -48,9 +47,7 @@ class Tank:
         self.farm, self.book, self.station = farm, book, book.station
         self.name, self.config = book.tank, book.config
         self.tasks = Tasks()
-        sensors = [
-            VibrationSensor(farm.bus_of(one), one.address, one.measure) for one in self.config.vibration
-        ]
+        sensors = [one.sensor(farm.bus_of(one)) for one in self.config.vibration]
         self.floats = Floats(self.station, self.name, sensors, self.tasks)
         self.ration = Ration(book, farm.water)
         self.advisers = Advisers(book, self.ration)

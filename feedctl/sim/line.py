@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from feedctl.control.wire import BITS_PER_BYTE, frame_gap_s
 from feedctl.devices import modbus
+from feedctl.devices.modbus import BITS_PER_BYTE, frame_gap_s
 from feedctl.sim.devices import VirtualDevice
 
 Send = Callable[[bytes], object]

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from paho.mqtt.client import MQTTv5, topic_matches_sub
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from feedctl.control.wire import BITS_PER_BYTE
+from feedctl.devices.modbus import BITS_PER_BYTE
 from feedctl.devices.port import PortError
 from feedctl.remote.mqtt.dial import BrokerError, Cause
 from feedctl.remote.mqtt.link import Link

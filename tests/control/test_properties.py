@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from feedctl.control import guard
 from feedctl.control.curve import FeederCurve
 from feedctl.control.guard import DayCap, Limits, Refusal
-from feedctl.control.meter import Meter
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.control.schedule import open_slots, timetable_of
 from feedctl.control.water import Verdict, Water
+from feedctl.devices.meter import Meter
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
 HOUR, START_S = 3600, 1_800_000_000

@@ -7,7 +7,6 @@ from typing import ClassVar
 from feedctl.config.fields import Json
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.findings import Finding, Result
-from feedctl.devices import vibration
 from feedctl.devices.bus import DeviceError
 from feedctl.devices.stream import InputState
 from feedctl.service.commands.base import Command, OnTheBoard, feeder_of
@@ -47,8 +46,8 @@ class TryDevices(OnTheBoard):
 async def _float(tank: Tank, one: Float) -> Finding:
     problem = one.problem if one.misses > 1 else None
     try:
-        reading = await one.sensor.read(vibration.CLOCK)
-        words = problem or f"{reading.displacement_um} µm, and its chip is at {reading.chip_temp_c:.1f} °C"
+        reading = await one.sensor.describe()
+        words = problem or reading
     except DeviceError as error:
         words = problem = str(error)
     return Finding.of(

@@ -11,9 +11,7 @@ from feedctl.config.fields import Json, Positive
 from feedctl.control.curve import FULL_SPEED, FeederCurve
 from feedctl.control.plan import TICK_S
 from feedctl.control.reasons import Reason
-from feedctl.devices import vibration
 from feedctl.devices.bus import Bus, DeviceError
-from feedctl.devices.screw import ADDRESS, Screw
 from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, OnTheBoard, RefusedError, feeder_of
 from feedctl.service.commands.operate import feeder_to_run, start
@@ -104,7 +102,7 @@ class ForOneSensor(OnTheBoard):
 
 
 class Listen(ForOneSensor):
-    """The sensor's displacement and acceleration over the next seconds."""
+    """The sensor's samples of each of its measures over the next seconds."""
 
     changes: ClassVar[bool] = False
     seconds: Annotated[float, Field(ge=1, le=25)]
@@ -128,8 +126,8 @@ class SetSensor(ForOneSensor):
 
     async def run(self, farm: Farm) -> Json:
         sensor = self.float_of(farm).sensor
-        if not {self.from_baud, sensor.bus.baud} <= set(vibration.BAUDS):
-            raise BadValueError(f"the sensor's bauds are {', '.join(map(str, vibration.BAUDS))}")
+        if sensor.bauds and not {self.from_baud, sensor.bus.baud} <= set(sensor.bauds):
+            raise BadValueError(f"the sensor's bauds are {', '.join(map(str, sensor.bauds))}")
         _check_readdressing(farm, sensor.bus, self.from_address, sensor.address, self.from_baud)
         try:
             await sensor.take_over(self.from_address, self.from_baud)
@@ -148,15 +146,15 @@ class SetFeeder(OnTheBoard):
 
     async def run(self, farm: Farm) -> Json:
         watch = farm.tank(self.tank).watch
-        if watch is None or watch.is_relay:
+        if watch is None or not watch.config.spec.has_identity:
             raise RefusedError(f"{self.tank} has no screw feeder")
         bus, address = watch.feeder.bus, watch.feeder.address
         _check_readdressing(farm, bus, self.from_address, address, bus.baud)
         await feeder_of(farm.tank(self.tank))  # by then an Arduino on USB has booted
         try:
-            await (found := Screw(bus, self.from_address)).stop()
-            await found.set_register(ADDRESS, address)
-            await Screw(bus, address).status()
+            await (found := watch.config.feeder(bus, self.from_address)).stop()
+            await found.set_address(address)
+            await watch.config.feeder(bus).status()
         except DeviceError as error:
             raise RefusedError(
                 f"the feeder at address {self.from_address} was not changed: {error}"

@@ -1,14 +1,12 @@
-"""From the config to buses and drivers."""
+"""From the config to buses, and a way to stop every feeder without the daemon."""
 
 import asyncio
 
 from feedctl.config import Config
-from feedctl.config.devices import FeederConfig
+from feedctl.config.devices import ProbeConfig
 from feedctl.devices.bus import Bus, DeviceError
 from feedctl.devices.feeder import Feeder
 from feedctl.devices.port import PortOpener, open_port
-from feedctl.devices.relay import Relay
-from feedctl.devices.screw import Screw
 
 HALT_PATIENCE_S = 2.5
 
@@ -19,24 +17,19 @@ def make_buses(config: Config, opener: PortOpener) -> dict[str, Bus]:
     for port, devices in config.buses.items():
         first = devices[0].device
         # Each request to a probe carries its own time-out, so that the others need not wait as long.
-        reply_s = max((one.device.reply_s for one in devices if one.kind != "probe"), default=first.reply_s)
+        prompt = [one.device for one in devices if not isinstance(one.device, ProbeConfig)]
+        reply_s = max(device.reply_s for device in prompt or [first])
         # Devices that share a port are on RS485, where opening the adapter resets none of them.
         bus = Bus(port, first.baud, reply_s, opener, first.boot_s if len(devices) == 1 else 0.0)
         buses |= {wired.device.port: bus for wired in devices}
     return buses
 
 
-def make_feeder(config: FeederConfig, bus: Bus) -> Feeder:
-    return (
-        Relay(bus, config.address, config.channel) if config.driver == "relay" else Screw(bus, config.address)
-    )
-
-
 async def halt_feeders(config: Config) -> dict[str, str | None]:
     """Stops every feeder without the daemon, and gives for each tank why that was not confirmed."""
     buses = make_buses(config, open_port)
     feeders = {
-        name: make_feeder(tank.feeder, buses[tank.feeder.port])
+        name: tank.feeder.feeder(buses[tank.feeder.port])
         for name, tank in config.tanks.items()
         if tank.feeder and not tank.watch_only
     }
