@@ -50,7 +50,7 @@ def test_a_mistyped_weight_is_questioned_and_not_stored(index, slip):
         f"{speed},10,{10 * bent(speed) * (slip if n == index else 1):.2f}" for n, speed in enumerate(speeds)
     ]
     with pytest.raises(FeedctlError, match=f"speed {speeds[index]} came to"):
-        from_measured(measured, relay=False)
+        from_measured(measured, on_off=False)
 
 
 def test_a_first_run_of_nothing_is_the_dead_band():
