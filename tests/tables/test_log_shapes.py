@@ -72,6 +72,14 @@ Date and Time,Seconds     ,Pressure (PSI)     ,Temperature (C)     ,DO (mg/L)   
 5/31/2024 8:00:00 AM,    0.000,  0.4,  20.000,  6.000,
 5/31/2024 8:30:00 AM, 1800.000,  0.4,  25.000,  7.000,
 """,
+    "a meter's bare units": "Date;Time;%Sat;mg/l;°C\n31-05-2024;08:00;66;6,0;20,0\n31-05-2024;08:30;85;7,0;25,0\n",
+    "Home Assistant's history": """entity_id,state,last_changed
+sensor.tank_2_oxygen,6,2024-05-31T00:00:00.000Z
+sensor.tank_2_oxygen,7,2024-05-31T00:30:00.000Z
+sensor.tank_2_temperature,20,2024-05-31T00:00:00.000Z
+sensor.tank_2_temperature,unavailable,2024-05-31T00:10:00.000Z
+sensor.tank_2_temperature,25,2024-05-31T00:30:00.000Z
+""",
     "Campbell": '''"TOA5","Inlet","CR300"
 "TIMESTAMP","RECORD","Temp_Avg","DO_Avg"
 "TS","RN","Deg C","mg/L"

@@ -41,13 +41,13 @@ def is_known(name: str, options: LogOptions) -> bool:
     return bool((flag := FLAG.fullmatch(key(name))) and meaning_of(flag[1]))
 
 
-def is_kept(name: str, options: LogOptions) -> bool:
+def is_kept(name: str, header: list[str], options: LogOptions) -> bool:
     """Also the names that are too common in titles and rows of units to mark a header."""
-    return bool(is_known(name, options) or meaning_of_unit(name) or PLACE.fullmatch(key(name)))
+    return bool(is_known(name, options) or meaning_of_unit(name, header) or PLACE.fullmatch(key(name)))
 
 
 def meaning_in(column: Column) -> Meaning | None:
-    return meaning_of(column.name, column.unit) or meaning_of_unit(column.name)
+    return meaning_of(column.name, column.unit) or meaning_of_unit(column.name, column.table.header)
 
 
 def with_role(table: Table, role: Role, options: LogOptions) -> list[Column]:

@@ -21,7 +21,7 @@ from feedctl.analysis.table.times import holds_numbers, holds_written_dates, hol
 from feedctl.errors import BadValueError
 
 # A database stamps each row when it is typed in, which may be days after the reading.
-ENTERED = re.compile(r"creat|insert|enter|upload|submit|receiv")
+ENTERED = re.compile(r"creat|insert|enter|upload|submit|receiv|lastchanged")
 OTHER_DATE = re.compile(r"updat|modif|chang|delet|stock|start|end(?!er)|hatch|birth|expir|calib")
 OTHER_TIME = re.compile(r"durat|elaps|length|run|sun|interval|offset|zone")
 

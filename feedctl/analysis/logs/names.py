@@ -1,7 +1,7 @@
 """The names and units that logs give each quantity. Patterns match `key(name)`: no case, no punctuation."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from feedctl.analysis.options import Role
@@ -80,7 +80,7 @@ _NAMES = {
     Quantity.PH: r"(?:water)?ph(?:值|level)?",
     Quantity.SALINITY: r"sal(?:inity)?|盐度",
     Quantity.TURBIDITY: r"turb(?:idity)?|浊度",
-    Quantity.AMMONIA: r"(?:total)?amm?onia|ammonium|tan|nh[34]n?|氨氮",
+    Quantity.AMMONIA: r"(?:total)?amm?onia(?:tan(?:nh3n)?)?|ammonium|tan|nh[34]n?|氨氮",
     Quantity.NITRITE: r"nitrite|no2n?|亚硝酸盐",
     Quantity.NITRATE: r"nitrate|no3n?|硝酸盐",
     Quantity.AIR_TEMP: r"(?:a|air|ambient|outdoor|outside)temp(?:erature)?|temp(?:erature)?air|tair|气温",
@@ -194,11 +194,14 @@ def _plain_meaning(name: str) -> Meaning | None:
     return None
 
 
-def meaning_of_unit(name: str) -> Meaning | None:
-    """Handheld meters head a column with its unit alone."""
+def meaning_of_unit(name: str, header: Sequence[str]) -> Meaning | None:
+    """Handheld meters head a column with its unit alone. On an oxygen meter, mg/L stands beside %sat."""
     if scale := re.fullmatch("[°º]([CF])|([℃℉])", _spaced(name)):
         return Meaning(Quantity.WATER_TEMP, key(scale[0]), bare_temp=True)
-    return Meaning(Quantity.PRESSURE, "mmhg") if key(_spaced(name)) == "mmhg" else None
+    unit = key(_spaced(name))
+    if unit == "mgl" and "pctsat" in map(key, header):
+        return Meaning(Quantity.OXYGEN, unit)
+    return Meaning(Quantity.PRESSURE, unit) if unit == "mmhg" else None
 
 
 def role_of(name: str) -> Role | None:

@@ -87,8 +87,9 @@ def _read_table(path: Path, options: LogOptions) -> tuple[Table, LogOptions]:
         decimal=options.decimal,
         asker=options.asker,
     )
-    named = name_columns(widen(head.preview()), options)
-    return widen(head.table(lambda name: is_kept(name, named) or is_long_form(name))), named
+    preview = widen(head.preview())
+    named = name_columns(preview, options)
+    return widen(head.table(lambda name: is_kept(name, preview.header, named) or is_long_form(name))), named
 
 
 def read_log(path: Path, options: LogOptions) -> Log:
