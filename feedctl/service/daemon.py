@@ -133,7 +133,7 @@ class Daemon:
             station.events.release()
             if opened:
                 await farm.load()
-                await farm.connect()
+                await farm.connect(reloading=self.ready.is_set())
             farm.ready.set()
             await self._announce(station, station.config)
             config = await self._keep_watch(station, farm)

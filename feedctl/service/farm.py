@@ -17,6 +17,7 @@ from feedctl.control.plan import TICK_S
 from feedctl.control.reasons import Reason
 from feedctl.control.records import HOUR_S, Kind
 from feedctl.devices.bus import Bus
+from feedctl.devices.port import OtherFeedctlError
 from feedctl.errors import FeedctlError
 from feedctl.service import outcomes, storage
 from feedctl.service.book import Book
@@ -76,10 +77,19 @@ class Farm:
             if device_gone or alarm.tank not in (BOARD, *self.tanks):
                 alarms.set(alarm.tank, alarm.kind, None, alarm.source)
 
-    async def connect(self) -> None:
-        """Opens the ports and starts the control loops. A port that is missing or in use is only an alarm."""
+    async def connect(self, reloading: bool = False) -> None:
+        """Opens the ports and starts the control loops. A port that is missing or in use is only an alarm.
+
+        If another feedctl has every port, this one does not start: it would take over at the other's next
+        restart, with a ledger that knows nothing of the day's meals.
+        """
         if openings := [bus.start_opening() for bus in dict.fromkeys(self._buses.values())]:
             await asyncio.wait(openings, timeout=OPEN_WAIT_S)
+            taken = all(one.done() and isinstance(one.result(), OtherFeedctlError) for one in openings)
+            if taken and not reloading:
+                raise FeedctlError(
+                    "every port is in use by another program, a second feedctl; stop that first"
+                )
         for tank in self.tanks.values():
             self._start(tank)
         for name, probe in self.config.probes.items():

@@ -39,6 +39,16 @@ async def test_a_port_that_another_program_holds_is_that_tanks_alarm_and_the_oth
     assert held.grams == pytest.approx(8, abs=0.2)
 
 
+@hurried
+async def test_a_second_daemon_on_all_the_same_ports_does_not_start(tmp_path):
+    first = Yard(tmp_path)
+    first.add_tank()
+    await first.start()
+    second = Yard(tmp_path, tanks=first.settings["tanks"], state_dir="other")
+    with pytest.raises(FeedctlError, match="second feedctl"):
+        await second.start()
+
+
 @pytest.mark.parametrize("error", [RecursionError, MemoryError, KeyError])
 @hurried
 async def test_whatever_loading_a_config_throws_is_an_alarm_and_the_daemon_goes_on(tmp_path, error):
