@@ -7,13 +7,14 @@ from contextlib import asynccontextmanager
 
 from chaos.loop import settle
 from chaos.wires import Port
-from feedctl.devices.port import PortError
+from feedctl.devices.port import PortError, PortInUseError
 from feedctl.errors import FeedctlError
 from feedctl.remote.fronts import mqtt
 from feedctl.service.daemon import Daemon
 from feedctl.service.events import Topic
 from feedctl.service.host import Host
 
+CLOSING_S = 1.0  # for the commands that are under way when its socket closes
 CONNECTIONS = weakref.WeakSet()
 
 
@@ -29,9 +30,10 @@ class Board(Host):
     """From the instant that it is dead, nothing that its daemon does reaches a port, the card or anyone."""
 
     def __init__(self, world):
-        self.dead = False
+        self.dead = self._told_to_stop = False
         self.ports = {}
-        self.daemon = Daemon(world.config(), self, [self._listen, mqtt])
+        self.listening, self.commands = False, []  # as its socket does, it takes none between two configs
+        self.daemon = Daemon.from_file(world.config_path, self, [self._listen, mqtt])
         self._world, self._loop = world, world.loop
         self._death = self._loop.create_future()
         self._disk_free_s = 0.0
@@ -43,6 +45,8 @@ class Board(Host):
         if not self.dead:
             if (error := running.exception()) and not isinstance(error, FeedctlError):
                 self._world.note("exception", error=repr(error))
+            if not self._told_to_stop:
+                self._world.note("gave up", error=str(error))
             self.die("exit")
         self._world.broker.drop()
         while tasks := asyncio.all_tasks() - self._world.tasks:
@@ -53,6 +57,10 @@ class Board(Host):
         for connection in list(CONNECTIONS):
             connection.close()
         return self._death.result()
+
+    def stop(self):
+        self._told_to_stop = True
+        self.daemon.stop()
 
     def die(self, how):
         if not self.dead:
@@ -71,6 +79,8 @@ class Board(Host):
         await asyncio.sleep(0.01)
         if self.dead or self._world.bites("unplugged", name):
             raise PortError("the port cannot be opened (No such file or directory)")
+        if self._world.bites("port held", name):
+            raise PortInUseError("the port is in use by another program")
         self._world.port_opened(name)
         self.ports[name] = Port(self._world, self, name)
         return self.ports[name]
@@ -97,19 +107,30 @@ class Board(Host):
 
     @asynccontextmanager
     async def _listen(self, farm):
-        self._world.note(
-            "config", meals={name: list(map(str, one.meals)) for name, one in farm.config.tanks.items()}
-        )
+        self._world.note("config")
         with farm.station.events.listen(self._hear):
-            yield
+            self.listening = True
+            try:
+                yield
+            finally:
+                self.listening = False
+            if commands := [task for task in self.commands if not task.done()]:
+                await asyncio.wait(commands, timeout=CLOSING_S)
+                for task in commands:
+                    task.cancel()
 
     def _hear(self, event):
         if self.dead:
             return
         data = event.data
         if event.topic is Topic.ALARM:
-            self._world.note("alarm", event.tank, kind=str(data["kind"]), active=data["active"])
+            self._world.note(
+                "alarm", event.tank, kind=str(data["kind"]), active=data["active"], message=data["message"]
+            )
         elif event.topic is Topic.MEAL:
-            self._world.note("meal over", event.tank, id=data["id"], reason=str(data["reason"]))
+            self._world.note(
+                "meal over", event.tank, id=data["id"], reason=str(data["reason"]), why=data["why"]
+            )
+            self._world.look_soon()
         elif event.topic is Topic.STATE:
             self._world.shown(event.tank, data)

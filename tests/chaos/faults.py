@@ -2,15 +2,27 @@
 
 import asyncio
 import math
+import shutil
 from contextlib import ExitStack
 from functools import partial
 
+from chaos.checker.facts import stated_limit_g
 from chaos.launch import LIES
 from feedctl.devices.screw import Flag
+from feedctl.sim.devices import VirtualMotor
 
 HOUR_S = 3600
 FAULTS = {}
-ON_THE_DISK = ("kill", "power cut", "full disk", "failing sync", "slow disk", "damaged ledger")
+ON_THE_DISK = (
+    "kill",
+    "power cut",
+    "full disk",
+    "failing sync",
+    "slow disk",
+    "damaged ledger",
+    "deleted ledger",
+)
+TYPOS = ('zone = "UTC"', 'timezone = "Asia/Shanghai', "[tanks.")
 
 
 def fault(*names):
@@ -45,21 +57,58 @@ async def _(kind, world, rng, tank, for_s):
     if world.up:
         at_once(world, kind)
         world.down_s = for_s
-        world.board.daemon.stop()
+        world.board.stop()
 
 
-@fault("damaged ledger")
+def _destroy(world, path, garbage=b""):
+    """Deletes a file, a folder or a database, and may leave garbage under its name."""
+    for one in sorted(path.parent.glob(f"{path.name}*")):
+        world.disk.unsynced.pop(str(one), None)
+        shutil.rmtree(one) if one.is_dir() else one.unlink()
+    if garbage:
+        path.write_bytes(garbage)
+
+
+@fault("damaged ledger", "deleted ledger")
 async def _(kind, world, rng, tank, for_s):
     def damage():
         world.note("ledger lost")
-        world.ledger.with_name(f"{world.ledger.name}-wal").unlink(missing_ok=True)
-        world.ledger.write_bytes(rng.randbytes(4096))
+        _destroy(world, world.ledger, rng.randbytes(4096 * (kind == "damaged ledger")))
 
     # With the ledger goes the knowledge of whose feeder is whose.
     if world.up and rng.random() < 0.3 and not any(kind == "swapped" for kind, _ in world.faults):
         at_once(world, kind)
         world.while_down.append(damage)
         world.board.die("power cut")
+
+
+@fault("ledger deleted while open")
+async def _(kind, world, rng, tank, for_s):
+    """The daemon still has it all. Only if it dies before it has saved that is the ledger lost."""
+
+    def see_what_is_left():
+        if not world.ledger.exists():
+            world.note("ledger lost")
+
+    if world.farm and not any(kind == "swapped" for kind, _ in world.faults):
+        at_once(world, kind)
+        world.note("ledger deleted")
+        _destroy(world, world.ledger)
+        world.while_down.append(see_what_is_left)
+        world.keep_awake(3)
+
+
+@fault("lost file")
+async def _(kind, world, rng, tank, for_s):
+    name = rng.choice(["readings.sqlite3", "readings.sqlite3", "board-id", "recordings"])
+    garbage = rng.randbytes(rng.choice([0, 4096]) * (name != "recordings"))
+    lose = partial(_destroy, world, world.ledger.with_name(name), garbage)
+    at_once(world, kind)
+    if world.up and rng.random() < 0.5:
+        world.while_down.append(lose)
+        world.board.stop()
+    else:
+        lose()
 
 
 @fault("freeze")
@@ -110,6 +159,16 @@ async def _(kind, world, rng, tank, for_s):
         await asyncio.sleep(for_s)
 
 
+@fault("port held")
+async def _(kind, world, rng, tank, for_s):
+    """Another program takes it while the daemon restarts, or as the adapter is plugged in again."""
+    port = rng.choice([tank.feeder_port, tank.feeder_port, tank.sensor_port])
+    with world.fault(kind, port):
+        world.bites(kind, port)
+        world.board.stop() if world.up and rng.random() < 0.6 else _unplug(world, port)
+        await asyncio.sleep(for_s + 6)
+
+
 def _unplug(world, port):
     if world.board and port in world.board.ports:
         world.board.ports[port].close()
@@ -119,7 +178,7 @@ def _unplug(world, port):
 async def _(kind, world, rng, tank, for_s):
     """Two screws' cables, at the adapters or behind them. Relays cannot be told apart."""
     ports = sorted({one.feeder_port for one in world.layout.tanks if one.driver == "screw"})[:2]
-    lost = any(entry.what == "ledger lost" for entry in world.timeline)
+    lost = any(entry.what in ("ledger lost", "ledger deleted") for entry in world.timeline)
     if len(ports) < 2 or lost or (kind, ports[0]) in world.faults:
         return
 
@@ -159,11 +218,41 @@ async def _(kind, world, rng, tank, for_s):
             await asyncio.sleep(for_s)
 
 
+@fault("empty hopper")
+async def _(kind, world, rng, tank, for_s):
+    """The motor turns and nothing falls, perhaps for days."""
+    if (kind, where := f"{tank.name} feeder") not in world.faults:
+        with world.fault(kind, where):
+            world.hoppers[tank.name].empty()
+            await asyncio.sleep(rng.choice([for_s, 60 * HOUR_S]))
+            world.hoppers[tank.name].refill()
+
+
+@fault("relay stuck on", "relay comes on")
+async def _(kind, world, rng, tank, for_s):
+    """One that is stuck obeys nothing until the farmer cuts its power. The other stops when it is told to."""
+    motor, stuck = world.motors[tank.name], kind == "relay stuck on"
+    if tank.driver != "relay" or motor.stopped_s == math.inf or (motor.running and not stuck):
+        return
+    with world.fault(kind, where := f"{tank.name} feeder"):
+        world.bites(kind, where)
+        motor.turn(0, 0)  # what follows is no run of the daemon's
+        VirtualMotor.turn(motor, tank.full_speed_g_s, math.inf)
+        world.stuck |= {tank.name} if stuck else set()
+        until_s = world.loop.now_s + rng.choice([2, 12, 30])
+        while motor.stopped_s == math.inf and world.loop.now_s < until_s:
+            world.keep_awake(8)
+            await asyncio.sleep(0.05)
+        world.stuck -= {tank.name}
+        if motor.stopped_s == math.inf:
+            motor.turn(0, 0)
+
+
 @fault("feeder reset")
 async def _(kind, world, rng, tank, for_s):
     if tank.driver == "screw":
         at_once(world, kind, f"{tank.name} feeder")
-        await world.reset(world.motors[tank.name], silent_s=rng.choice([0, 0.5, 1.9]))
+        world.reset(world.motors[tank.name], silent_s=rng.choice([0, 0.5, 1.9]))
 
 
 @fault("jam", "emergency stop")
@@ -180,8 +269,11 @@ async def _(kind, world, rng, tank, for_s):
 @fault("bad water")
 async def _(kind, world, rng, tank, for_s):
     if world.layout.probe:
-        with world.fault(kind):
-            await asyncio.sleep(for_s)
+        with world.fault(kind, size=3.9):
+            strike = world.faults[kind, ""]
+            await asyncio.sleep(for_s / 2)
+            strike.size = 1.2  # mg/L of oxygen
+            await asyncio.sleep(for_s / 2)
 
 
 # People
@@ -218,12 +310,26 @@ async def _(kind, world, rng, tank, for_s):
         world.ask(rng.choice(["stop", "feed"]), tank.name)
 
 
+@fault("dose")
+async def _(kind, world, rng, tank, for_s):
+    """Perhaps during a treatment. If it is refused for its size, the farmer asks for the limit that was named."""
+    await _way(world, rng)
+    at_once(world, kind)
+    if rng.random() < 0.4:
+        world.ask("treat", tank.name, percent=50, until=str(world.today))
+    grams = round(rng.uniform(0.2, 1.6) * min(70, tank.ration_g / len(tank.meals)), 1)
+    ticket = world.ask("feed", tank.name, grams=grams, fixed=True, again=True)
+    await world.stay_awake(0.05)
+    if limit_g := stated_limit_g(world.refusal_of(ticket)):
+        world.ask("feed", tank.name, grams=limit_g, fixed=True, again=True)
+
+
 @fault("feed as it starts")
 async def _(kind, world, rng, tank, for_s):
     """And then a change of mind, perhaps while the feeder is still booting."""
     if board := world.up and world.board:
         at_once(world, kind)
-        board.daemon.stop()
+        board.stop()
         while world.board is board or not world.farm:
             await world.stay_awake(0.25)
         for verb in "feed", "stop":
@@ -246,7 +352,7 @@ async def _(kind, world, rng, tank, for_s):
 async def _(kind, world, rng, tank, for_s):
     at_once(world, kind)
     if kind == "hand feed":
-        world.ask("hand-feed", tank.name, grams=rng.uniform(0.1, 0.8) * tank.ration_g)
+        world.ask("hand-feed", tank.name, grams=rng.uniform(0.1, 0.8) * tank.ration_g, sure=True)
     elif kind == "prime":
         world.ask("dispense", tank.name, seconds=2)
     elif rng.random() < 0.3:
@@ -259,6 +365,31 @@ async def _(kind, world, rng, tank, for_s):
     hour, minute = map(int, meals[index := rng.randrange(len(meals))].split(":"))
     meals[index] = f"{min(23, max(0, hour + rng.choice([-3, 2, 3]))):02}:{minute:02}"
     world.meals[tank.name] = meals
-    if world.up:
-        at_once(world, kind)
-        world.board.daemon.reload(world.config)
+    world.note("meals edited", tank.name, meals=meals)
+    at_once(world, kind)
+    world.edit_config()
+
+
+@fault("renamed")
+async def _(kind, world, rng, tank, for_s):
+    at_once(world, kind)
+    names = world.tank_names[tank.name]
+    names.append(rng.choice([tank.name, f"{tank.name}-pen{len(names)}", f"Pen {tank.name} {len(names)}"]))
+    world.edit_config(restart=rng.random() < 0.5)
+
+
+@fault("typo in the config")
+async def _(kind, world, rng, tank, for_s):
+    """A reload is refused, and the daemon is restarted before anyone has mended the file."""
+    if not world.typo:
+        with world.fault(kind):
+            world.bites(kind)
+            world.typo = rng.choice(TYPOS)
+            world.edit_config()
+            await world.stay_awake(rng.choice([0, 3]))
+            world.edit_config(restart=True)
+            try:
+                await asyncio.sleep(for_s + 10)
+            finally:
+                world.typo = ""
+                world.edit_config()

@@ -1,6 +1,7 @@
 """Runs a story with the card, the models, the broker and the random ids under the world's control."""
 
 import asyncio
+import gc
 import sqlite3
 import tempfile
 import warnings
@@ -48,6 +49,12 @@ def _one_thread():
     return options
 
 
+@cache
+def _freeze_once():
+    """As `feedctl run` does, or each start of the daemon would collect over all the imported modules."""
+    gc.freeze()
+
+
 def run(story, layout, seed=0):
     """Starts the daemon, awaits `story(world)`, and returns the world."""
 
@@ -77,6 +84,7 @@ def run(story, layout, seed=0):
                 await asyncio.sleep(0.001)
         return world
 
+    _freeze_once()
     loop = VirtualLoop()
     with tempfile.TemporaryDirectory(prefix="chaos-") as folder, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "coroutine .* was never awaited")  # by a daemon that was cut down

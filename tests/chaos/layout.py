@@ -23,6 +23,7 @@ TIMETABLES = [
     ("07:00", "07:45", "18:00"),
     ("12:00",),
 ]
+BIG_EVERY = 20  # a long meal costs as much time to simulate as several small farms
 
 
 class Entry(NamedTuple):
@@ -40,6 +41,8 @@ class Tank:
     driver: str = "screw"
     policy: str = "timer"
     meals: tuple[str, ...] = ("08:00", "16:00")
+    shares: tuple[float, ...] | None = None  # of the day's ration, one for each meal
+    fish_count: int = 20
     ration_g: float = 40
     day_cap_g: float = 60
     may_raise: bool = False
@@ -52,6 +55,10 @@ class Tank:
     feeder_port: str = "t1-feeder"
     sensor_address: int = 0x50
     feeder_address: int = 1
+
+    @property
+    def big(self):
+        return self.fish_count > 1000
 
 
 @dataclass(frozen=True)
@@ -75,22 +82,29 @@ def draw(seed):
     zone, day = rng.choice(STARTS)
     wiring, meals = rng.choice(["own", "own", "pairs", "one bus"]), rng.choice(TIMETABLES)
     policies = rng.choice([["adaptive", "adaptive", "timer"], *2 * [["timer", "two-declines"]]])
+    if big := seed % BIG_EVERY == BIG_EVERY - 2:
+        meals, policies = ("12:00",), ["timer"]
     tanks = []
-    for number in range(1, 1 + rng.choice([1, 2, 2, 3])):
+    for number in range(1, 2 if big else 1 + rng.choice([1, 2, 2, 3])):
         name, ration_g, shared = f"t{number}", rng.choice([30, 48, 70]), wiring == "one bus"
         bus = {"own": None, "pairs": f"{name}-bus", "one bus": "bus"}[wiring]
         driver = rng.choice(["screw", "screw", "relay"])
+        max_rate_g_s = rng.choice([1.5, 2, 3])
+        if big:  # half an hour of the feeder's time
+            ration_g = 1800 * max_rate_g_s
         tank = Tank(
             name,
             driver,
             rng.choice(policies),
             meals,
-            ration_g,
+            shares=tuple(rng.choice([1, 1, 2, 3]) for _ in meals) if rng.random() < 0.4 else None,
+            fish_count=2000 if big else 20,
+            ration_g=ration_g,
             day_cap_g=ration_g * rng.choice([1.1, 1.5, 1.5]),
             may_raise=rng.random() < 0.3,
             gap_s=rng.choice([600, 1800, 1800]),
-            max_rate_g_s=rng.choice([1.5, 2, 3]),
-            full_speed_g_s=rng.choice([4, 5, 8] if driver == "screw" else [1, 2, 4]),
+            max_rate_g_s=max_rate_g_s,
+            full_speed_g_s=rng.choice([4, 5, 8] if driver == "screw" else [1, 2, 4, 5][2 * big :]),
             appetite=rng.uniform(0.4, 1.5),
             shadow=rng.random() < 0.3,
             sensor_port=bus or f"{name}-float",

@@ -12,11 +12,11 @@ from chaos.checker import Breach, check, check_twins
 from chaos.faults import FAULTS, ON_THE_DISK
 from chaos.launch import LIES, run
 from chaos.layout import Layout, draw
+from chaos.world import LOOK_S
 
 DAYS = 4
 TWIN_EVERY = 10
 HOUR_S = 3600
-LOOK_S = 1.15  # long enough for what the daemon does once a second
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,13 @@ async def live(world, days, faults=(), throughout=None, idle_s=2 * HOUR_S):
         await asyncio.sleep(LOOK_S if world.board else 5)
         if world.feeding:
             heat, since_s = rng.choice([0, 0.1, 0.3, 0.5, 0.9]), loop.now_s
+            if any(tank.big for tank in layout.tanks):  # or hardly any long meal would reach its end
+                heat /= 20
             while world.feeding:  # most faults strike early, when short meals are still running
                 perhaps(heat * min(1, 8 / (loop.now_s - since_s + 1)), 0.15, within_s=1)
                 await asyncio.sleep(1)
-            world.ask("status", None)
+            if kinds and rng.random() < 0.4:
+                world.loop.call_later(2 * LOOK_S, world.ask, "acknowledge", None)
             perhaps(0.5, 0.3, within_s=1)
             for tank in layout.tanks if kinds and rng.random() < 0.5 else ():
                 if (at_s := world.motors[tank.name].stopped_s + tank.gap_s - 0.5) > loop.now_s:

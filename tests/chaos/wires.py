@@ -23,7 +23,7 @@ class Port:
         self._world, self._board, self._name, self._loop = world, board, name, world.loop
         self._received, self._waiter = b"", None
         self._polled_s = {}  # by address, in the time for which the daemon has been running
-        self._told_fit = None
+        self._told_mg_l = None
 
     def write(self, frame):
         world, name = self._world, self._name
@@ -41,22 +41,25 @@ class Port:
         )
         line.late_s = 0.0
         if world.faults:
+            if not world.bites("cut wire", name):
+                world.disturb_bootloader(line)
             if world.bites("echo", name):
                 self._arrive(frame)
             if world.bites("cut wire", name) or world.is_silent(device):
                 return
             if late := world.bites("late replies", name):
                 line.late_s = late.size * world.noise.choice([0, 0.5, 1, 1])
-        fit = world.measure_water() if isinstance(device, VirtualProbe) else None
-        line.hear(self._damaged(frame), partial(self._reply, None if line.late_s else fit))
+        mg_l = world.measure_oxygen() if isinstance(device, VirtualProbe) else None
+        line.hear(self._damaged(frame), partial(self._reply, None if line.late_s else mg_l))
         if motor:
             world.step()
 
-    def _reply(self, fit, reply):
+    def _reply(self, mg_l, reply):
         heard = self._damaged(reply)
-        if fit not in (None, self._told_fit) and heard == reply and not (self.lost or self._board.dead):
-            self._told_fit = fit
-            self._world.note("water", fit=fit)
+        if mg_l not in (None, self._told_mg_l) and heard == reply and not (self.lost or self._board.dead):
+            self._told_mg_l = mg_l
+            self._world.note("water", fit=mg_l > 4, mg_l=mg_l)
+            self._world.look_soon()
         self._arrive(heard)
 
     def _damaged(self, frame):

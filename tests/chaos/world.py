@@ -5,7 +5,7 @@ import json
 import sqlite3
 import traceback
 from collections import Counter
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
@@ -27,7 +27,12 @@ from feedctl.store.ledger import LEDGER_FILE
 from feedctl.store.readings import add_readings
 
 RESTART_S = 5.0  # as in the systemd unit
-BOOTLOADER_S = 1.9
+BOOTLOADER_S = 1.9  # from a reset until the firmware answers
+LISTENS_S, PROGRAMMING_S = (
+    0.8,
+    5.0,
+)  # a byte so soon after a reset keeps it there until it has had such a silence
+LOOK_S = 1.15  # long enough for what the daemon does once a second
 ROW = ("id", "tank", "kind", "grams", "reason", "served", "slot_day", "slot", "ration_g", "cap_g", "note")
 
 
@@ -53,6 +58,7 @@ class World(Shed):
         self.while_down, self.fed_by_the_broker, self._sent = [], [], {}
         self.board, self.broker, self.disk = None, Broker(self), Disk(self._disk_refusal)
         self.ledger = folder / "state" / LEDGER_FILE
+        self._booting = {}  # by screw: until when a byte holds it in its bootloader, and when it is out
         self._start_s, self._rows, self._read_at_bytes = layout.start_s, {}, 0
 
     # The process
@@ -65,7 +71,12 @@ class World(Shed):
             add_readings(self.ledger.parent, tank.name, ZoneInfo(self.layout.zone), series)
         while True:
             self.note("start")
-            self.board = Board(self)
+            try:
+                self.board = Board(self)
+            except FeedctlError as error:
+                self.note("gave up", error=str(error))
+                await asyncio.sleep(RESTART_S)
+                continue
             if await self.board.live() == "power cut":
                 self.disk.lose_power(self._card_luck)
             self.board, self.states = None, {}
@@ -165,25 +176,44 @@ class World(Shed):
 
     def is_silent(self, device):
         name = self.names[device]
-        for kind in "sensor's clock stops", "stranded float", "seized motor":
+        for kind in "sensor's clock stops", "stranded float", "seized motor", "empty hopper":
             self.bites(kind, name)
         return self.bites("dead device", name) or self.bites("booting", name)
 
     def port_opened(self, port):
         """An Arduino on USB resets."""
         if len(devices := self.lines[port].devices) == 1 and isinstance(devices[0], VirtualScrew):
-            self.start(self.reset(devices[0]))
+            self.note("reset by its port", self.names[devices[0]])
+            self.reset(devices[0])
 
-    async def reset(self, screw, silent_s=BOOTLOADER_S):
+    def reset(self, screw, silent_s=BOOTLOADER_S):
+        """Only one that is alone on its port, and so on USB, has a bootloader that hears the daemon."""
+
+        async def boot():
+            while (left_s := self._booting[screw][1] - self.loop.now_s) > 1e-9:
+                await asyncio.sleep(min(left_s, 0.1))
+            del self._booting[screw]
+            booting.close()
+
         screw.reset()
-        with self.fault("booting", self.names[screw]):
-            await asyncio.sleep(silent_s)
+        on_usb = any(line.devices == [screw] for line in self.lines.values())
+        listens_s = min(LISTENS_S, silent_s) * on_usb
+        if screw not in self._booting:
+            (booting := ExitStack()).enter_context(self.fault("booting", self.names[screw]))
+            self.start(boot())
+        self._booting[screw] = self.loop.now_s + listens_s, self.loop.now_s + silent_s
 
-    def measure_water(self):
-        """Whether it is fit."""
-        fit = not self.bites("bad water")
-        self.probe.values[Quantity.OXYGEN] = 8 if fit else 2
-        return fit
+    def disturb_bootloader(self, line):
+        for device in line.devices:
+            if device in self._booting and self.loop.now_s < self._booting[device][0]:
+                self.note("held in its bootloader", self.names[device])
+                until_s = self.loop.now_s + PROGRAMMING_S
+                self._booting[device] = until_s, until_s + BOOTLOADER_S - LISTENS_S
+
+    def measure_oxygen(self):
+        bad = self.bites("bad water")
+        self.probe.values[Quantity.OXYGEN] = mg_l = bad.size if bad else 8
+        return mg_l
 
     def _disk_refusal(self, operation):
         self.step()
@@ -199,12 +229,34 @@ class World(Shed):
         """Sends a command, `via` the board, the broker or as a retained message."""
         ticket = len(self.timeline)
         self.note("ask", tank, ticket=ticket, verb=verb, via=via, **arguments)
+        if tank and self.up and (farm := self.board.daemon.farm):  # by the name that `status` shows
+            tank = next(name for name in farm.config.tanks if self.first_name(name) == tank)
         if via != "board":
             payload = json.dumps(arguments | {"transaction": ticket}).encode()
             self._sent[ticket] = f"feedctl/shed/{tank}/request/{verb}", payload
             self.broker.send(*self._sent[ticket], retain=via == "retained")
-        elif self.up and self.board.daemon.farm:
-            self.loop.create_task(self._answer(self.board, ticket, verb, arguments | {"tank": tank}))
+        elif self.up and self.board.listening:
+            answering = self._answer(self.board, ticket, verb, arguments | {"tank": tank})
+            self.board.commands.append(self.loop.create_task(answering))
+        return ticket
+
+    def refusal_of(self, ticket):
+        answers = (entry.data for entry in self.timeline[ticket:] if entry.what == "answer")
+        return next((answer["error"] for answer in answers if answer["ticket"] == ticket), None)
+
+    def look_soon(self):
+        """The farmer reads the status, once the daemon has had time to take in what has just happened."""
+        self.keep_awake(LOOK_S + 0.01)
+        self.loop.call_later(LOOK_S, self.ask, "status", None)
+
+    def edit_config(self, restart=False):
+        """Saves it, and has the daemon read it."""
+        self.write_config()
+        if self.up and restart:
+            self.board.stop()
+        elif self.up:
+            self.board.daemon.reload()
+            self.keep_awake(2 * LOOK_S)
 
     async def _answer(self, board, ticket, verb, arguments):
         try:
@@ -214,6 +266,8 @@ class World(Shed):
         if not board.dead:
             self.note("answer", ticket=ticket, ok=not error, id=result.get("id"), error=error)
             for tank, status in result.get("tanks", {}).items():
+                alarms = [(str(one["kind"]), one["acknowledged"], one["message"]) for one in status["alarms"]]
+                self.note("status", tank, alarms=alarms)
                 for name, model in status["models"].items():
                     self.note("model", tank, name=name, mode=model["mode"], scored=model["scored"])
 
@@ -224,7 +278,7 @@ class World(Shed):
 
     def shown(self, tank, state):
         shown = {"state": state["state"], "alarms": state["alarm_kinds"].split()}
-        if self.states.get(tank) != shown:
+        if self.states.get(tank := self.first_name(tank)) != shown:
             self.states[tank] = shown
             self.note("state", tank, **shown)
 
@@ -245,7 +299,8 @@ class World(Shed):
             return
         self._read_at_bytes, rows = self.disk.bytes_written, self._rows
         with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{self.ledger}?mode=ro", uri=True)) as db:
-            rows = {row[0]: row for row in db.execute(f"SELECT {', '.join(ROW)} FROM meals ORDER BY rowid")}
+            found = db.execute(f"SELECT {', '.join(ROW)} FROM meals ORDER BY rowid")
+            rows = {key: (key, self.first_name(tank), *rest) for key, tank, *rest in found}
         for key, row in rows.items():
             if self._rows.get(key) != row:
                 self.note("row", row[1], **dict(zip(ROW, row, strict=True)))

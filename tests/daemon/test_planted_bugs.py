@@ -19,6 +19,7 @@ from feedctl.service.journal import LedgerError
 
 ONE = Layout()
 SENSED = Layout((Tank(policy="two-declines", ration_g=200, day_cap_g=300, shadow=True),))
+RELAY = Layout((Tank(driver="relay"),))
 BUGS = []
 
 
@@ -27,7 +28,7 @@ def plant(promise, target, *faults, layout=ONE, days=1):
     return lambda bug: BUGS.append(pytest.param(promise, target, bug, faults, layout, days, id=bug.__name__))
 
 
-@plant(1, "devices.relay:Relay._longest_pulse", layout=Layout((Tank(driver="relay"),)))
+@plant(1, "devices.relay:Relay._longest_pulse", layout=RELAY)
 def a_pulse_is_too_long(real, *arguments):
     return round(1.1 * real(*arguments))
 
@@ -65,6 +66,16 @@ def any_feeder_is_adopted(real, watch, serial):
     return True
 
 
+@plant(2, "service.planner:Planner.admit", "dose")
+def a_dose_is_a_tenth_short(real, planner, order, *rest):
+    return real(planner, replace(order, grams=order.grams and 0.9 * order.grams), *rest)
+
+
+@plant(3, "service.unasked:UnaskedRun.running", "relay stuck on", layout=RELAY)
+def what_a_stuck_relay_pours_is_not_counted(real, *arguments):
+    pass
+
+
 @plant(3, "service.journal:Journal.commit", "slow disk")
 async def a_lease_does_not_wait_for_its_commit(real, journal, timeout_s=0):
     with suppress(LedgerError):
@@ -96,6 +107,43 @@ def an_interrupted_meal_is_served_again(real, times, zone, meals, now):
 @plant(4, "control.schedule:_free_times", "meal times edited")
 def an_edited_time_is_a_new_meal(real, times, meals):
     return set(times) - {meal.slot for meal in meals}
+
+
+@plant(4, "service.roster:recognise", "renamed")
+def a_renamed_tank_is_a_new_one(real, tanks, known, edition):
+    return {}
+
+
+@plant(5, "service.station:_open_ledger", "deleted ledger")
+def a_ledger_that_has_gone_begins_afresh_in_silence(real, path, had_one):
+    return real(path, False)
+
+
+@plant(5, "store.last_good:ConfigFile.last_good", "typo in the config")
+def a_typo_stops_the_start(real, file):
+    return None
+
+
+@plant(5, "devices.bus:Bus.__init__", days=0.01)
+def a_feeder_is_polled_as_it_boots(real, bus, name, baud, reply_s, open_port, *_, **__):
+    real(bus, name, baud, reply_s, open_port)
+
+
+@plant(5, "service.alarms:Alarms.report", "kill", "restart")
+def a_raised_alarm_swallows_the_next_failure(real, alarms, tank, kind, *rest, **named):
+    if not alarms.is_raised(tank, kind):
+        real(alarms, tank, kind, *rest, **named)
+
+
+@plant(5, "service.alarms:Alarms.set", "bad water", layout=Layout(probe=True))
+def an_alarm_keeps_its_first_words(real, alarms, tank, kind, detail, *rest, **named):
+    if not (detail and alarms.is_raised(tank, kind)):
+        real(alarms, tank, kind, detail, *rest, **named)
+
+
+@plant(5, "service.book:Book._on_ended", "empty hopper", layout=SENSED, days=2)
+def a_taste_counts_as_feeding(real, book, meal):
+    real(book, replace(meal, reason=Reason.RATION))
 
 
 @plant(5, "service.outcomes:conclude", "freeze")
@@ -162,7 +210,9 @@ def test_a_planted_bug_is_caught_on_a_seed_that_is_clean_without_it(
 
     real = resolve_name(f"feedctl.{target}")
     with monkeypatch.context() as planting:
-        planting.setattr(f"feedctl.{target}".replace(":", "."), lambda *arguments: bug(real, *arguments))
+        planting.setattr(
+            f"feedctl.{target}".replace(":", "."), lambda *some, **named: bug(real, *some, **named)
+        )
         seed = next((seed for seed in range(100) if promise in broken(seed)), None)
     print(f"caught on seed {seed}")
     assert seed is not None
@@ -175,7 +225,7 @@ def test_twins_catch_a_forecast_that_is_followed_in_shadow(monkeypatch):
         return check_twins(*(run(story, SENSED).timeline for story in stories))
 
     assert twins() == []
-    monkeypatch.setattr(ScoredForecast, "trusted_um", property(lambda forecast: forecast.latest_um))
+    monkeypatch.setattr(ScoredForecast, "trusted", property(lambda forecast: forecast.latest))
     assert [breach.promise for breach in twins()] == [8]
 
 

@@ -5,10 +5,12 @@ It imports nothing from feedctl: each figure here is the manual's, and each limi
 
 from typing import NamedTuple
 
-from chaos.checker import feed, hunger
+from chaos.checker import alarms, feed, hunger
 from chaos.checker.facts import Facts
 
-CHECKS = [one for module in (feed, hunger) for one in vars(module).values() if hasattr(one, "promise")]
+CHECKS = [
+    one for module in (feed, hunger, alarms) for one in vars(module).values() if hasattr(one, "promise")
+]
 
 
 class Breach(NamedTuple):

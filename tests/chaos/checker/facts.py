@@ -1,14 +1,22 @@
 """What happened, read from a timeline."""
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 HOUR_S = 3600
-WIRE_FAULTS = ("cut wire", "unplugged", "late replies", "corrupt frames", "swapped")
+WIRE_FAULTS = ("cut wire", "unplugged", "port held", "late replies", "corrupt frames", "swapped")
 DEVICE_FAULTS = ("dead device", "booting", "seized motor", "feeder reset", "jam", "emergency stop")
+RELAY_FAULTS = ("relay stuck on", "relay comes on")
+DISK_FAULTS = ("full disk", "failing sync", "slow disk")
+BY_APPETITE = {"fish full", "appetite fell"}
+WHOLE = {*BY_APPETITE, "meal cap reached", "ration given"}
+NO_MEALS = ("calibration", "by hand", "unasked")  # kinds of record that raise no alarm about a meal
+ASKED_FOR = {"stopped by hand", "paused", "planned fast"}
+MEAL_ALARMS = {"meal_missed", "meal_cut", "meal_blind", "no_response"}
 
 
 @dataclass
@@ -49,6 +57,7 @@ class Ask:
     answered_s: float = math.inf
     ok: bool | None = None
     meal: str | None = None
+    error: str | None = None
 
 
 def promise(number):
@@ -70,8 +79,22 @@ def top_g_s(tank):
     return tank.full_speed_g_s if tank.driver == "relay" else tank.max_rate_g_s
 
 
-def meal_cap_g(tank):
-    return max(1.3 * tank.ration_g, tank.day_cap_g * tank.may_raise) / len(tank.meals)
+def share_of(facts, tank, meal):
+    """Of the day's ration. A share goes with its place in the list of meals, whatever the time is edited to."""
+    if tank.shares is None or meal.kind != "scheduled":
+        return 1 / len(tank.meals)
+    lists = [tank.meals, *(one.data["meals"] for one in facts.of(tank.name, "meals edited"))]
+    place = next(times.index(meal.slot[:5]) for times in lists if meal.slot[:5] in times)
+    return tank.shares[place] / sum(tank.shares)
+
+
+def meal_cap_g(facts, tank, meal):
+    return max(1.3 * tank.ration_g, tank.day_cap_g * tank.may_raise) * share_of(facts, tank, meal)
+
+
+def stated_limit_g(refusal):
+    found = re.search(r"([\d.]+) g (at most|may be given)", refusal or "")
+    return found and float(found[1])
 
 
 def grams(runs, from_s=-math.inf, to_s=math.inf):
@@ -108,7 +131,8 @@ class Facts:
             runs[-1].to_s = min(runs[-1].to_s, at_s)
         if data["for_s"]:
             open_meals = [one for one in self.meals.values() if one.tank == tank and one.reason is None]
-            meal = next((one for one in reversed(open_meals) if one.lost_s is None), None)
+            ordered = [one for one in open_meals if one.lost_s is None and one.kind != "unasked"]
+            meal = ordered[-1] if ordered else None
             runs.append(
                 Run(at_s, at_s + data["for_s"], data["g_s"], data["for_s"], meal, meal and meal.grams)
             )
@@ -129,7 +153,7 @@ class Facts:
 
     def _answer(self, at_s, _, data):
         if (ask := self.asks.get(data["ticket"])) and ask.ok is None:
-            ask.answered_s, ask.ok, ask.meal = at_s, data["ok"], data["id"]
+            ask.answered_s, ask.ok, ask.meal, ask.error = at_s, data["ok"], data["id"], data["error"]
 
     def _fault(self, at_s, where, data):
         spans = self.faults[data["kind"], where]
@@ -160,6 +184,13 @@ class Facts:
 
     _freeze = _skip
 
+    def of(self, where, what):
+        return [entry for entry in self.entries[what] if entry.where == where]
+
+    def told(self, where, from_s, to_s, words):
+        alarms = [one.data for one in self.of(where, "alarm") if from_s <= one.at_s <= to_s]
+        return any(alarm["active"] and words in alarm["message"] for alarm in alarms)
+
     def meals_of(self, tank):
         return [meal for meal in self.meals.values() if meal.tank == tank.name]
 
@@ -175,12 +206,12 @@ class Facts:
     def spans(self, kinds, places=("",)):
         return sorted(span for kind in kinds for place in places for span in self.faults[kind, place])
 
-    def troubled(self, port, from_s, to_s):
+    def troubled(self, port, from_s, to_s, also=RELAY_FAULTS):
         """Whether anything was wrong with that bus, or with a device on it."""
         devices = [f"{tank.name} feeder" for tank in self.layout.tanks if tank.feeder_port == port]
         devices += [f"{tank.name} sensor" for tank in self.layout.tanks if tank.sensor_port == port]
         spans = self.spans(WIRE_FAULTS, [port]) + self.spans(
-            [*DEVICE_FAULTS, "sensor's clock stops"], devices
+            [*DEVICE_FAULTS, *also, "sensor's clock stops"], devices
         )
         spans += [
             (at_s, at_s) for span in self.spans(["echo"], [port]) for at_s in span
@@ -189,6 +220,19 @@ class Facts:
 
     def buses_troubled(self, tank, from_s, to_s):
         return any(self.troubled(port, from_s, to_s) for port in (tank.feeder_port, tank.sensor_port))
+
+    def undisturbed(self, tank, from_s, to_s):
+        """Whether the daemon ran throughout, with a sound disk and a sound bus to that tank's feeder."""
+        return (
+            any(start_s <= from_s and to_s <= end_s for start_s, end_s in self.awake)
+            and not self.troubled(tank.feeder_port, from_s - 5, to_s, also=())
+            and not overlap_s(self.spans(DISK_FAULTS), from_s - 15, to_s)
+        )
+
+    def after_a_run_of(self, from_s, for_s):
+        """When the daemon had first run for so long without a break, since then."""
+        ends_s = ((max(start_s, from_s) + for_s, end_s) for start_s, end_s in self.awake)
+        return next((at_s for at_s, end_s in ends_s if at_s <= end_s), math.inf)
 
     def after_running(self, from_s, for_s):
         """When the daemon had been running for so long since then."""

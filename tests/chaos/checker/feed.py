@@ -4,9 +4,10 @@ import math
 from datetime import timedelta
 from itertools import pairwise
 
-from chaos.checker.facts import HOUR_S, eaten, grams, meal_cap_g, promise, top_g_s
+from chaos.checker.facts import HOUR_S, WHOLE, eaten, grams, meal_cap_g, promise, stated_limit_g, top_g_s
 
 CRUMB_G = 1e-6
+LONGEST_MEAL_S = 45 * 60
 RUNS_ON_S = {"screw": 1.0, "relay": 3.0}
 PROMPT_S = 0.25  # from a stop command to a still motor, on a sound bus
 
@@ -38,8 +39,34 @@ def the_rate_and_the_meals_cap_hold(facts, tank):
             yield run.from_s, f"it ran at {g_s:.3f} g/s"
     for meal in eaten(facts, tank):
         asked_g = [ask.data.get("grams", math.inf) for ask in facts.asks.values() if ask.meal == meal.id]
-        if meal.given_g > (cap_g := min([meal_cap_g(tank), *asked_g])) + CRUMB_G:
+        if meal.given_g > (cap_g := min([meal_cap_g(facts, tank, meal), *asked_g])) + CRUMB_G:
             yield meal.runs[-1].to_s, f"a meal gave {meal.given_g:.3f} g, over {cap_g:.3f} g"
+        if (lasted_s := meal.runs[-1].to_s - meal.runs[0].from_s) > LONGEST_MEAL_S:
+            yield meal.runs[-1].to_s, f"a meal lasted {lasted_s / 60:.1f} minutes"
+
+
+@promise(2)
+def a_dose_is_given_whole_or_refused(facts, tank):
+    """And a limit that a refusal names is one that would be accepted."""
+    step_g = 0.1 * top_g_s(tank)  # a tick of a screw, or the finest step of a relay's pulse
+    for ask in facts.asked(tank, "feed"):
+        meal, asked_g = facts.meals.get(ask.meal), ask.data.get("grams")
+        if ask.data.get("fixed") and meal and meal.reason in WHOLE:
+            sound = not facts.troubled(tank.feeder_port, meal.seen_s - 1, meal.over_s or math.inf)
+            if meal.given_g < (0.98 * asked_g - step_g if sound else 0.85 * asked_g - top_g_s(tank)):
+                yield meal.rows[-1][0], f"a dose of {asked_g:g} g gave {meal.given_g:.1f} g ({meal.reason})"
+    for first, second in pairwise(facts.asked(tank, "feed")):
+        limit_g = stated_limit_g(first.error)
+        repeated = limit_g and second.data.get("grams") == limit_g and second.at_s < first.answered_s + 0.1
+        if (
+            repeated
+            and stated_limit_g(second.error) is not None
+            and not any(
+                meal.seen_s < second.answered_s < (meal.over_s or math.inf) + 0.1
+                for meal in facts.meals.values()
+            )
+        ):
+            yield second.at_s, f"{first.error!r} was followed by {second.error!r}"
 
 
 @promise(2)
@@ -87,9 +114,11 @@ def no_feed_is_given_when_it_is_barred(facts, tank):
     ends_s = [*facts.times("ledger lost"), *(ask.at_s for ask in facts.asked(tank, "resume")), math.inf]
     for ask in facts.asked(tank, "pause"):
         bans += [(ask.answered_s, min(s for s in ends_s if s > ask.at_s), "while paused")] * bool(ask.ok)
+    treatments = facts.asked(tank, "treat")
     ends_s = [*facts.times("ledger lost"), *facts.times("clock"), math.inf]
-    for ask in facts.asked(tank, "treat"):
-        if ask.ok and not facts.clock_error_s(ask.at_s):
+    ends_s += [ask.at_s for ask in treatments if ask.data["percent"]]
+    for ask in treatments:
+        if ask.ok and not ask.data["percent"] and not facts.clock_error_s(ask.at_s):
             midnight_s = facts.due_s(facts.date(ask.at_s) + timedelta(1), "00:00")
             bans.append((ask.answered_s, min(midnight_s, *(s for s in ends_s if s > ask.at_s)), "on a fast"))
     bans += [

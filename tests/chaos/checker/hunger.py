@@ -4,12 +4,22 @@ import math
 from collections import Counter
 from datetime import timedelta
 
-from chaos.checker.facts import HOUR_S, eaten, grams, meal_cap_g, overlap_s, promise, top_g_s
-
-BY_APPETITE = {"fish full", "appetite fell"}
-WHOLE = {*BY_APPETITE, "meal cap reached", "ration given"}
-MEAL_ALARMS = {"meal_missed", "meal_cut", "meal_blind", "no_response"}
-DISK_FAULTS = ("full disk", "failing sync", "slow disk")
+from chaos.checker.facts import (
+    ASKED_FOR,
+    BY_APPETITE,
+    DISK_FAULTS,
+    HOUR_S,
+    MEAL_ALARMS,
+    NO_MEALS,
+    WHOLE,
+    eaten,
+    grams,
+    meal_cap_g,
+    overlap_s,
+    promise,
+    share_of,
+    top_g_s,
+)
 
 
 @promise(5)
@@ -27,7 +37,7 @@ def each_meal_has_its_record_and_its_alarm(facts, tank):
             yield from_s, f"{day} has records of only {recorded[str(day)]} of its meals"
         day += timedelta(1)
     for meal in meals:
-        if meal.lost_s or meal.kind in ("calibration", "by hand"):
+        if meal.lost_s or meal.kind in NO_MEALS:
             continue
         if meal.reason is None or meal.over_s is None:
             yield meal.seen_s, "a meal was never ended"
@@ -39,7 +49,7 @@ def each_meal_has_its_record_and_its_alarm(facts, tank):
         meant_g = max(meal.grams, claimed_g)
         whole = meal.reason in WHOLE and meal.given_g >= 0.75 * meant_g - top_g_s(tank)
         raised = facts.alarms_during(tank.name, meal.over_s, facts.after_running(meal.over_s, 1.5))
-        if not (whole or meal.reason == "planned fast" or raised & MEAL_ALARMS):
+        if not (whole or meal.reason in ASKED_FOR or raised & MEAL_ALARMS):
             yield meal.over_s, f"no alarm for {meal.given_g:.1f} g of {meant_g:.1f} g ({meal.reason})"
 
 
@@ -50,13 +60,17 @@ def a_day_without_feed_is_an_alarm(facts, tank):
     fed_s += [  # with a new ledger, that day counts as fed
         alarm.at_s
         for alarm in facts.entries["alarm"]
-        if alarm.data == {"kind": "ledger_lost", "active": True}
+        if alarm.data["kind"] == "ledger_lost" and alarm.data["active"]
     ]
     meals = [meal for meal in facts.meals_of(tank) if meal.kind != "calibration" and meal.grams]
+    meals = [
+        meal for meal in meals if meal.reason != "no response"
+    ]  # a taste that nothing answers is no feeding
     for from_s, to_s in facts.awake:
         excused_s = [at_s for at_s in fed_s if at_s < to_s]
         excused_s += [meal.rows[-1][0] for meal in meals if meal.seen_s < to_s]
-        excused_s += [ask.at_s + 25 * HOUR_S for ask in facts.asked(tank, "treat") if ask.at_s < to_s]
+        fasts = [ask for ask in facts.asked(tank, "treat") if not ask.data["percent"]]
+        excused_s += [ask.at_s + 25 * HOUR_S for ask in fasts if ask.at_s < to_s]
         if to_s - from_s > 1.1 and from_s - max(excused_s) > 26.1 * HOUR_S:
             raised = facts.alarms_during(tank.name, from_s, to_s)
             lost_the_time = not facts.clock_was_right(max(excused_s) - 3 * HOUR_S, to_s)
@@ -97,24 +111,29 @@ def each_reason_is_true(facts, tank):
 def a_lost_sensor_is_not_read_as_appetite(facts, tank):
     sensor = [f"{tank.name} sensor"]
     lost = facts.spans(["dead device", "sensor's clock stops"], sensor)
-    lost += facts.spans(["cut wire", "unplugged"], [tank.sensor_port])
+    lost += facts.spans(["cut wire", "unplugged", "port held"], [tank.sensor_port])
     for meal in eaten(facts, tank) if tank.policy != "timer" else ():
         if meal.kind == "dose" or not meal.over_s:
             continue
         for from_s, to_s in lost:
             if meal.reason in (*BY_APPETITE, "no response") and from_s + 3 < meal.over_s < to_s:
                 yield meal.over_s, f"a lost sensor was read as {meal.reason!r}"
+            ration_g = share_of(facts, tank, meal) * (tank.day_cap_g if tank.may_raise else tank.ration_g)
             if (blind_s := max(from_s, meal.seen_s) + 12) < min(to_s, meal.runs[-1].from_s):
                 if meal.reason in WHOLE:
                     yield meal.over_s, f"a blind meal ended as {meal.reason!r}"
-                if meal.given_g > meal_cap_g(tank) / 2 + top_g_s(tank):
+                if meal.given_g > min(ration_g, meal_cap_g(facts, tank, meal) / 2 + top_g_s(tank)):
                     yield meal.over_s, f"a blind meal was topped up to {meal.given_g:.1f} g"
                 slow_g = (meal.runs[-1].to_s - blind_s) * tank.max_rate_g_s / 2 + 3 * top_g_s(tank)
                 if grams(meal.runs, blind_s) > slow_g:
                     yield meal.over_s, "a blind meal was not slow"
-        for from_s, to_s in facts.spans(["stranded float"], sensor):
+        for from_s, to_s in facts.spans(["stranded float", "empty hopper"], [*sensor, f"{tank.name} feeder"]):
             deaf = from_s < meal.seen_s and meal.over_s < to_s
-            if deaf and meal.reason in WHOLE and meal.given_g > 0.5 * tank.ration_g / len(tank.meals):
+            if (
+                deaf
+                and meal.reason in WHOLE
+                and meal.given_g > 0.5 * tank.ration_g * share_of(facts, tank, meal)
+            ):
                 yield meal.over_s, f"noise was given {meal.given_g:.1f} g, and ended as {meal.reason!r}"
 
 
@@ -123,7 +142,9 @@ def no_tick_is_late(facts, tank):
     for late in facts.entries["late poll"]:
         if (late.where, late.data["address"]) == (tank.sensor_port, tank.sensor_address):
             since_s = facts.before_running(late.at_s, late.data["gap_s"] + 2)
-            if not facts.buses_troubled(tank, since_s, late.at_s):
+            feeding = any(one.seen_s < late.at_s < (one.over_s or 0) for one in facts.meals_of(tank))
+            reloaded = not feeding and facts.happened("ready", since_s, late.at_s + 0.2)
+            if not (reloaded or facts.buses_troubled(tank, since_s, late.at_s)):
                 yield late.at_s, f"{late.data['gap_s']:.2f} s passed between two polls on sound buses"
 
 
