@@ -134,9 +134,7 @@ class Rig:
     @contextmanager
     def on_usb(self, path):
         """As `live`, but each opening of the port resets the chip, as the Mega's DTR line does."""
-        near, far = os.openpty()
-        tty.setraw(far)
-        path.symlink_to(os.ttyname(far))
+        near, far = _pty_at(path)
         os.close(far)  # so that `near` shows a hang-up while no program has the port open
         port, done = select.poll(), threading.Event()
         port.register(near, select.POLLIN)
@@ -168,9 +166,7 @@ class Rig:
     @contextmanager
     def live(self, path):
         """Runs the chip in step with the wall clock from the host's first byte, with its port at `path`."""
-        near, far = os.openpty()
-        tty.setraw(far)
-        path.symlink_to(os.ttyname(far))
+        near, far = _pty_at(path)
         done = threading.Event()
 
         def pump():
@@ -190,6 +186,13 @@ class Rig:
         path.unlink()
         os.close(near)
         os.close(far)
+
+
+def _pty_at(path):
+    near, far = os.openpty()
+    tty.setraw(far)
+    path.symlink_to(os.ttyname(far))
+    return near, far
 
 
 @contextmanager
