@@ -9,9 +9,9 @@ from benchmarks import ROOT
 from benchmarks.farm import Farm, Size, farm_with_history, sizes
 from benchmarks.figures import Effort, heading
 from benchmarks.shell import Call, cost_of, show_costs
-from farmyard import in_real_time
-from feedctl.control.stock import StockRecord
+from feedctl.control.ration.stock import StockRecord
 from feedctl.store.ledger import read_ledger
+from harness import in_real_time
 
 # In an order that leaves the farm ready for another round.
 RUNNING = (

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.farm import Farm, equip, hungry, keep_page_open
 from benchmarks.figures import Effort, heading, show
 from benchmarks.wiretap import Spell, Wiretap
-from farmyard import in_real_time
+from harness import in_real_time
 
 TARGET_TANKS = 16
 MORE_TANKS = (32, 64, 96, 128, 160)

@@ -13,8 +13,8 @@ import psutil
 
 from benchmarks.farm import tank_in_virtual_time
 from benchmarks.figures import Effort, heading, show
-from farmyard import hurried
 from feedctl.control.records import DAY_S
+from harness import hurried
 
 WRITEBACK_S = 30  # Linux's default
 SKIP_S = 150  # shorter than any wait between two of the daemon's writes

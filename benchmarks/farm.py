@@ -11,18 +11,18 @@ from pathlib import Path
 import psutil
 from aiohttp import ClientSession
 
+from analysis.history import invent_history
 from benchmarks.figures import SEED, Effort
 from benchmarks.studio import Studio
-from farmyard import Devices, LiveYard, Yard, free_port, until
 from feedctl.cli.client import ask
 from feedctl.cli.logs import set_up_logs
 from feedctl.config import load_config
 from feedctl.config.devices import ProbeConfig
 from feedctl.control.quantities import Quantity
-from feedctl.remote.fronts import FRONTS
+from feedctl.remote.adapters import FRONTS
 from feedctl.sim.devices import VirtualProbe
 from feedctl.store.ledger import Memo, read_ledger
-from remote.history import invent_history
+from harness import Devices, LiveYard, Yard, free_port, until
 from remote.peers import Broker
 
 CORES = sorted(os.sched_getaffinity(0))

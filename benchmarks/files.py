@@ -7,7 +7,7 @@ from benchmarks import ROOT, inputs
 from benchmarks.figures import Effort, heading
 from benchmarks.inputs import Style
 from benchmarks.shell import Call, time_calls
-from farmyard import in_real_time
+from harness import in_real_time
 
 LOGS = {
     "plain.csv": Style(),

@@ -13,7 +13,7 @@ import openpyxl
 import soundfile
 
 from benchmarks.figures import SEED
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.scene import Scene

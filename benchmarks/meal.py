@@ -9,7 +9,7 @@ import numpy as np
 
 import feedctl
 from benchmarks.figures import SEED, Effort, heading, show
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.control.policy.base import POLICIES
 from feedctl.sim.trials import Kind, draw_trial
 

@@ -16,8 +16,8 @@ from aiohttp import ClientSession
 
 from benchmarks.farm import Usage, tank_in_virtual_time
 from benchmarks.figures import Effort, heading, show
-from farmyard import hurried
 from feedctl.control.records import DAY_S
+from harness import hurried
 from remote.peers import UNIT
 
 DAYS, WEEK = 30, 7

@@ -11,7 +11,7 @@ from benchmarks.farm import Farm, equip, hungry
 from benchmarks.figures import Effort, heading, show
 from benchmarks.shell import Call, time_calls
 from benchmarks.wiretap import Wiretap
-from farmyard import in_real_time, until
+from harness import in_real_time, until
 from remote.peers import UNIT, Broker, Peer
 
 FLOOD_PER_S, BURSTS_PER_S = 1000, 100

@@ -9,7 +9,7 @@ from aiohttp import ClientSession
 
 from benchmarks.farm import Farm, Size, farm_with_history, sizes
 from benchmarks.figures import Effort, heading, show
-from farmyard import in_real_time, until
+from harness import in_real_time, until
 from remote.browser import PHONE, browser_tab
 
 # From the start of navigation until the frame that shows the tanks has been drawn.

@@ -14,7 +14,7 @@ from typing import Self
 
 from benchmarks import ROOT
 from benchmarks.figures import SEED
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 
 LOOP_TICKS = 20
 RATE_HZ = 48_000

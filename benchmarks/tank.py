@@ -8,7 +8,7 @@ from benchmarks.farm import Farm, equip, hungry, keep_page_open
 from benchmarks.figures import Effort, heading, show
 from benchmarks.shell import Call, cost_of, show_costs
 from benchmarks.wiretap import Wiretap
-from farmyard import in_real_time
+from harness import in_real_time
 
 MEMORY_MB = 250
 STOP = Call("stop", at_most_s=0.3)

@@ -5,7 +5,7 @@ from pathlib import Path
 from benchmarks import inputs
 from benchmarks.figures import Effort
 from benchmarks.shell import Call, time_calls
-from farmyard import in_real_time
+from harness import in_real_time
 
 CALLS = (
     Call("explain hunger 0.jpg"),

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.farm import Farm, Usage
 from benchmarks.figures import show
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.sim.rig import Rig
 
 LATE_MS, REACTION_MS = 10, 5  # the targets, at p99

@@ -5,17 +5,18 @@ from collections.abc import Callable, Collection, Iterable
 from numbers import Real
 from statistics import fmean
 
-from feedctl.control.agreement import STEP_S, Noted, Score, feeding_score, hunger_score
 from feedctl.control.dose import dose_within
-from feedctl.control.doser import Doser
-from feedctl.control.forecast import FORECAST_TRUST, Forecaster, ScoredForecast
+from feedctl.control.dosing import Doser
 from feedctl.control.guard import MEAL_LIMIT_S
-from feedctl.control.plan import CAP_OVER_RATION, TICK_S, MealPlan
+from feedctl.control.meal_plan import CAP_OVER_RATION, TICK_S, MealPlan
+from feedctl.control.models.forecast import FORECAST_TRUST, Forecaster, ScoredForecast
+from feedctl.control.models.gate import Trust
+from feedctl.control.models.labels import Glance
+from feedctl.control.models.scoring import STEP_S, Noted, Score, feeding_score, hunger_score
 from feedctl.control.policy.audiovisual import AudiovisualOverride
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending, make_policy
 from feedctl.control.policy.tuning import TUNING, Tuning
-from feedctl.control.reasons import Reason
-from feedctl.control.sight import Glance
+from feedctl.control.records import Reason
 from feedctl.control.signal import (
     INTERVAL_TICKS,
     IntervalMean,
@@ -24,7 +25,6 @@ from feedctl.control.signal import (
     interval_levels,
     summed_um,
 )
-from feedctl.control.trust import Trust
 from feedctl.errors import BadValueError
 
 STAND_IN_AFTER_S = 3.0  # without a sample from any float, the audiovisual model takes over

@@ -1,6 +1,8 @@
-"""The order of the tests."""
+"""The fixtures that several folders share, and the order of the tests."""
 
-LONGEST = "test_loop.py"
+pytest_plugins = ["media_fixtures"]
+
+LONGEST = "test_teaching.py"
 
 
 def pytest_collection_modifyitems(items):

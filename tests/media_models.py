@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from feedctl.control.plan import TICK_S
-from feedctl.control.sight import SCALES, Glance
+from feedctl.control.meal_plan import TICK_S
+from feedctl.control.models.labels import SCALES, Glance
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Pixels, Sound
 from feedctl.inference.session import Floats
 from feedctl.meal import Meal
-from feedctl.service.senses.supervisor import Pace
+from feedctl.service.capture.supervisor import Pace
 from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.moments import CLIP_TICKS

@@ -6,17 +6,16 @@ from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from random import Random
 
-from feedctl.control.plan import CAP_OVER_RATION, TICK_S, MealPlan
-from feedctl.control.reasons import Reason
-from feedctl.control.records import Kind, MealRecord
+from feedctl.control.meal_plan import CAP_OVER_RATION, TICK_S, MealPlan
+from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.control.signal import Sample
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Pixels, Sound
 from feedctl.meal import AudiovisualMeal
-from feedctl.service.floats import RECENT_TICKS
-from feedctl.service.senses.glimpses import AROUND_S, BETWEEN_EVERY_S, Glimpses
-from feedctl.service.senses.messages import Setup
-from feedctl.service.senses.packing import glimpse_files
+from feedctl.service.capture.clips import AROUND_S, BETWEEN_EVERY_S, Glimpses
+from feedctl.service.capture.encoding import glimpse_files
+from feedctl.service.capture.protocol import Setup
+from feedctl.service.tank.sensors import RECENT_TICKS
 from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice, colour
 from feedctl.sim.moments import CLIP_TICKS, Clip, feeding_of, hunger_of

@@ -56,7 +56,7 @@ async def be_home_assistant(folder: str, broker_port: int) -> int:
 
 def be_the_farm(python: str) -> None:
     sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
-    from farmyard import LiveYard, in_real_time
+    from harness import LiveYard, in_real_time
     from remote.peers import Broker
 
     @in_real_time

@@ -9,8 +9,8 @@ from itertools import islice
 import numpy as np
 
 from feedctl.cli.common import print_table
-from feedctl.control.amounts import FeedingRules
-from feedctl.control.species import SPECIES
+from feedctl.control.ration.day_plan import FeedingRules
+from feedctl.control.ration.species import SPECIES
 from feedctl.inference.ration import RationModel
 from feedctl.sim.climate import climate
 from feedctl.sim.season import FedDay, Shoal, closed_loop

@@ -14,10 +14,10 @@ import numpy as np
 
 from feedctl.analysis.logs import Role, read_log
 from feedctl.cli.common import print_table
-from feedctl.control.amounts import FeedingRules, plan_day
-from feedctl.control.intake import average_g, recent
 from feedctl.control.quantities import Quantity
-from feedctl.control.species import SPECIES
+from feedctl.control.ration.day_plan import FeedingRules, plan_day
+from feedctl.control.ration.intake import average_g, recent
+from feedctl.control.ration.species import SPECIES
 from feedctl.inference.ration import RationModel
 from feedctl_export.examples import AS_WRITTEN
 from feedctl_export.ration.data import Season

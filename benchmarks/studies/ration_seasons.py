@@ -18,7 +18,7 @@ from scipy.signal import lfilter
 
 from feedctl.analysis.logs import read_log
 from feedctl.cli.common import print_table
-from feedctl.control.species import SPECIES
+from feedctl.control.ration.species import SPECIES
 from feedctl.inference.session import load_model
 from feedctl.sim.climate import Conditions, climate
 from feedctl.sim.season import Shoal, fed_to_appetite

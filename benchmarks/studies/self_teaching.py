@@ -18,15 +18,15 @@ import numpy as np
 
 from feedctl.analysis.dataset.folder import Dataset
 from feedctl.cli.common import print_table
-from feedctl.control.agreement import SIGHT_TRUST
-from feedctl.control.forecast import FORECAST_TRUST, ScoredForecast
-from feedctl.control.sight import SCALES
+from feedctl.control.models.forecast import FORECAST_TRUST, ScoredForecast
+from feedctl.control.models.gate import Trust, TrustRule
+from feedctl.control.models.labels import SCALES
+from feedctl.control.models.scoring import SIGHT_TRUST
 from feedctl.control.signal import summed_um
-from feedctl.control.trust import Trust, TrustRule
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.session import load_model
 from feedctl.inference.vibration import Forecaster
-from feedctl.service.floats import RECENT_TICKS
+from feedctl.service.tank.sensors import RECENT_TICKS
 from simulated_farm import StrangeFarm
 
 RECORDED, SCORED, LIVE = range(28), range(28, 36), range(36, 64)  # meals, two a day

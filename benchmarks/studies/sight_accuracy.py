@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from feedctl.cli.common import print_table
-from feedctl.control.sight import FEEDING, HUNGER
+from feedctl.control.models.labels import FEEDING, HUNGER
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import shrink
 from feedctl.sim.frames import FrameRenderer

@@ -8,7 +8,7 @@ import argparse
 from statistics import fmean
 
 from feedctl.cli.common import print_table
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.control.policy.observe import MealObserver
 from feedctl.control.signal import ROUNDING_UM, interval_levels, summed_um
 from feedctl.sim.tank import FishModel, Tank

@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 
 from feedctl.analysis.dataset.folder import CURRENT, LOGS, MEALS, Dataset, RecordedMeal
-from feedctl.control.sight import SCALES
+from feedctl.control.models.labels import SCALES
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.card import Lesson
 from feedctl.inference.session import load_model

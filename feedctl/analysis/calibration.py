@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from feedctl.control.curve import FULL_SPEED, FeederCurve
+from feedctl.control.dosing import FULL_SPEED, FeederCurve
 from feedctl.control.least_squares import Floats, least_squares
 from feedctl.errors import BadValueError
 

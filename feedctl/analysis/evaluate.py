@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from feedctl.control.policy.base import POLICIES
 from feedctl.control.policy.tuning import TUNING, Tuning
-from feedctl.control.reasons import Reason
+from feedctl.control.records import Reason
 from feedctl.devices.relay import Relay
 from feedctl.errors import BadValueError
 from feedctl.meal import Meal, shipped_forecaster

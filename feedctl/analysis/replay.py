@@ -8,12 +8,12 @@ import numpy as np
 
 from feedctl.analysis.table import Floats
 from feedctl.analysis.trace import Trace
-from feedctl.control.plan import TICK_S, MealPlan
+from feedctl.control.meal_plan import TICK_S, MealPlan
 from feedctl.control.policy.adaptive import Adaptive
 from feedctl.control.policy.base import Decision, Interval, Step, ending
 from feedctl.control.policy.observe import MealObserver, ObservedMeal
 from feedctl.control.policy.tuning import TUNING
-from feedctl.control.reasons import Reason
+from feedctl.control.records import Reason
 from feedctl.control.signal import INTERVAL_S, INTERVAL_TICKS, ROUNDING_UM, interval_levels, summed_um
 from feedctl.meal import Meal, shipped_forecaster
 

@@ -11,7 +11,7 @@ import numpy as np
 from feedctl.analysis.options import DateOrder, Decimal
 from feedctl.analysis.table import Column, Floats, Table, Unit, key, listing, read_head
 from feedctl.analysis.table.times import holds_numbers, holds_written_times, read_stamps
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.control.records import DAY_S
 from feedctl.errors import BadValueError
 

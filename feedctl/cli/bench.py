@@ -35,7 +35,7 @@ def bench(
     """Time the models on this machine, and say whether they fit in 50 ms."""
     from feedctl.inference.bench import Timing, run_bench
     from feedctl.inference.card import BUDGET_MS, MODEL_NAMES
-    from feedctl.service.installing import require_model
+    from feedctl.service.models.install import require_model
 
     files: dict[str, Path | None] = {}
     for name, _, file in (each.partition("=") for each in models or MODEL_NAMES):

@@ -9,7 +9,7 @@ import typer
 from feedctl.cli.client import ask
 from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, Tank, answer
 from feedctl.cli.prompts import say, wait_for_person
-from feedctl.control.curve import FULL_SPEED
+from feedctl.control.dosing import FULL_SPEED
 from feedctl.control.guard import MEAL_LIMIT_S
 from feedctl.errors import FeedctlError
 

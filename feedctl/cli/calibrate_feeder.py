@@ -7,7 +7,7 @@ from statistics import fmean
 from feedctl.analysis.calibration import AGREE, Run, doubtful, fit_curve, next_run
 from feedctl.cli.calibrate import dispense
 from feedctl.cli.prompts import number, question, say, wait_for_person
-from feedctl.control.curve import FULL_SPEED, FeederCurve
+from feedctl.control.dosing import FULL_SPEED, FeederCurve
 from feedctl.errors import BadValueError, FeedctlError
 
 WEIGHABLE_G = 15.0  # a kitchen scale reads this to under 1%

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from feedctl.config import load_config
-from feedctl.remote.fronts import FRONTS
+from feedctl.remote.adapters import FRONTS
 from feedctl.service.commands import Reach, run_command
 from feedctl.service.daemon import Daemon, Front
 from feedctl.service.farm import Farm

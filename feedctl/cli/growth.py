@@ -38,8 +38,8 @@ def growth(
     from feedctl.analysis.growth import AHEAD_DAYS, draw_growth
     from feedctl.analysis.logs import read_log
     from feedctl.analysis.options import AS_WRITTEN
-    from feedctl.control.growth_fit import fit_growth
     from feedctl.control.quantities import Quantity
+    from feedctl.control.ration.growth import fit_growth
     from feedctl.control.records import DAY_S
 
     options = log_options(

@@ -16,7 +16,7 @@ from feedctl.config.farm import zone_named
 from feedctl.config.fields import Json, checked_name, first_problem
 from feedctl.config.tank import TankConfig
 from feedctl.control.capacity import shortfall, suggested_rate_g_s
-from feedctl.control.species import SPECIES
+from feedctl.control.ration.species import SPECIES
 from feedctl.devices.drivers import FEEDERS, SENSORS
 from feedctl.devices.port import PortError
 from feedctl.errors import FeedctlError

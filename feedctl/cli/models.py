@@ -13,7 +13,7 @@ from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, answer
 from feedctl.errors import BadValueError, FeedctlError
 
 if TYPE_CHECKING:
-    from feedctl.service.installing import Installer
+    from feedctl.service.models.install import Installer
     from feedctl.store.models import Entry
 
 models = typer.Typer(help="Install a farm's own models, and see where each stands.")
@@ -49,7 +49,7 @@ def _tanks_after(config: Path) -> Tanks:
 @contextmanager
 def _installer(config: Path, tank: str | None) -> Iterator["Installer"]:
     from feedctl.config import load_config
-    from feedctl.service.installing import installer
+    from feedctl.service.models.install import installer
     from feedctl.store.files import become_owner_of
 
     farm = load_config(config)
@@ -71,7 +71,7 @@ def install(
     """Check a model on this board, and put it in use between meals."""
     from feedctl.inference.card import BUDGET_MS
     from feedctl.inference.session import read_graph
-    from feedctl.service.installing import require_model
+    from feedctl.service.models.install import require_model
 
     require_model(model)
     graph = read_graph(model, file)  # as the operator: the service's user may not see their files

@@ -26,7 +26,7 @@ def run(config: ConfigOption = DEFAULT_CONFIG) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from feedctl.cli.logs import set_up_logs
-    from feedctl.remote.fronts import FRONTS
+    from feedctl.remote.adapters import FRONTS
     from feedctl.service.daemon import Daemon
     from feedctl.service.host import Host
     from feedctl.store.files import become_owner_of

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, ModelWrapValidatorHandler, field_validator, model_validator
 
+from feedctl.config.capture import CameraConfig, MicrophoneConfig, Window
 from feedctl.config.devices import FeederConfig, VibrationConfig
 from feedctl.config.fields import (
     Count,
@@ -18,13 +19,12 @@ from feedctl.config.fields import (
     Topic,
     suggestion,
 )
-from feedctl.config.senses import CameraConfig, MicrophoneConfig, Window
-from feedctl.control.amounts import FeedingRules
-from feedctl.control.plausibility import ConfigFigures
 from feedctl.control.policy.base import POLICIES
+from feedctl.control.ration.day_plan import FeedingRules
+from feedctl.control.ration.plausibility import ConfigFigures
+from feedctl.control.ration.species import SPECIES
 from feedctl.control.records import DAY_S
 from feedctl.control.schedule import seconds_of
-from feedctl.control.species import SPECIES
 from feedctl.control.water import WaterLimits
 from feedctl.places import MaybeThousands
 

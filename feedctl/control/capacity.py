@@ -6,7 +6,7 @@ from datetime import time
 from itertools import pairwise
 
 from feedctl.control.guard import MEAL_LIMIT_S
-from feedctl.control.plan import CAP_OVER_RATION
+from feedctl.control.meal_plan import CAP_OVER_RATION
 from feedctl.control.records import DAY_S
 from feedctl.control.schedule import GRACE_S, seconds_of
 

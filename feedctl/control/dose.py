@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from feedctl.control.doser import MEAN_OVER_S
+from feedctl.control.dosing import MEAN_OVER_S
 from feedctl.control.guard import MEAL_LIMIT_S
-from feedctl.control.plan import TICK_S, MealPlan
+from feedctl.control.meal_plan import TICK_S, MealPlan
 
 WHOLE_SHARE = 0.98  # of a dose; a calibration is no closer than this
 LONGEST_S = 0.98 * MEAL_LIMIT_S  # leaves room for a slow bus or disk

@@ -6,9 +6,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from feedctl.control.plan import TICK_S
-from feedctl.control.reasons import Reason
-from feedctl.control.records import CAP_WINDOW_S, Kind, MealRecord, Moment
+from feedctl.control.meal_plan import TICK_S
+from feedctl.control.records import CAP_WINDOW_S, Kind, MealRecord, Moment, Reason
 from feedctl.control.water import Verdict, Water
 
 MEAL_LIMIT_S = 45 * 60

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 
 Sample = tuple[float, float, float]  # displacement along x, y and z, µm
 Samples = Sequence[Sequence[float | None] | None]  # one tick: (x, y, z) in µm, or None, for each sensor

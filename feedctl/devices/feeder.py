@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from feedctl.control.curve import FeederCurve
+from feedctl.control.dosing import FeederCurve
 from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.meter import Meter
 from feedctl.devices.modbus import Request, data_of

@@ -2,8 +2,7 @@
 
 from collections import deque
 
-from feedctl.control.curve import FeederCurve
-from feedctl.control.doser import MEAN_OVER_S
+from feedctl.control.dosing import MEAN_OVER_S, FeederCurve
 from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.feeder import Allowance, Feeder, FeederStatus
 from feedctl.devices.modbus import BITS_PER_BYTE, Request, read_coils, write_coil

@@ -4,7 +4,7 @@ import struct
 from dataclasses import dataclass
 from enum import IntFlag
 
-from feedctl.control.curve import FeederCurve
+from feedctl.control.dosing import FeederCurve
 from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.feeder import Allowance, Feeder, FeederStatus
 from feedctl.devices.modbus import Request, exchange_s, read_registers, write_register, write_registers

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from feedctl.control.sight import SCALES
+from feedctl.control.models.labels import SCALES
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.media import Hearing, Inputs, Pixels, Sound, model_inputs
 from feedctl.inference.session import Model, load_model, require_inputs

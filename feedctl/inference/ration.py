@@ -7,10 +7,10 @@ from itertools import chain
 
 import numpy as np
 
-from feedctl.control.intake import Day, Served, average_g
 from feedctl.control.quantities import Quantity
-from feedctl.control.reasons import Reason
-from feedctl.control.species import SPECIES, Species, look_up
+from feedctl.control.ration.intake import Day, Served, average_g
+from feedctl.control.ration.species import SPECIES, Species, look_up
+from feedctl.control.records import Reason
 from feedctl.inference.session import Floats, Model, load_model, require_inputs
 
 DAYS = 32  # today is the last

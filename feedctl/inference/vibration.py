@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.inference.session import Floats, Model, load_model, require_inputs
 
 WINDOW = 50  # samples that the network reads, and that it forecasts the mean of

@@ -11,7 +11,7 @@ from feedctl.config.remote import MqttConfig
 from feedctl.control.alarms import BOARD, Alarm, AlarmKind
 from feedctl.control.findings import Finding, Result
 from feedctl.errors import FeedctlError
-from feedctl.remote.mqtt.dial import BrokerError, Cause
+from feedctl.remote.mqtt.connect import BrokerError, Cause
 from feedctl.remote.mqtt.link import visit
 from feedctl.remote.mqtt.topics import topic_of
 from feedctl.remote.secret_files import broker_password, page_token

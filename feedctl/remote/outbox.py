@@ -10,7 +10,7 @@ from typing import TypeVar
 import structlog
 
 from feedctl.service.events import Event
-from feedctl.service.journal import Journal, LedgerError
+from feedctl.service.ledger_writer import Journal, LedgerError
 from feedctl.service.tasks import wait_for
 from feedctl.store.ledger import Ledger, Letter
 

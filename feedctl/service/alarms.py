@@ -17,7 +17,7 @@ from feedctl.store.ledger import new_id
 from feedctl.store.views import alarm_view
 
 if TYPE_CHECKING:
-    from feedctl.service.station import Station
+    from feedctl.service.context import Station
 
 log = structlog.get_logger()
 

@@ -13,11 +13,11 @@ import structlog
 from feedctl.config import Config
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.errors import FeedctlError
-from feedctl.service.changes import shared_part
+from feedctl.service.context import Station
 from feedctl.service.farm import Farm
 from feedctl.service.host import Host
-from feedctl.service.journal import SLOW_S, LedgerError
-from feedctl.service.station import Station
+from feedctl.service.ledger_writer import SLOW_S, LedgerError
+from feedctl.service.reload import shared_part
 from feedctl.service.tasks import wait_for
 from feedctl.store.files import lock_state
 from feedctl.store.last_good import ConfigFile

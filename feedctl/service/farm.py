@@ -13,22 +13,22 @@ from feedctl.config.devices import BusDevice
 from feedctl.config.tank import TankConfig
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.guard import Refusal
-from feedctl.control.plan import TICK_S
-from feedctl.control.reasons import Reason
-from feedctl.control.records import HOUR_S, Kind
+from feedctl.control.meal_plan import TICK_S
+from feedctl.control.records import HOUR_S, Kind, Reason
 from feedctl.devices.bus import Bus
 from feedctl.devices.port import OtherFeedctlError
 from feedctl.errors import FeedctlError
-from feedctl.service import outcomes, storage
-from feedctl.service.book import Book
-from feedctl.service.config_figures import follow_config
-from feedctl.service.journal import LedgerError
+from feedctl.service import storage
+from feedctl.service.context import Station
+from feedctl.service.ledger_writer import LedgerError
+from feedctl.service.models.registry import Shelf
 from feedctl.service.roster import Roster
-from feedctl.service.shelf import Shelf
-from feedctl.service.station import Station
-from feedctl.service.tank import Tank
+from feedctl.service.state import outcomes
+from feedctl.service.state.config_figures import follow_config
+from feedctl.service.state.tank_state import Book
+from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import Tasks
-from feedctl.service.water_watch import WaterWatch
+from feedctl.service.water import WaterWatch
 from feedctl.service.wiring import make_buses
 from feedctl.store.readings import add_readings
 

@@ -15,14 +15,14 @@ from feedctl.control.alarms import AlarmKind
 from feedctl.control.identity import Known, Match, Traits, recognise
 from feedctl.control.schedule import timetable_of
 from feedctl.errors import FeedctlError
-from feedctl.service.book import Book
-from feedctl.service.station import Station
+from feedctl.service.context import Station
+from feedctl.service.state.tank_state import Book
 from feedctl.store.ledger import Memo
-from feedctl.store.memory import TankMemory
 from feedctl.store.renaming import Move, in_order, move_files
+from feedctl.store.saved_state import TankMemory
 
 if TYPE_CHECKING:
-    from feedctl.service.tank import Tank
+    from feedctl.service.tank.loop import Tank
 
 log = structlog.get_logger()
 

@@ -4,11 +4,11 @@ from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
 from feedctl.control.records import Kind, Moment
-from feedctl.service.seat import Seat
+from feedctl.service.models.deployment import Seat
 from feedctl.store.views import alarm_view, meal_view, rounded, stamp
 
 if TYPE_CHECKING:
-    from feedctl.service.tank import Tank
+    from feedctl.service.tank.loop import Tank
 
 
 def _activity(tank: "Tank", now: Moment) -> str:

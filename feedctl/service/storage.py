@@ -6,7 +6,7 @@ from pathlib import Path
 
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.records import DAY_S
-from feedctl.service.station import Station
+from feedctl.service.context import Station
 from feedctl.store import space
 from feedctl.store.files import is_damaged, remove_database, set_aside
 from feedctl.store.readings import READINGS_FILE

@@ -7,7 +7,7 @@ from enum import StrEnum
 from random import Random
 from typing import Protocol
 
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 
 
 class FishModel(StrEnum):

@@ -11,7 +11,7 @@ import cv2
 
 from feedctl.inference.media import Pixels
 from feedctl.inference.session import Floats
-from feedctl.service.senses.messages import Setup
+from feedctl.service.capture.protocol import Setup
 from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.scene import Scene

@@ -7,8 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
-from feedctl.control.plan import TICK_S
-from feedctl.control.sight import Scale
+from feedctl.control.meal_plan import TICK_S
+from feedctl.control.models.labels import Scale
 from feedctl.inference.media import Sound
 from feedctl.sim.fish import log_uniform
 from feedctl.sim.scene import Scene, scene_of

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.sim.tank import Tank
 
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from random import Random
 
-from feedctl.control.amounts import DayPlan, FeedingRules, MealAmounts, plan_day
-from feedctl.control.expectation import IntakeModel
-from feedctl.control.intake import Day, Served
-from feedctl.control.plan import MealPlan
+from feedctl.control.meal_plan import MealPlan
 from feedctl.control.quantities import Quantity
-from feedctl.control.reasons import Reason
-from feedctl.control.species import Species, look_up
+from feedctl.control.ration.day_plan import DayPlan, FeedingRules, MealAmounts, plan_day
+from feedctl.control.ration.intake import Day, IntakeModel, Served
+from feedctl.control.ration.species import Species, look_up
+from feedctl.control.records import Reason
 from feedctl.meal import Meal
 from feedctl.sim.climate import Conditions, Readings
 from feedctl.sim.fish import FishModel, Stock, log_uniform

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.inference.session import Floats
 from feedctl.sim.look import Voice
 from feedctl.sim.scene import Scene

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import replace
 from random import Random
 
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.control.signal import Sample
 from feedctl.sim.fish import FISH, FishModel, Stock, log_uniform
 from feedctl.sim.water import Conditions, Sensor, Weather

@@ -5,7 +5,7 @@ from dataclasses import replace
 from enum import StrEnum
 from random import Random
 
-from feedctl.control.plan import CAP_OVER_RATION, TICK_S, MealPlan
+from feedctl.control.meal_plan import CAP_OVER_RATION, TICK_S, MealPlan
 from feedctl.meal import Meal
 from feedctl.sim.tank import Conditions, FishModel, Stock, Tank
 

@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.control.signal import Sample
 from feedctl.sim.fish import log_uniform
 

@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from feedctl.control.alarms import Alarm
+from feedctl.control.ration.stock import StockRecord
 from feedctl.control.records import MealRecord
 from feedctl.control.running_time import Checkpoint
-from feedctl.control.stock import StockRecord
 from feedctl.errors import FeedctlError
 from feedctl.store.entries import Entry
 from feedctl.store.files import (

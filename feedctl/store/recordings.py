@@ -14,7 +14,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.control.records import MealRecord
 from feedctl.store import space
 from feedctl.store.files import replace_durably

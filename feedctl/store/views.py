@@ -4,8 +4,8 @@ from datetime import datetime, tzinfo
 from typing import Any
 
 from feedctl.control.alarms import Alarm
+from feedctl.control.ration.stock import StockRecord
 from feedctl.control.records import MealRecord
-from feedctl.control.stock import StockRecord
 
 
 def stamp(wall_s: float | None, zone: tzinfo) -> str | None:

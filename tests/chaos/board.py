@@ -9,7 +9,7 @@ from chaos.loop import settle
 from chaos.wires import Port
 from feedctl.devices.port import PortError, PortInUseError
 from feedctl.errors import FeedctlError
-from feedctl.remote.fronts import mqtt
+from feedctl.remote.adapters import mqtt
 from feedctl.service.daemon import Daemon
 from feedctl.service.events import Topic
 from feedctl.service.host import Host

@@ -5,13 +5,13 @@ import math
 from functools import partial
 
 from chaos.layout import Entry
-from farmyard import toml
 from feedctl.config import load_config
 from feedctl.control.quantities import Quantity
 from feedctl.sim.devices import VirtualProbe, VirtualRelay, VirtualScrew
 from feedctl.sim.line import Line
 from feedctl.sim.rig import Rig
 from feedctl.sim.tank import Stock, Tank
+from harness import toml
 
 
 class Hopper:

@@ -9,7 +9,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from feedctl.devices.modbus import BITS_PER_BYTE
 from feedctl.devices.port import PortError
-from feedctl.remote.mqtt.dial import BrokerError, Cause
+from feedctl.remote.mqtt.connect import BrokerError, Cause
 from feedctl.remote.mqtt.link import Link
 from feedctl.sim.devices import VirtualMotor, VirtualProbe
 

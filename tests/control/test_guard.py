@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from feedctl.control import guard
-from feedctl.control.reasons import Reason
-from feedctl.control.records import Kind, MealRecord, Moment
+from feedctl.control.records import Kind, MealRecord, Moment, Reason
 from feedctl.control.water import Verdict, Water
 
 HOUR, MIDNIGHT_S = 3600, 1_800_057_600

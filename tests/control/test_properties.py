@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from feedctl.control import guard
-from feedctl.control.curve import FeederCurve
+from feedctl.control.dosing import FeederCurve
 from feedctl.control.guard import DayCap, Limits, Refusal
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.control.schedule import open_slots, timetable_of

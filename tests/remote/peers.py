@@ -11,8 +11,8 @@ from aiohttp import web
 from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 
-from farmyard import Devices, Yard, free_port, until
-from feedctl.remote.fronts import FRONTS
+from feedctl.remote.adapters import FRONTS
+from harness import Devices, Yard, free_port, until
 
 UNIT = "feedctl/shed-a"
 

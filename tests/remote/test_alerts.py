@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from farmyard import Devices, LiveYard, free_port, in_real_time, until
 from feedctl.config import load_config
 from feedctl.errors import BadValueError
 from feedctl.remote import webhook
 from feedctl.remote.checks import remote_findings
+from harness import Devices, LiveYard, free_port, in_real_time, until
 from remote.peers import Broker, WebServer, messages, yard_on
 
 SECRET = "tench-4471"

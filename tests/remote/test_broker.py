@@ -7,11 +7,11 @@ import time
 
 import pytest
 
-from farmyard import LiveYard, Yard, in_real_time, until
 from feedctl.remote import outbox
-from feedctl.remote.fronts import FRONTS
+from feedctl.remote.adapters import FRONTS
 from feedctl.remote.mqtt import bridge, link
 from feedctl.store.ledger import Letter, read_ledger
+from harness import LiveYard, Yard, in_real_time, until
 from remote.peers import UNIT, Broker, make_certificate, messages, yard_on
 
 USERS = {"shed-a": "pike-perch-7731", "reader": "roach"}

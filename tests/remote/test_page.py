@@ -9,15 +9,15 @@ import pytest
 from aiohttp import ClientSession
 from playwright.async_api import expect
 
-from farmyard import Yard, free_port, in_real_time, until
-from feedctl.remote.fronts import FRONTS
+from feedctl.remote.adapters import FRONTS
 from feedctl.remote.page import server
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.media import VirtualMedia
 from feedctl.sim.scene import scene_of
+from harness import Yard, free_port, in_real_time, until
 from remote.browser import DESKTOP, PHONE, browser_tab
 from remote.peers import yard_on
-from shelf.workshop import like_shipped, shelve
+from service.models.model_files import like_shipped, shelve
 
 TOKEN = "0f6c1d52a9b44e7c8a31"
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>&amp;"

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jinja2 import Environment, StrictUndefined
 
-from farmyard import Yard, in_real_time, until
 from feedctl.control.quantities import Quantity
-from feedctl.remote.fronts import FRONTS
+from feedctl.remote.adapters import FRONTS
 from feedctl.remote.mqtt.sensors import number_in, text_in
+from harness import Yard, in_real_time, until
 from remote.peers import Broker
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from farmyard import LiveYard, in_real_time, until
 from feedctl.remote.mqtt import requests, transactions
 from feedctl.store.ledger import Transaction, read_ledger
+from harness import LiveYard, in_real_time, until
 from remote.peers import UNIT, Broker, make_certificate, old_broker_before, yard_on
 
 DEPLOY = Path(__file__).parents[2] / "deploy" / "mosquitto"

@@ -13,12 +13,12 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from farmyard import Yard, hurried
 from feedctl.cli import build_app
 from feedctl.control.quantities import Quantity
 from feedctl.remote.api import local_api
 from feedctl.sim.devices import VirtualRelay, VirtualScrew
 from feedctl.store.readings import read_series
+from harness import Yard, hurried
 
 FIXTURE = Path(__file__).with_name("first_release")
 PRINTED = json.loads((FIXTURE / "printed.json").read_text("utf-8"))

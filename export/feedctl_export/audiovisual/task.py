@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from feedctl.control.sight import FEEDING
+from feedctl.control.models.labels import FEEDING
 from feedctl.errors import BadValueError
 from feedctl.sim.moments import feeding_of
 from feedctl_export.audiovisual.config import EDGE, PAPER, AudiovisualConfig

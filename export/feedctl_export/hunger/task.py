@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from torch import Tensor, nn
 
-from feedctl.control.sight import HUNGER
+from feedctl.control.models.labels import HUNGER
 from feedctl.sim.moments import hunger_of
 from feedctl_export.classify import Classifier
 from feedctl_export.examples import Array, Examples, Source

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from feedctl.analysis.media_files import read_picture, read_pieces
-from feedctl.control.sight import Scale
+from feedctl.control.models.labels import Scale
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.media import Hearing, Inputs, model_inputs, shrink
 from feedctl.sim.frames import FrameRenderer

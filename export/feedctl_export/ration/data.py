@@ -7,9 +7,9 @@ from random import Random
 
 import numpy as np
 
-from feedctl.control.intake import HISTORY_DAYS, recent
 from feedctl.control.quantities import WATER, Quantity
-from feedctl.control.species import SPECIES, Species
+from feedctl.control.ration.intake import HISTORY_DAYS, recent
+from feedctl.control.ration.species import SPECIES, Species
 from feedctl.errors import BadValueError
 from feedctl.inference.ration import CONDITIONS, LEAST_DAYS, ration_inputs
 from feedctl.sim.climate import climate

@@ -12,11 +12,10 @@ from pathlib import Path
 from feedctl.analysis.logs import Log, LogOptions, Series, read_log
 from feedctl.analysis.logs.timing import farm_dates
 from feedctl.analysis.table import named, read_table
-from feedctl.control.growth import GrowthCurve
-from feedctl.control.growth_fit import fit_growth
-from feedctl.control.intake import Day
 from feedctl.control.quantities import Quantity
-from feedctl.control.species import SPECIES, Species
+from feedctl.control.ration.growth import GrowthCurve, fit_growth
+from feedctl.control.ration.intake import Day
+from feedctl.control.ration.species import SPECIES, Species
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.ration import CONDITIONS
 from feedctl.sim.climate import Conditions

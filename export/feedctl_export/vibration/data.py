@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 
 from feedctl.analysis.logs import LogOptions
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.vibration import WINDOW, MealSignal
 from feedctl.sim.fish import log_uniform

@@ -8,15 +8,15 @@ from pathlib import Path
 from statistics import fmean
 from zoneinfo import ZoneInfo
 
-from feedctl.control.intake import Day, Served
 from feedctl.control.quantities import Quantity
+from feedctl.control.ration.intake import Day, Served
+from feedctl.control.ration.stock import StockHistory, StockRecord
 from feedctl.control.records import Kind, MealRecord
-from feedctl.control.stock import StockHistory, StockRecord
 from feedctl.inference.ration import CONDITIONS
 from feedctl.store.ledger import read_ledger
-from feedctl.store.memory import read_opening
 from feedctl.store.readings import daily_figures, read_series
 from feedctl.store.recordings import MealFacts
+from feedctl.store.saved_state import read_opening
 
 FEED_LOG, WATER_LOG = "feed.csv", "water.csv"
 WHEN = "time"

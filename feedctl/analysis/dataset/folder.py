@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from feedctl.analysis.dataset.labels import LeftOut
 from feedctl.analysis.table import named, read_table
-from feedctl.control.sight import SCALES
+from feedctl.control.models.labels import SCALES
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.store.recordings import MealFacts
 

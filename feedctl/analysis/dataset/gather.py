@@ -27,7 +27,7 @@ from feedctl.analysis.dataset.folder import (
 from feedctl.analysis.dataset.labels import TAUGHT_BY_MEALS, Felt, Labeller, LeftOut, left_out
 from feedctl.analysis.dataset.sheet import contact_sheet
 from feedctl.analysis.trace import read_trace
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.card import MODEL_NAMES
 from feedctl.store.backup import unpack

@@ -9,13 +9,12 @@ import numpy as np
 
 from feedctl.analysis.table import Floats
 from feedctl.analysis.trace import Trace
-from feedctl.control.agreement import still_wanted
-from feedctl.control.plan import TICK_S
-from feedctl.control.reasons import BY_APPETITE, Reason
-from feedctl.control.records import Kind
-from feedctl.control.sight import FEEDING, HUNGER
+from feedctl.control.meal_plan import TICK_S
+from feedctl.control.models.labels import FEEDING, HUNGER
+from feedctl.control.models.scoring import still_wanted
+from feedctl.control.records import BY_APPETITE, Kind, Reason
 from feedctl.inference.media import Hearing
-from feedctl.service.senses.glimpses import AROUND_S
+from feedctl.service.capture.clips import AROUND_S
 from feedctl.store.recordings import MealFacts
 
 TAUGHT_BY_MEALS = ("vibration", "hunger", "audiovisual")

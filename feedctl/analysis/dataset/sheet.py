@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from feedctl.analysis.dataset.folder import MEALS, SKIP, Dataset
-from feedctl.control.sight import SCALES
+from feedctl.control.models.labels import SCALES
 from feedctl.inference.media import RANGE_DB, UNIT_DB
 
 

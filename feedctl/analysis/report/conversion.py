@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
 
-from feedctl.control.stock import ARRIVALS, Change, Opening, StockHistory, StockRecord
+from feedctl.control.ration.stock import ARRIVALS, Change, Opening, StockHistory, StockRecord
 
 LEAST_DAYS_RECORDED = 0.8  # of a span; with fewer, its feed is unknown
 TAKEN_ALIVE = (Change.HARVEST, Change.MOVED_OUT)

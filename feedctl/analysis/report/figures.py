@@ -10,15 +10,14 @@ from feedctl.analysis.report.conversion import Conversion, Weighings, conversion
 from feedctl.config import Config
 from feedctl.config.fields import suggestion
 from feedctl.config.remote import board_name
-from feedctl.control.intake import Served
 from feedctl.control.quantities import Quantity
-from feedctl.control.reasons import Reason
-from feedctl.control.records import Kind, MealRecord
-from feedctl.control.stock import Change, StockRecord, standing
+from feedctl.control.ration.intake import Served
+from feedctl.control.ration.stock import Change, StockRecord, standing
+from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.errors import BadValueError
 from feedctl.store.ledger import read_ledger
-from feedctl.store.memory import read_opening
 from feedctl.store.readings import daily_figures
+from feedctl.store.saved_state import read_opening
 
 K = TypeVar("K")
 

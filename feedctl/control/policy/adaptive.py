@@ -8,13 +8,13 @@ from statistics import median
 
 import numpy as np
 
-from feedctl.control.plan import MealPlan
+from feedctl.control.meal_plan import MealPlan
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
 from feedctl.control.policy.response import FeedingDetector, FeedingVerdict, Round
 from feedctl.control.policy.satiation import AppetitePosterior
 from feedctl.control.policy.tuning import Tuning
 from feedctl.control.policy.two_declines import Cycles
-from feedctl.control.reasons import Reason
+from feedctl.control.records import Reason
 from feedctl.control.signal import INTERVAL_S
 
 

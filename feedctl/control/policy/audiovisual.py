@@ -4,10 +4,10 @@ from collections import deque
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from feedctl.control.plan import MealPlan
+from feedctl.control.meal_plan import MealPlan
+from feedctl.control.models.labels import FEEDING, HUNGER, Glance
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
-from feedctl.control.reasons import Reason
-from feedctl.control.sight import FEEDING, HUNGER, Glance
+from feedctl.control.records import Reason
 from feedctl.control.signal import INTERVAL_S
 
 # Shares of the ration. Offers are small, because sinking feed that has to wait is lost.

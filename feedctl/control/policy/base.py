@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pkgutil import resolve_name
 
-from feedctl.control.plan import MealPlan
+from feedctl.control.meal_plan import MealPlan
 from feedctl.control.policy.tuning import Tuning
-from feedctl.control.reasons import Reason
+from feedctl.control.records import Reason
 from feedctl.errors import BadValueError
 
 # A policy is imported when a meal needs it, so that reading the config does not load numpy.

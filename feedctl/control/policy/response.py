@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from feedctl.control.plan import MealPlan
+from feedctl.control.meal_plan import MealPlan
 from feedctl.control.policy.tuning import Tuning
 from feedctl.control.signal import CYCLE_INTERVALS, INTERVAL_S
 

@@ -1,7 +1,7 @@
 """Policy `timer`: give the usual amount, or else the ration."""
 
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
-from feedctl.control.reasons import Reason
+from feedctl.control.records import Reason
 
 
 class Timer(Policy):

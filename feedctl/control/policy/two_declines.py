@@ -4,10 +4,10 @@ import math
 from itertools import pairwise
 from statistics import median
 
-from feedctl.control.plan import MealPlan
+from feedctl.control.meal_plan import MealPlan
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
 from feedctl.control.policy.tuning import Tuning
-from feedctl.control.reasons import Reason
+from feedctl.control.records import Reason
 from feedctl.control.signal import CYCLE_INTERVALS
 
 

@@ -11,7 +11,7 @@ import structlog
 from feedctl.config.fields import Json
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.remote.mqtt import discovery
-from feedctl.remote.mqtt.dial import BrokerError, Cause
+from feedctl.remote.mqtt.connect import BrokerError, Cause
 from feedctl.remote.mqtt.link import Link, LinkLostError, Message
 from feedctl.remote.mqtt.requests import Requests
 from feedctl.remote.mqtt.sensors import Sensors

@@ -12,7 +12,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from feedctl.config.remote import MqttConfig
-from feedctl.remote.mqtt.dial import KEEPALIVE_S, BrokerError, Cause, dial
+from feedctl.remote.mqtt.connect import KEEPALIVE_S, BrokerError, Cause, dial
 from feedctl.remote.threads import on_own_thread
 
 ANSWER_S = 3.0 * KEEPALIVE_S  # a dead link is given up sooner, so this is a live broker that ignores us

@@ -5,7 +5,7 @@ import json
 
 from feedctl.config.fields import Json
 from feedctl.remote.outbox import read_when_able
-from feedctl.service.journal import Journal
+from feedctl.service.ledger_writer import Journal
 from feedctl.store.ledger import Transaction
 
 MAX_KEPT = 2000  # of those that fed, and as many of the rest: a flood of refusals cannot push a meal out

@@ -18,7 +18,7 @@ from feedctl.remote.page.gate import POLICY, gate, refusal
 from feedctl.remote.secret_files import page_token
 from feedctl.service.commands import Reach, run_command
 from feedctl.service.farm import Farm
-from feedctl.service.tank import Tank
+from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import Tasks
 from feedctl.store.recordings import TRACE_FILE, folder_of
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from feedctl.config.fields import Json
-from feedctl.control.plan import TICK_S
+from feedctl.control.meal_plan import TICK_S
 from feedctl.store.recordings import Trace
 
 MAX_POINTS = 400

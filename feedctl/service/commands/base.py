@@ -8,8 +8,8 @@ from pydantic import Field
 from feedctl.config.fields import Json, Section
 from feedctl.errors import DoubtError, FeedctlError
 from feedctl.service.farm import Farm
-from feedctl.service.feeder_watch import FeederWatch
-from feedctl.service.tank import Tank
+from feedctl.service.tank.feeder import FeederWatch
+from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import wait_for
 
 FIRST_ANSWER_S = 5.0

@@ -10,10 +10,10 @@ from feedctl.control.findings import Finding, Result
 from feedctl.devices.bus import DeviceError
 from feedctl.devices.stream import InputState
 from feedctl.service.commands.base import Command, OnTheBoard, feeder_of
+from feedctl.service.context import Station
 from feedctl.service.farm import Farm
-from feedctl.service.floats import Float
-from feedctl.service.station import Station
-from feedctl.service.tank import Tank
+from feedctl.service.tank.loop import Tank
+from feedctl.service.tank.sensors import Float
 
 SETTLE_S = 1.0  # long enough to see whether each sensor's clock moves
 CAPTURE_START_S = 20.0

@@ -8,15 +8,15 @@ from pydantic import Field, model_validator
 
 from feedctl.config.devices import Address
 from feedctl.config.fields import Json, Positive
-from feedctl.control.curve import FULL_SPEED, FeederCurve
-from feedctl.control.plan import TICK_S
-from feedctl.control.reasons import Reason
+from feedctl.control.dosing import FULL_SPEED, FeederCurve
+from feedctl.control.meal_plan import TICK_S
+from feedctl.control.records import Reason
 from feedctl.devices.bus import Bus, DeviceError
 from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, OnTheBoard, RefusedError, feeder_of
 from feedctl.service.commands.operate import feeder_to_run, start
 from feedctl.service.farm import Farm
-from feedctl.service.floats import Float
+from feedctl.service.tank.sensors import Float
 
 MAX_RUN_S = 120
 

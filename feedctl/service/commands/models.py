@@ -6,9 +6,9 @@ from typing import Literal
 from feedctl.config.fields import Json
 from feedctl.service.commands.base import Command, OnTheBoard, RefusedError
 from feedctl.service.farm import Farm
-from feedctl.service.seat import Seat
+from feedctl.service.models.deployment import Seat
 from feedctl.service.status import models_of
-from feedctl.service.tank import Tank
+from feedctl.service.tank.loop import Tank
 from feedctl.store.recordings import tank_key
 from feedctl.store.views import stamp
 

@@ -8,16 +8,15 @@ from pydantic import ValidationInfo, field_validator, model_validator
 from feedctl.config.fields import Json, Positive
 from feedctl.control.alarms import BOARD
 from feedctl.control.guard import Refusal
-from feedctl.control.reasons import Reason
-from feedctl.control.records import Kind
+from feedctl.control.records import Kind, Reason
 from feedctl.service.commands.base import Command, ForAnyTanks, Reach, RefusedError, feeder_of
 from feedctl.service.farm import Farm
-from feedctl.service.feeder_watch import FeederWatch
-from feedctl.service.journal import LedgerError
-from feedctl.service.planner import Admitted, Order
-from feedctl.service.serving import Serving
+from feedctl.service.ledger_writer import LedgerError
 from feedctl.service.status import status_of
-from feedctl.service.tank import Tank
+from feedctl.service.tank.admission import Admitted, Order
+from feedctl.service.tank.feeder import FeederWatch
+from feedctl.service.tank.loop import Tank
+from feedctl.service.tank.meal_run import Serving
 from feedctl.store.views import alarm_view, rounded, stamp
 
 

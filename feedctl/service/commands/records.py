@@ -7,17 +7,16 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from feedctl.config.fields import Json, NotBool, Positive
-from feedctl.control import plausibility
-from feedctl.control.reasons import Reason
-from feedctl.control.records import Kind, MealRecord
+from feedctl.control.ration import plausibility
+from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.errors import BadValueError
-from feedctl.service import outcomes
 from feedctl.service.commands.base import Command, Note, Record
-from feedctl.service.entries import enter, standing_entries
 from feedctl.service.farm import Farm
-from feedctl.service.tank import Tank
+from feedctl.service.state import outcomes
+from feedctl.service.state.entries import enter, standing_entries
+from feedctl.service.tank.loop import Tank
 from feedctl.store.entries import Entry, EntryKind
-from feedctl.store.memory import Treatment
+from feedctl.store.saved_state import Treatment
 from feedctl.store.views import meal_view, rounded
 
 MAX_TREATMENT_DAYS = 60

@@ -7,18 +7,18 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from feedctl.config.fields import Count, Json, NotBool, Section
-from feedctl.control import plausibility
-from feedctl.control.plausibility import ConfigFigures
 from feedctl.control.quantities import Quantity
-from feedctl.control.reasons import Reason
-from feedctl.control.stock import DEPARTURES, Change, StockRecord
+from feedctl.control.ration import plausibility
+from feedctl.control.ration.plausibility import ConfigFigures
+from feedctl.control.ration.stock import DEPARTURES, Change, StockRecord
+from feedctl.control.records import Reason
 from feedctl.errors import BadValueError
-from feedctl.service.book import Book
 from feedctl.service.commands.base import Command, ForAnyTanks, Note, OnTheBoard, Reach, Record
-from feedctl.service.config_figures import basis_of, config_question, follow_config
-from feedctl.service.entries import enter, enter_stock, read_entries
 from feedctl.service.farm import Farm
-from feedctl.service.tank import Tank
+from feedctl.service.state.config_figures import basis_of, config_question, follow_config
+from feedctl.service.state.entries import enter, enter_stock, read_entries
+from feedctl.service.state.tank_state import Book
+from feedctl.service.tank.loop import Tank
 from feedctl.store.entries import ARRIVAL, EntryKind
 from feedctl.store.ledger import new_id
 from feedctl.store.views import rounded, stock_view

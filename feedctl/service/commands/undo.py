@@ -16,9 +16,9 @@ from feedctl.control.records import Kind, MealRecord
 from feedctl.service.commands.base import Command, ForAnyTanks, RefusedError
 from feedctl.service.commands.records import follow_treatment
 from feedctl.service.commands.stock import restocked, write_in_parts
-from feedctl.service.entries import read_entries, standing_entries
 from feedctl.service.farm import Farm
-from feedctl.service.tank import Tank
+from feedctl.service.state.entries import read_entries, standing_entries
+from feedctl.service.tank.loop import Tank
 from feedctl.store.entries import ARRIVAL, Entry, EntryKind, entry_view
 from feedctl.store.readings import undo_readings
 from feedctl.store.views import rounded

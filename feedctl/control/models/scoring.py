@@ -1,0 +1,78 @@
+"""Scores the camera and sound models on a meal that the float sensed. Each score is (error, baseline's error)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from feedctl.control.meal_plan import MealPlan
+from feedctl.control.models.gate import TrustRule
+from feedctl.control.models.labels import HUNGER, Glance
+from feedctl.control.records import BY_APPETITE, Reason
+
+SIGHT_TRUST = TrustRule(window=20, least=10, margin=0.15, strikes=3)  # in meals
+STEP_S = 2.0  # a meal is noted in steps as long as the model's clip
+LEAST_STEPS = 15
+LEFT_WANTING = 0.025  # of a meal: it ends a little before the fish are quite full
+LONGEST_ECHO = 3  # steps
+
+Score = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Noted:
+    """One step of a meal."""
+
+    level: float
+    given_g: float  # by its end
+    glance: Glance  # at its end, trusted or not
+
+
+def still_wanted(given_g: float, meal_g: float, ration_g: float) -> float:
+    """How hungry the fish were once they had had `given_g`, of a meal that they went on to end."""
+    return (meal_g - given_g) / max(meal_g, ration_g) + LEFT_WANTING
+
+
+def hunger_score(steps: Sequence[Noted], plan: MealPlan, reason: Reason | None) -> Score | None:
+    """What the fish went on to eat is how hungry they were. The baseline always says "moderate".
+
+    Errors are in labels, and each true label counts the same.
+    """
+    if reason not in BY_APPETITE or not steps:
+        return None
+    meal_g, off_by = steps[-1].given_g, dict[int, list[int]]()
+    for step in steps:
+        if step.glance.hunger is not None:
+            truth = HUNGER.index(still_wanted(step.given_g, meal_g, plan.ration_g))
+            off_by.setdefault(truth, []).append(abs(HUNGER.index(step.glance.hunger) - truth))
+    if len(off_by) < len(HUNGER.labels) or sum(map(len, off_by.values())) < LEAST_STEPS:
+        return None
+    return fmean(map(fmean, off_by.values())), fmean(abs(truth - 1) for truth in off_by)
+
+
+def feeding_score(steps: Sequence[Noted], reason: Reason | None) -> Score | None:
+    """How far the model's course through the meal is from the float's, from 0 to 1.
+
+    The baseline is the best of a flat line and the feeder's own course at any short delay, so that a model
+    which only hears the motor or the pellets earns nothing.
+    """
+    rows = [row for row, step in enumerate(steps) if step.glance.feeding is not None]
+    if reason not in (*BY_APPETITE, Reason.CAP) or len(rows) < LEAST_STEPS:
+        return None
+    quiet = sorted(step.level for step in steps)[len(steps) // 10]
+    felt = [max(0.0, steps[row].level - quiet) for row in rows]
+    if not any(felt):
+        return None
+    given_g = [0.0] * (LONGEST_ECHO + 1) + [step.given_g for step in steps]
+    echoes = [
+        [given_g[row + lag + 1] - given_g[row + lag] for row in rows] for lag in range(LONGEST_ECHO + 1)
+    ]
+    baseline = min(_apart(felt, course) for course in ([1.0] * len(rows), *echoes))
+    return _apart(felt, [steps[row].glance.feeding or 0.0 for row in rows]), baseline
+
+
+def _apart(one: Sequence[float], other: Sequence[float]) -> float:
+    """The share of one course that would have to move to give it the other's shape."""
+    totals = sum(one), sum(other)
+    if not all(totals):
+        return 1.0
+    return sum(abs(a / totals[0] - b / totals[1]) for a, b in zip(one, other, strict=True)) / 2

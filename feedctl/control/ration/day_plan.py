@@ -1,0 +1,199 @@
+"""How much a day and a meal should be, and how much they may be."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from feedctl.control.meal_plan import CAP_OVER_RATION
+from feedctl.control.models.gate import Mode
+from feedctl.control.quantities import Quantity
+from feedctl.control.ration.intake import Day, Expectation, IntakeModel, expect, recent
+from feedctl.control.ration.species import Curve, Species, look_up
+
+DAY_CAP_OVER_FARMERS = 1.5
+DAY_CAP_OVER_TABLE = 2.0
+DOUBTFUL_OVER_TABLE = 1.5
+BLIND_SHARE = 0.5
+LEAST_EXPECTED_SHARE = 0.5  # of the ration, so that sick days cannot shrink timed meals for good
+LIFT_STEP = 1.15  # after a day on which the fish were still keen at a cap
+HELD_DAYS = 3
+POOR_SHARE = 0.6  # of the expected intake: about three standard deviations of the daily scatter
+POOR_NEEDS_DAYS = 3
+POOR_EASING = 0.95  # a day, while appetite stays poor, so that a lasting change becomes the new normal
+
+
+@dataclass(frozen=True)
+class FeedingRules:
+    """What the farmer has set for a tank."""
+
+    species: Species
+    daily_ration_g: float | None = None
+    feed_table: Curve | None = None  # fish weight in g -> % of body weight a day
+    max_daily_g: float | None = None
+    may_raise_ration: bool = False  # the opt-in that lets appetite raise the farmer's figure
+
+    @property
+    def adjustable(self) -> bool:
+        return self.may_raise_ration or (self.daily_ration_g is None and not self.feed_table)
+
+    @property
+    def basis(self) -> int:
+        """Changes when the farmer changes what the ration is worked out from."""
+        return zlib.crc32(repr((self.species, self.daily_ration_g, self.feed_table)).encode())
+
+    def doubt(self, fish_count: int, fish_weight_g: float) -> str | None:
+        """A question for the farmer, if their figure is far over the species table."""
+        table_g = self.species.daily_g(fish_count, fish_weight_g)
+        own_g, _, source = _starting_ration(self, fish_count, fish_weight_g, table_g)
+        if not own_g > DOUBTFUL_OVER_TABLE * table_g > 0:
+            return None
+        return (
+            f"{source.capitalize()} gives {own_g:.0f} g a day, {own_g / table_g:.1f} times the species "
+            f"table's {table_g:.0f} g. Check it, and the count and weight of the fish."
+        )
+
+
+@dataclass(frozen=True)
+class MealAmounts:
+    ration_g: float
+    cap_g: float
+    blind_g: float  # what the meal is topped up to when no sensor can tell how the fish are eating
+    expected_g: float | None  # paces the meal, and is the size of a timed one
+
+
+@dataclass(frozen=True)
+class DayPlan:
+    """A tank's figures for one day. Store it: the next day's plan carries on from it."""
+
+    date: date
+    ration_g: float
+    cap_g: float
+    source: str  # where the ration came from, in a farmer's words
+    cap_source: str
+    expectation: Expectation
+    poor_under_g: float | None  # a day's intake under this is a poor appetite
+    poor_appetite: bool  # the last day that taught anything was one
+    held_days: int  # days running on which the fish were keen at a cap that could not rise
+    lift: float  # how far appetite has raised the ration
+    adjustable: bool
+    table_g: float
+    basis: int
+
+    @property
+    def held_at_cap(self) -> bool:
+        return self.held_days >= HELD_DAYS
+
+    def meal(self, share: float, usual_g: float | None = None, timed: bool = False) -> MealAmounts:
+        """`usual_g` is what this meal of the day usually takes."""
+        ration_g = share * self.ration_g
+        cap_g = min(CAP_OVER_RATION * ration_g, self.cap_g)
+        blind_g = min(BLIND_SHARE * (ration_g if usual_g is None else usual_g), ration_g, cap_g)
+        if (day_g := self.expectation.grams) is None or (timed and not self.adjustable):
+            return MealAmounts(ration_g, cap_g, blind_g, None)
+        expected_g = min(max(share * day_g, LEAST_EXPECTED_SHARE * ration_g), cap_g)
+        return MealAmounts(ration_g, cap_g, blind_g, expected_g or None)
+
+    def is_poor(self, day: Day) -> bool | None:
+        """Whether this plan's day, once its meals are over, showed a poor appetite. None if it cannot say."""
+        if day.intake_g is None or self.poor_under_g is None:
+            return None
+        return day.intake_g < self.poor_under_g and not day.keen_at_cap
+
+
+def plan_day(
+    rules: FeedingRules,
+    history: Sequence[Day],
+    today: Day,
+    last: DayPlan | None = None,
+    model: IntakeModel | None = None,
+    mode: Mode = Mode.AUTO,
+) -> DayPlan:
+    """`history` is oldest first, and `last` is the latest plan from before today.
+
+    The same arguments give the same plan, so call it again after a restart or a change of stock.
+    """
+    days = recent(history, today)
+    lived = next((day for day in days if last and day.date == last.date), None)
+    restocked = last and lived is None and any(day.date == last.date < today.date for day in history)
+    if restocked or today.fish_count <= 0:
+        last = lived = None
+    before = last.expectation if last else Expectation()
+    expectation = expect(days, today, before, lived.intake_g if lived else None, model, mode)
+
+    count, weight_g = today.fish_count, today.fish_weight_g
+    table_g = rules.species.daily_g(count, weight_g, today.readings.get(Quantity.WATER_TEMP))
+    base_g, cap_over, source = _starting_ration(rules, count, weight_g, table_g)
+    cap_g, cap_source = cap_over * base_g, f"{cap_over:g} × {source}"
+    if rules.max_daily_g is not None:
+        cap_g, cap_source = rules.max_daily_g, "your max_daily_g"
+
+    # Cooler water or fewer fish lower the table at once and the average only later.
+    shrink = min(1.0, table_g / last.table_g) if last and last.table_g > 0 else 1.0
+    # The meals' caps together reach the day's cap at this lift, so there is no use in more.
+    room = max(1.0, cap_g / (CAP_OVER_RATION * base_g)) if rules.adjustable and base_g > 0 else 1.0
+    lift, held_days = _after_keen_meals(last, lived, room) if last and last.basis == rules.basis else (1.0, 0)
+    if expectation.grams is not None and base_g > 0:
+        lift = max(lift, min(shrink * expectation.grams / base_g, room))
+    if lift >= 1.005:
+        source += f", raised {lift - 1:.0%} by appetite"
+    if lift * base_g > cap_g:
+        source += ", cut to your max_daily_g"
+
+    poor, poor_under_g = _poor_appetite([*days, today], expectation, last, lived, shrink)
+    return DayPlan(
+        date=today.date,
+        ration_g=min(lift * base_g, cap_g),
+        cap_g=cap_g,
+        source=source,
+        cap_source=cap_source,
+        expectation=expectation,
+        poor_under_g=poor_under_g,
+        poor_appetite=poor,
+        held_days=held_days,
+        lift=lift,
+        adjustable=rules.adjustable,
+        table_g=table_g,
+        basis=rules.basis,
+    )
+
+
+def _starting_ration(
+    rules: FeedingRules, fish_count: int, fish_weight_g: float, table_g: float
+) -> tuple[float, float, str]:
+    """The day's ration, the day's cap as a multiple of it, and where it came from."""
+    if fish_count <= 0:
+        return 0.0, DAY_CAP_OVER_TABLE, "an empty tank"
+    if rules.daily_ration_g is not None:
+        return rules.daily_ration_g, DAY_CAP_OVER_FARMERS, "your figure"
+    if rules.feed_table:
+        percent = look_up(rules.feed_table, fish_weight_g)
+        return fish_count * fish_weight_g * percent / 100, DAY_CAP_OVER_FARMERS, "your feed table"
+    return table_g, DAY_CAP_OVER_TABLE, "the species table"
+
+
+def _after_keen_meals(last: DayPlan, lived: Day | None, room: float) -> tuple[float, int]:
+    """The lift, which may be `room` at most, and the days running on which it could not rise."""
+    if lived and lived.keen_at_cap:
+        return min(LIFT_STEP * last.lift, room), 0 if last.lift < room - 1e-6 else last.held_days + 1
+    return min(last.lift, room), 0 if lived and lived.intake_g is not None else last.held_days
+
+
+def _poor_appetite(
+    days: Sequence[Day], expectation: Expectation, last: DayPlan | None, lived: Day | None, shrink: float
+) -> tuple[bool, float | None]:
+    """Whether appetite is poor now, and today's threshold. `days` ends with today."""
+    today = days[-1]
+    if expectation.grams is None or sum(day.intake_g is not None for day in days[:-1]) < POOR_NEEDS_DAYS:
+        return False, None
+    poor, under_g = False, POOR_SHARE * min(expectation.grams, expectation.average_g or math.inf)
+    if last:
+        verdict = last.is_poor(lived) if lived else None
+        poor = last.poor_appetite if verdict is None else verdict
+        # The expectation follows sick fish down; the alarm must not.
+        if poor and last.poor_under_g is not None:
+            under_g = max(under_g, POOR_EASING * last.poor_under_g)
+    if not poor and any(day.handled and (today.date - day.date).days < POOR_NEEDS_DAYS for day in days):
+        return False, None  # fish go off their feed after handling
+    return poor, shrink * under_g

@@ -1,0 +1,1 @@
+"""Which model file each tank runs, and whether it is active there."""

@@ -1,0 +1,1 @@
+"""One tank's part of the ledger, held in memory."""

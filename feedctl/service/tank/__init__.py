@@ -1,0 +1,1 @@
+"""One tank's control loop, and the parts that it runs."""

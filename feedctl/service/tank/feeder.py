@@ -1,0 +1,215 @@
+"""Whether a tank's feeder may be run: it answers, it is this tank's, it is calibrated, and nothing holds it."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Mapping
+
+from feedctl.config.devices import FeederConfig
+from feedctl.control.alarms import AlarmKind
+from feedctl.control.dosing import MEAN_OVER_S, FeederCurve
+from feedctl.devices.bus import Bus, DeviceError
+from feedctl.devices.feeder import FeederStatus, StuckOnError
+from feedctl.service.state.tank_state import Book
+from feedctl.service.tank.unasked_run import UnaskedRun
+
+LOST_AFTER_S = 3.0
+UNSURE_AFTER_MISSES = 2
+
+
+class FeederWatch:
+    def __init__(
+        self, book: Book, config: FeederConfig, bus: Bus, serials: Callable[[], Mapping[str, int | None]]
+    ) -> None:
+        """`serials` gives the number bound to each tank whose feeder has an identity."""
+        self.config = config
+        self.feeder = config.feeder(bus)
+        self.status: FeederStatus | None = None
+        self.hopper_low = book.station.alarms.is_raised(book.tank, AlarmKind.HOPPER_LOW)  # as last heard
+        self.known = asyncio.Event()  # set once it has answered, or has been given up for lost
+        self._book, self._serials, self._station = book, serials, book.station
+        self._taken_on = -1  # the opening of the port on which it was stopped and identified
+        self._silence = "it has not answered yet"
+        self._misses = 0
+        self._heard_s = self._station.steady_s()
+        self._stranger: str | None = None
+        self._adopting = False
+        self._stuck = book.station.alarms.is_raised(book.tank, AlarmKind.STUCK_ON)  # as last heard
+        self.unasked = UnaskedRun(book)
+        self._busy = asyncio.Lock()
+        self.curve: FeederCurve | None = None
+        self.choose_curve()
+
+    @property
+    def fault(self) -> str | None:
+        """Why it may not run now, even into a cup."""
+        if self._stuck:
+            return f"The feeder at {self.where} is stuck on. Cut its power."
+        if self.status is None or self._taken_on != self.feeder.bus.openings:
+            return f"The feeder at {self.where} is lost: {self._silence}."
+        if self.unasked.record:
+            return "The feeder has just run without being told to."
+        if self._book.memory.jammed:
+            return "The screw has jammed. Free it, then resume the tank."
+        return self._stranger or ("The emergency stop is pressed." if self.status.emergency_stop else None)
+
+    @property
+    def where(self) -> str:
+        return self.feeder.bus.place(self.feeder.address)
+
+    async def poll(self) -> None:
+        await self.feeder.bus.booted()
+        async with self._busy:
+            try:
+                if self.status is None or self._taken_on != self.feeder.bus.openings:
+                    await self._take_over()
+                else:
+                    self._digest(await self.feeder.status())
+                if self.status and self.status.unasked:
+                    self._count_unasked()
+                    self._digest(await self.feeder.stop())
+            except DeviceError as error:
+                self._missed(error)
+
+    async def stop(self) -> bool:
+        """Whether the feeder confirmed it. If not, its lease ends it, and it is stopped again when it is back."""
+        try:
+            self._digest(await self.feeder.stop())
+        except DeviceError as error:
+            self.status = None
+            self._missed(error)
+        return self.status is not None
+
+    async def stop_if_there(self) -> None:
+        """Outside a meal: a lost feeder is stopped when it is back, and its time-outs would hold up the bus."""
+        if self.status:
+            await self.stop()
+
+    async def clear(self, new_feeder: bool) -> None:
+        """A person has freed the screw, or has fitted another feeder."""
+        await self.feeder.bus.booted()
+        async with self._busy:
+            self._book.memory.jammed, self._adopting = False, new_feeder
+            self._book.save()
+            try:
+                await self._take_over()
+            except DeviceError as error:
+                self._missed(error)
+            finally:
+                self._adopting = False
+
+    async def _take_over(self) -> None:
+        """The first write after any absence is a stop."""
+        opening = self.feeder.bus.openings
+        if self.config.spec.has_identity:
+            await self.feeder.status()  # whatever answers now may not be what answered before
+        status = await self.feeder.stop()
+        if status.serial is not None and self._may_bind(status.serial):
+            taken = set(self._serials().values())
+            serial = status.serial
+            while not serial or (not status.serial and serial in taken):
+                serial = secrets.randbelow(0x10000)
+            if serial != status.serial:
+                await self.feeder.set_serial(serial)
+                status = await self.feeder.status()
+            self._book.memory.feeder_serial = status.serial or None
+            self._book.save()
+        self._taken_on = opening
+        self._digest(status)
+
+    def _may_bind(self, serial: int) -> bool:
+        """A blank feeder is adopted without asking only where there is no other tank that it could belong to."""
+        bound = self._book.memory.feeder_serial
+        if serial == bound or self._owner_of(serial):
+            return False
+        return bound is None or self._adopting or (serial == 0 and len(self._serials()) == 1)
+
+    def _owner_of(self, serial: int | None) -> str | None:
+        others = {bound: tank for tank, bound in self._serials().items() if bound and tank != self._book.tank}
+        return others.get(serial or 0)
+
+    def _digest(self, status: FeederStatus) -> None:
+        memory = self._book.memory
+        self.status, self._misses, self._heard_s = status, 0, self._station.steady_s()
+        self.hopper_low, self._stranger = status.hopper_low, None
+        if status.serial is not None and status.serial != (memory.feeder_serial or 0):
+            owner = self._owner_of(status.serial)
+            whose = f"belongs to tank {owner}" if owner else "is not the one that fed this tank before"
+            self._stranger = f"The feeder at {self.where} (serial {status.serial}) {whose}."
+        if not status.running:
+            self._stuck = False
+            self._alarm(AlarmKind.STUCK_ON, None)
+            self.unasked.at_rest()
+        stalled = self.feeder.meter.take_stall()
+        if (status.jammed or stalled) and not (memory.jammed or self._stranger):
+            memory.jammed = True
+            self._book.save()
+        jam = "The feeder took its commands, but did not turn." if stalled else "The screw has jammed."
+        if not (memory.jammed and self._station.alarms.is_raised(self._book.tank, AlarmKind.JAM)):
+            self._alarm(AlarmKind.JAM, jam if memory.jammed else None)  # only the first status shows which
+        self._alarm(AlarmKind.WRONG_FEEDER, self._stranger)
+        self._alarm(
+            AlarmKind.EMERGENCY_STOP, "The emergency stop is pressed." if status.emergency_stop else None
+        )
+        self._alarm(AlarmKind.FEEDER, None)
+        self.known.set()
+
+    def _count_unasked(self) -> None:
+        if not self._stranger:
+            self.unasked.running(self.feeder.meter.stopped_s, self.curve.fastest_g_s if self.curve else 0.0)
+
+    def _stuck_on(self) -> None:
+        self.status, self._stuck, self._misses, self._heard_s = None, True, 0, self._station.steady_s()
+        self._count_unasked()
+        self._alarm(AlarmKind.STUCK_ON, f"The feeder at {self.where} is running, and does not obey a stop.")
+        self._alarm(AlarmKind.FEEDER, None)
+        self.known.set()
+
+    def _missed(self, error: DeviceError) -> None:
+        if isinstance(error, StuckOnError):
+            self._stuck_on()
+            return
+        self._misses, self._silence = self._misses + 1, str(error)
+        if self._misses >= UNSURE_AFTER_MISSES:
+            self.status = None
+            if self._station.steady_s() - self._heard_s >= LOST_AFTER_S:
+                self.unasked.lost()
+                if self._stuck:
+                    silent = f"The feeder at {self.where} was stuck on, and now {self._silence}."
+                    self._alarm(AlarmKind.STUCK_ON, silent)
+                else:
+                    self._alarm(AlarmKind.FEEDER, self.fault)
+                self.known.set()
+
+    def choose_curve(self) -> None:
+        """The feed's own calibration, else the config's figure, else another feed's: fish are not left unfed."""
+        memory, rated_g_s = self._book.memory, self.config.full_speed_g_s
+        feed, _ = self._station.config.feed_of(self._book.tank)
+        if rated_g_s and (memory.rated_for is None or memory.rated_for[1] != rated_g_s):
+            memory.rated_for = feed, rated_g_s
+            self._book.save()
+        rated = self.nominal_curve(rated_g_s) if rated_g_s else None
+        self.curve = memory.curves.get(feed) or rated or next(reversed(memory.curves.values()), None)
+        problem = None
+        if self.curve is None:
+            problem = "The feeder has neither a calibration nor full_speed_g_s, so it cannot be run."
+        elif not self.can_keep_to_the_rate(self.curve):
+            problem = (
+                f"The feeder cannot run as slowly as max_rate_g_s = {self.config.max_rate_g_s:g}; raise that."
+            )
+            self.curve = None
+        elif feed not in memory.curves and memory.rated_for != (feed, rated_g_s):
+            problem = f"The feeder was measured with another feed than {feed}, so its grams may be wrong."
+        self.curve_problem = problem
+        self._station.alarms.set(
+            self._book.tank, AlarmKind.CALIBRATION, problem, severity=int(not self.curve)
+        )
+
+    def nominal_curve(self, full_speed_g_s: float) -> FeederCurve:
+        return (FeederCurve.on_off if self.config.spec.on_off else FeederCurve.straight)(full_speed_g_s)
+
+    def can_keep_to_the_rate(self, curve: FeederCurve) -> bool:
+        duty = self.config.spec.min_run_s / MEAN_OVER_S if self.config.spec.on_off else 1
+        return duty * curve.slowest_g_s <= self.config.max_rate_g_s
+
+    def _alarm(self, kind: AlarmKind, detail: str | None) -> None:
+        self._station.alarms.set(self._book.tank, kind, detail)

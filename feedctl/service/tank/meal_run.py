@@ -1,0 +1,168 @@
+"""A meal under way: feed is written down, then leased, and every way out stops the feeder."""
+
+import asyncio
+import math
+from dataclasses import replace
+
+from feedctl.control.dose import WHOLE_SHARE
+from feedctl.control.dosing import FeederCurve
+from feedctl.control.meal_plan import RESERVATION_LASTS_S, RESERVE_S, TICK_S
+from feedctl.control.records import WHOLE, Kind, MealRecord, Reason
+from feedctl.devices.bus import DeviceError
+from feedctl.devices.drivers import LONGEST_PULSE_S
+from feedctl.meal import SHORTEST_LEASE_S, Meal
+from feedctl.service.ledger_writer import LedgerError
+from feedctl.service.state.tank_state import Book
+from feedctl.service.tank.feeder import FeederWatch
+from feedctl.service.tank.sensors import Tick
+from feedctl.service.tasks import Tasks
+
+TOP_UP_AT = 0.75  # of a full reservation
+USABLE_S = RESERVATION_LASTS_S - LONGEST_PULSE_S - 1  # so that the longest run ends within it
+FROZEN_S = 1.0  # a longer pause between ticks has let the lease run out, and nothing may catch up
+FEEDER_PATIENCE_S = 1.0
+DISK_PATIENCE_S = 5.0
+LEAST_GIVEN_SHARE, SHORT_BY_S = 0.85, 1.0  # a meal that is this much feed under that share was cut short
+COUNTER_STEP_S = 0.001  # the run-time counter rounds down
+TIMING_MARGIN = 1.002  # when each change of speed took effect is known only to a millisecond or so
+
+
+class Serving:
+    def __init__(
+        self, book: Book, watch: FeederWatch, curve: FeederCurve, meal: Meal, record: MealRecord, tasks: Tasks
+    ) -> None:
+        self.meal, self.record = meal, record
+        self.cap_g = record.cap_g
+        self.rate_g_s = 0.0
+        self.trace: list[tuple[Tick, float]] = []  # each tick's samples, and the rate that they were taken at
+        self.over = asyncio.Event()
+        self.stop_confirmed = False
+        self._book, self._watch, self._curve, self._tasks = book, watch, curve, tasks
+        self._meter, self._now_s = watch.feeder.meter, book.station.steady_s
+        self._started_s = self._now_s()
+        self._ticked_s: float | None = None
+        self._meter.give_up_doubt()
+        self._meter_start_g = self._meter.grams(self._now_s())
+        self._unanswered_start_g = self._meter.unanswered_g
+        self._top_g_s = max(meal.plan.max_rate_g_s, meal.plan.min_rate_g_s)
+        self._is_dose = record.kind is Kind.DOSE
+        self._margin = 1.0 if self._is_dose else TIMING_MARGIN  # a dose runs at one speed
+        self._reach_g = RESERVE_S * self._top_g_s
+        self._reserved_g = self._reserved_s = self._starved_s = 0.0
+        self._failing_since_s: float | None = None
+        self._note = ""
+        self.first_reservation = tasks.start(self._commit(self._write_reservation()))
+
+    @property
+    def grams(self) -> float:
+        return max(0.0, self._meter.grams(self._now_s()) - self._meter_start_g)
+
+    def _with_margin_g(self, ahead_g: float) -> float:
+        """What must be reserved for the feeder to give `ahead_g` more."""
+        return min(self.cap_g, self._margin * (self.grams + ahead_g))
+
+    def _write_reservation(self) -> MealRecord:
+        grams = max(self.record.grams, self._with_margin_g(self._reach_g))
+        run_s = self._book.station.now().run_s
+        self.record = replace(self.record, grams=grams, run_s=run_s, lasted_s=self._now_s() - self._started_s)
+        self._book.write(self.record)
+        return self.record
+
+    async def _commit(self, record: MealRecord) -> None:
+        try:
+            await self._book.station.journal.commit(DISK_PATIENCE_S)
+        except LedgerError as error:
+            self.end(Reason.LEDGER_FAULT, f"{str(error).capitalize()}.")
+        else:
+            self._reserved_g, self._reserved_s = record.grams, self._started_s + record.lasted_s
+
+    def end(self, reason: Reason, note: str = "") -> None:
+        """The first reason given stands."""
+        if not self.meal.finished:
+            self.meal.end(reason)
+            self._note = note
+        self.over.set()
+
+    async def tick(self, samples: Tick) -> None:
+        if self.over.is_set() or not self._reserved_g:
+            return
+        now_s = self._now_s()
+        self._check_health(now_s)
+        self.trace.append((samples, self.rate_g_s))
+        wanted_g_s = self.meal.tick(samples, self.grams)
+        if self.meal.finished:
+            self.over.set()
+            return
+        try:
+            await self._watch.feeder.drive(wanted_g_s, self._curve, self.meal.plan.max_rate_g_s, self._left_g)
+            self._failing_since_s = None
+        except DeviceError as error:
+            self._failing_since_s = self._failing_since_s or now_s
+            if self._now_s() - self._failing_since_s >= FEEDER_PATIENCE_S:
+                self.end(Reason.FEEDER_FAULT, f"The feeder at {self._watch.where} is lost: {error}.")
+        self.rate_g_s = self._meter.rate_g_s(self._now_s())
+        short = self._reserved_g < self._with_margin_g(TOP_UP_AT * self._reach_g)
+        if (short or now_s - self._reserved_s > TOP_UP_AT * USABLE_S) and not self.over.is_set():
+            self._tasks.start_if_idle(self._top_up)
+            self._starved_s += TICK_S * (self._reserved_left_g() < wanted_g_s * TICK_S)
+
+    async def _top_up(self) -> None:
+        if not self.over.is_set():
+            await self._commit(self._write_reservation())
+
+    def _check_health(self, now_s: float) -> None:
+        ticked_s, self._ticked_s = self._ticked_s or now_s, now_s
+        if fault := self._watch.fault:
+            self.end(Reason.FEEDER_FAULT, fault)
+        elif now_s - ticked_s > FROZEN_S:
+            self.end(Reason.FEEDER_FAULT if self._failing_since_s else Reason.INTERRUPTED)
+        elif self._starved_s > DISK_PATIENCE_S:
+            self.end(Reason.LEDGER_FAULT, "The disk is too slow.")
+        elif self.cap_g < self.record.cap_g and (
+            self._is_dose or self._margin * self.grams >= self.cap_g - self._top_g_s * TICK_S
+        ):
+            self.end(Reason.DAY_CAP)
+
+    def _left_g(self) -> float:
+        return min(self._reserved_left_g(), self.meal.released_g - self.grams)
+
+    def _reserved_left_g(self) -> float:
+        now_s = self._now_s()
+        stale = now_s - (self._ticked_s or now_s) > FROZEN_S or now_s - self._reserved_s > USABLE_S
+        if stale or self.over.is_set():
+            return 0.0
+        return min(self._reserved_g, self.cap_g) / self._margin - self.grams
+
+    async def finish(self) -> MealRecord:
+        """Waits for the meal to end, stops the feeder, and returns the record with what was really given."""
+        await self.over.wait()
+        self.stop_confirmed = await self._watch.stop()
+        self.rate_g_s = 0.0
+        if not self.stop_confirmed:
+            await asyncio.sleep(self._meter.stopped_s + self._watch.feeder.bus.reply_s - self._now_s())
+        reason, note = self._outcome()
+        now, grams = self._book.station.now(), self.grams
+        most_g = self._margin * grams + (COUNTER_STEP_S * self._top_g_s if grams else 0.0)
+        return replace(
+            self.record,
+            grams=min(math.ceil(100 * most_g) / 100, max(grams, self.record.cap_g)),
+            run_s=now.run_s,
+            lasted_s=self._now_s() - self._started_s,
+            ended_s=now.wall_s,
+            reason=reason,
+            note=f"{self.record.note} {note}".strip(),
+        )
+
+    def _outcome(self) -> tuple[Reason | None, str]:
+        """The meal's own reason stands only if the fish got what it thinks that it gave them."""
+        if self._book.memory.jammed:  # perhaps seen only now, after fish that got nothing gave no answer
+            return Reason.FEEDER_FAULT, self._watch.fault or ""
+        sure_g = self.grams - (self._meter.unanswered_g - self._unanswered_start_g)
+        meant_g = self.meal.commanded_g
+        least_g = LEAST_GIVEN_SHARE * meant_g - SHORT_BY_S * self._top_g_s
+        if self._is_dose:
+            least_g = WHOLE_SHARE * meant_g - SHORTEST_LEASE_S * self._top_g_s
+        if self.meal.reason in WHOLE and sure_g < least_g:
+            note = f"Only {max(0, sure_g):.0f} g of {meant_g:.0f} g is known to have been given."
+            return Reason.LEDGER_FAULT if self._starved_s > SHORT_BY_S else Reason.FEEDER_FAULT, note
+        return self.meal.reason, self._note

@@ -1,0 +1,54 @@
+"""Watch-only mode: the farm feeds as it always has, and the ledger says what feedctl would have done."""
+
+from collections import deque
+from dataclasses import replace
+from datetime import timedelta
+
+from feedctl.config.tank import WatchConfig
+from feedctl.control.guard import MEAL_LIMIT_S
+from feedctl.control.meal_plan import TICK_S
+from feedctl.control.policy.observe import MealObserver
+from feedctl.control.records import Kind, MealRecord, Reason
+from feedctl.control.schedule import GRACE_S, due_s
+from feedctl.control.signal import INTERVAL_TICKS, ROUNDING_UM, IntervalMean, VibrationLevel
+from feedctl.service.state.tank_state import Book
+from feedctl.service.tank.sensors import RECENT_TICKS, Tick
+from feedctl.store.recordings import Trace
+
+
+class Watching:
+    def __init__(self, book: Book, farms_way: WatchConfig) -> None:
+        self._book, self._farms_way = book, farms_way
+        self._observer = MealObserver(farms_way.meal_g, farms_way.rate_g_s, ROUNDING_UM)
+        self._vibration, self._mean = VibrationLevel(book.config.noise_floor_um), IntervalMean()
+        self._ticks: deque[Tick] = deque(maxlen=RECENT_TICKS + round(MEAL_LIMIT_S / TICK_S))
+        self._count = 0
+
+    def tick(self, samples: Tick) -> tuple[MealRecord, Trace] | None:
+        """A meal and its trace, once one is over. Its grams are the config's: nothing here measures them."""
+        self._ticks.append(samples)
+        self._count += 1
+        self._mean.add(self._vibration.add(samples))
+        if self._count % INTERVAL_TICKS or not (watched := self._observer.update(self._mean.end_interval())):
+            return None
+        now, ago_s = self._book.station.now(), self._count * TICK_S - watched.started_s
+        started_s = now.wall_s - ago_s
+        if not self._near_a_meal_time(started_s):
+            return None
+        meal = replace(
+            self._book.new_meal(Kind.WATCHED, now, grams=self._farms_way.meal_g, reason=Reason.WATCHED),
+            started_s=started_s,
+            lasted_s=watched.lasted_s,
+            ended_s=started_s + watched.lasted_s,
+            saved_g=watched.saved_g,
+            note=watched.words,
+        )
+        ticks = list(self._ticks)[-RECENT_TICKS - round(ago_s / TICK_S) :]
+        return meal, [(tick, None) for tick in ticks]
+
+    def _near_a_meal_time(self, wall_s: float) -> bool:
+        """An aerator that runs for a minute looks like a meal, so the tank's meal times help to tell."""
+        station, times = self._book.station, self._book.config.meals
+        days = [station.now().day + timedelta(offset) for offset in (-1, 0, 1)]
+        dues_s = [due_s(day, at, station.config.timezone) for day in days for at in times]
+        return not times or any(abs(wall_s - one_s) <= GRACE_S for one_s in dues_s)

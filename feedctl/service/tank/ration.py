@@ -1,0 +1,145 @@
+"""A tank's figures for today, worked out from its ledger, its stock and its water."""
+
+import asyncio
+from collections import defaultdict
+from datetime import date, timedelta
+
+import structlog
+from pydantic import TypeAdapter
+
+from feedctl.control.alarms import AlarmKind
+from feedctl.control.quantities import Quantity
+from feedctl.control.ration.day_plan import DayPlan, plan_day
+from feedctl.control.ration.growth import MIN_DAYS, GrowthCurve, fit_growth
+from feedctl.control.ration.intake import HISTORY_DAYS, Day, Served
+from feedctl.control.ration.stock import Stock
+from feedctl.control.records import Kind, MealRecord, Moment
+from feedctl.errors import BadValueError, FeedctlError
+from feedctl.inference.ration import RationModel
+from feedctl.service.models.deployment import Seat
+from feedctl.service.state.tank_state import Book
+from feedctl.service.water import WaterWatch
+from feedctl.store.ledger import Memo
+from feedctl.store.readings import DailyFigures, daily_figures
+from feedctl.store.saved_state import FIRST_RATION_CARD, FIRST_SHIPPED, FittedGrowth
+
+log = structlog.get_logger()
+
+PLAN_JSON = TypeAdapter(DayPlan)
+KEPT_PLANS = 10
+
+
+class Ration:
+    def __init__(self, book: Book, water: WaterWatch) -> None:
+        self.seat = Seat(book, "ration")
+        self._book, self._water, self._station = book, water, book.station
+        self._logged: DailyFigures = {}
+        self._plans: dict[date, DayPlan] = {}
+        self._made_from: object = None
+
+    async def load(self) -> None:
+        tank = self._book.tank
+        memos = await self._station.journal.read(
+            lambda ledger: ledger.select(Memo, "id > ? AND id < ?", f"{tank}/", f"{tank}0", last=KEPT_PLANS)
+        )
+        texts = [memo.text.replace(FIRST_RATION_CARD, FIRST_SHIPPED["ration"]) for memo in memos]
+        self._plans = {plan.date: plan for plan in map(PLAN_JSON.validate_json, texts)}
+        await self.read_logs()
+
+    async def read_logs(self) -> None:
+        since = self._station.now().day - timedelta(HISTORY_DAYS)
+        try:
+            self._logged = await asyncio.to_thread(
+                daily_figures, self._station.config.state_dir, self._book.tank, since
+            )
+        except FeedctlError as error:
+            log.warning("logged readings are left out", tank=self._book.tank, cause=str(error))
+
+    def reconsider(self) -> None:
+        self._made_from = None
+
+    def today(self, now: Moment) -> DayPlan:
+        book = self._book
+        made_from = now.day, book.stock_history, book.growth_curve
+        if made_from != self._made_from:
+            self._made_from = made_from
+            self._plan(now)
+        return self._plans[now.day]
+
+    def _plan(self, now: Moment) -> None:
+        book, alarms = self._book, self._station.alarms
+        *history, today = self._days(now)
+        earlier = [day for day in self._plans if day < now.day]
+        last = self._plans[max(earlier)] if earlier else None
+        rules, seat = book.config.rules, self.seat
+        model = RationModel(rules.species, seat.choice.model) if seat.choice.model else None
+        plan = plan_day(rules, history, today, last, model, seat.trust.mode)
+        # The plans carry this model's trust from day to day, and start it afresh for a new batch of fish.
+        seat.trust.restore({"earned": plan.expectation.earned, "scores": list(plan.expectation.scores)})
+        carried_on = last and last.expectation.model == plan.expectation.model
+        seat.remember(afresh=not (carried_on and (plan.expectation.scores or plan.expectation.model_g)))
+        if plan != self._plans.pop(now.day, None):
+            self._station.journal.put(Memo(f"{book.tank}/{now.day}", PLAN_JSON.dump_json(plan).decode()))
+            if plan.expectation.fault:
+                log.warning("the ration model gave nothing", tank=book.tank, cause=plan.expectation.fault)
+        self._plans = dict([*self._plans.items(), (now.day, plan)][-KEPT_PLANS:])
+        held = f"For {plan.held_days} days the fish have still been keen at a cap that may not rise."
+        alarms.set(book.tank, AlarmKind.STILL_HUNGRY, held if plan.held_at_cap else None)
+        self.judge_appetite(now)
+
+    def judge_appetite(self, now: Moment) -> None:
+        """By today's meals once they are over, and until then by the last day that could tell."""
+        plan, today = self.today(now), self._days(now, back=0)[-1]
+        poor = plan.is_poor(today) if sum(meal.share for meal in today.meals) > 0.99 else None
+        usual = f" ({plan.poor_under_g:.0f} g a day is the least expected)" if plan.poor_under_g else ""
+        detail, severity = f"The fish are eating well under their usual{usual}.", 0
+        if poor and today.intake_g and plan.poor_under_g:
+            detail += f" Today they took {today.intake_g:.0f} g."
+            severity = int(today.intake_g < plan.poor_under_g / 2)
+        poor = plan.poor_appetite if poor is None else poor
+        alarms = self._station.alarms
+        alarms.set(self._book.tank, AlarmKind.POOR_APPETITE, detail if poor else None, severity=severity)
+
+    def _days(self, now: Moment, back: int = HISTORY_DAYS) -> list[Day]:
+        """Those that have meals or readings, oldest first, and then today."""
+        book = self._book
+        meals: dict[date, list[MealRecord]] = defaultdict(list)
+        for meal in book.meals:
+            if meal.kind is not Kind.CALIBRATION and meal.stands(now):
+                meals[meal.slot_day or meal.day].append(meal)
+        past = sorted(day for day in {*meals, *self._logged} if 0 < (now.day - day).days <= back)
+        live = {q: value for q, value in self._water.levels(book.tank).items() if not q.adds_up}
+        days = [self._day(day, book.stock_history.on(day), meals[day], {}) for day in past]
+        return [*days, self._day(now.day, book.stock, meals[now.day], live)]
+
+    def _day(self, day: date, stock: Stock, meals: list[MealRecord], live: dict[Quantity, float]) -> Day:
+        temp_c = self._book.config.water_temp_c
+        readings = (
+            ({} if temp_c is None else {Quantity.WATER_TEMP: temp_c}) | live | self._logged.get(day, {})
+        )
+        return Day(
+            day,
+            stock.fish_count,
+            stock.weight_g(day, self._book.growth_curve),
+            [Served.of(meal) for meal in meals if meal.reason],
+            readings,
+            stock.handled_on == day,
+            readings.get(Quantity.EATEN, readings.get(Quantity.FEED)),
+        )
+
+    async def fit_growth(self) -> None:
+        memory = self._book.memory
+        while (weighings := self._book.stock.weighings) != (memory.growth.weighings if memory.growth else ()):
+            async with self._station.one_at_a_time:
+                curve = await asyncio.to_thread(_fit, weighings) if len(weighings) >= MIN_DAYS else None
+            memory.growth = FittedGrowth(weighings, curve)
+            self._book.save()
+
+
+def _fit(weighings: tuple[tuple[date, float], ...]) -> GrowthCurve | None:
+    days = [(day - weighings[0][0]).days for day, _ in weighings]
+    try:
+        return fit_growth(days, [weight_g for _, weight_g in weighings]).curve
+    except BadValueError as error:
+        log.info("no growth curve, so the last weighing stands", cause=str(error))
+        return None

@@ -1,0 +1,93 @@
+"""Records one tank's meals. The writing is done on a thread, and a disk that refuses it ends nothing."""
+
+import asyncio
+from collections.abc import Callable
+
+import structlog
+
+from feedctl.control.meal_plan import TICK_S
+from feedctl.control.records import Kind, MealRecord
+from feedctl.meal import AudiovisualMeal, Meal
+from feedctl.service.capture.clips import AROUND_S
+from feedctl.service.capture.monitor import Lookout
+from feedctl.service.state.tank_state import Book
+from feedctl.service.tasks import Tasks
+from feedctl.store.recordings import MealFacts, Trace, save_glimpses, save_meal, tank_key
+
+log = structlog.get_logger()
+
+CLOSING_S = 2.0  # the most that a shutdown waits for the disk
+
+
+class Recorder:
+    def __init__(self, book: Book, lookout: Lookout | None, tasks: Tasks) -> None:
+        self._book, self._lookout, self._tasks = book, lookout, tasks
+        self._config = book.station.config
+        self._quota_bytes = 1e6 * self._config.recording.quota_mb
+        self._lingering: tuple[asyncio.TimerHandle, MealRecord, float] | None = None
+        self._writing: set[asyncio.Task[None]] = set()
+
+    def meal_began(self, record: MealRecord) -> None:
+        self._stop_lingering()
+        if self._lookout and record.kind is not Kind.CALIBRATION:
+            self._lookout.glimpses.hold()
+
+    def meal_ended(self, record: MealRecord, trace: Trace, meal: Meal | None = None) -> None:
+        """Without `meal`, it is one that the farm gave."""
+        if not self._config.recording.enabled:
+            return
+        book, state_dir = self._book, self._config.state_dir
+        feed, steered_by = self._config.feed_of(book.tank)[1], _steered_by(record, meal)
+        fish_count, fish_weight_g = book.stock.fish_count, book.fish_weight_g(record.day)
+
+        def save() -> None:
+            facts = MealFacts(
+                tank=tank_key(state_dir, book.tank),
+                meal=record,
+                timezone=self._config.timezone.key,
+                species=book.config.species,
+                fish_count=fish_count,
+                fish_weight_g=fish_weight_g,
+                pellet_mm=feed.pellet_mm,
+                sinks=feed.sinks,
+                blind=bool(meal and meal.blind),
+                steered_by=steered_by,
+            )
+            save_meal(state_dir, facts, trace, self._quota_bytes)
+
+        self._write(save)
+        if self._lookout and meal:
+            self._lookout.lingering = True
+            timer = asyncio.get_running_loop().call_later(AROUND_S, self._stop_lingering)
+            self._lingering = timer, record, book.station.steady_s() - len(trace) * TICK_S
+
+    def _stop_lingering(self) -> None:
+        if self._lookout and self._lingering:
+            timer, record, trace_began_s = self._lingering
+            timer.cancel()
+            self._lingering, self._lookout.lingering = None, False
+            if glimpses := self._lookout.glimpses.take(trace_began_s):
+                self._write(
+                    lambda: save_glimpses(self._config.state_dir, record, glimpses, self._quota_bytes)
+                )
+
+    def _write(self, save: Callable[[], None]) -> None:
+        async def write() -> None:
+            try:
+                await asyncio.to_thread(save)
+            except OSError as error:
+                log.warning("the meal was not recorded", tank=self._book.tank, cause=error.strerror)
+
+        task = self._tasks.start(write())
+        self._writing.add(task)
+        task.add_done_callback(self._writing.discard)
+
+    async def close(self) -> None:
+        self._stop_lingering()
+        if self._writing:
+            await asyncio.wait(self._writing, timeout=CLOSING_S)
+
+
+def _steered_by(record: MealRecord, meal: Meal | None) -> tuple[str, ...]:
+    steered = meal.steered_by if isinstance(meal, AudiovisualMeal) else set()
+    return tuple(sorted(steered | ({"hunger"} if record.kind is Kind.ON_DEMAND else set())))

@@ -1,0 +1,104 @@
+"""What a tank, and the board, remember across restarts besides their records."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, model_validator
+
+from feedctl.control.dosing import FeederCurve
+from feedctl.control.quantities import Quantity
+from feedctl.control.ration.growth import GrowthCurve
+from feedctl.control.ration.plausibility import ConfigFigures
+from feedctl.control.ration.stock import Opening
+from feedctl.store.ledger import Memo, read_ledger
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """A share of the ration, from one day through another. 0 is a planned fast."""
+
+    percent: float
+    since: date
+    until: date
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class FittedGrowth:
+    weighings: tuple[tuple[date, float], ...]
+    curve: GrowthCurve | None  # None where they gave no sane curve
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    """How one model file has done on one tank."""
+
+    trust: Any = None  # as `Trust.state` gives it
+    held: bool = False  # it has been active here, so being in shadow is a demotion
+    activated: bool = False  # a person made it active, on the evidence of its card
+
+
+# A memo that names no file is about the one that was first shipped.
+FIRST_SHIPPED = {
+    "vibration": "075aba395ba0",
+    "hunger": "0c2e2505fc07",
+    "audiovisual": "b04dea34f1a2",
+    "ration": "7eb1806099da",
+}
+FIRST_RATION_CARD = "6f0404bf65a6"  # stands for that file in a stored day's plan
+
+
+class TankMemory(BaseModel):
+    paused: bool = False
+    jammed: bool = False
+    treatment: Treatment | None = None
+    feeder_serial: int | None = None
+    curves: dict[str, FeederCurve] = {}  # by feed, the newest last
+    rated_for: tuple[str, float] | None = None  # the feed that the config's full_speed_g_s was given with
+    hopper_left_g: float | None = None
+    timetable: str = ""
+    owed_from_s: float = 0.0  # slots before this were never owed
+    set_back_to_s: float = 0.0  # slots before this were over when the clock last went back
+    postponed_due_s: float | None = None  # the slot that the water has postponed
+    fed_run_s: float | None = None  # when the fish last ate, or last had no need to
+    opening: Opening | None = None
+    configured: tuple[int, float] | None = None  # the config's count and weight, as last seen
+    accepted: ConfigFigures | None = None  # the config's last figures that were in no doubt
+    confirmed: ConfigFigures | None = None  # doubtful ones that a person has said are right
+    growth: FittedGrowth | None = None
+    models: dict[str, dict[str, FileRecord]] = {}  # by model, then by the file's id, the latest used last
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_files(cls, memo: Any) -> Any:
+        if "trust" not in memo:
+            return memo
+        states = memo["trust"].items()
+        models = {
+            name: {FIRST_SHIPPED[name]: {"trust": state, "held": state["earned"]}} for name, state in states
+        }
+        return memo | {"models": models}
+
+
+@dataclass(frozen=True)
+class Loss:
+    """When the ledger was found damaged or gone, or was restored."""
+
+    wall_s: float
+    run_s: float
+    words: str
+    clock_trusted: bool = True
+
+
+class BoardMemory(BaseModel):
+    loss: Loss | None = None
+    put_back_run_s: float | None = None  # when the ledger went while it was open, and was written again
+    water: dict[str, dict[Quantity, float]] = {}  # each probe's last readings
+    inhibited: list[str] = []  # loops
+
+
+def read_opening(state_dir: Path, tank: str) -> Opening | None:
+    memos = read_ledger(state_dir, Memo, "id = ?", tank)
+    return TankMemory.model_validate_json(memos[0].text).opening if memos else None

@@ -1,0 +1,152 @@
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+import soundfile
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.signal import resample_poly
+from typer.testing import CliRunner
+
+from feedctl.cli import build_app
+from feedctl.errors import FeedctlError
+from feedctl.inference.classifier import Classifier
+from feedctl.inference.media import Hearing, Sound, log_mel
+from feedctl.inference.session import shipped
+from feedctl.service.models.install import install
+from harness import TANK, toml
+
+
+def classify(*words):
+    result = CliRunner().invoke(
+        build_app("classify"), ["classify", *map(str, words), "--json"], catch_exceptions=False
+    )
+    return json.loads(result.stdout)
+
+
+def test_classify_runs_without_torch_and_goes_on_past_a_damaged_file(tmp_path, save, frame_of):
+    files = [
+        save(tmp_path / "鱼.jpg", frame_of(0.9)),
+        tmp_path / "cut.png",
+        save(tmp_path / "b.png", frame_of(0)),
+    ]
+    files[1].write_bytes(files[2].read_bytes()[:500])
+    code = "import sys; sys.modules['torch'] = None; from feedctl.cli import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", code, "classify", "hunger", *files, "--json"], capture_output=True
+    )
+    answers = json.loads(done.stdout)
+    assert [(each["file"], each["label"]) for each in answers] == [
+        (str(files[0]), "strong"),
+        (str(files[2]), "weak"),
+    ]
+    assert sum(answers[0]["probabilities"].values()) == pytest.approx(1)
+    assert done.returncode == 1
+    assert b"cut.png is damaged" in done.stderr
+    assert b"Traceback" not in done.stderr
+
+
+def test_the_shipped_models_know_plain_cases_on_unseen_tanks(frame_of, sound_at):
+    hunger, audiovisual, right = Classifier.load("hunger"), Classifier.load("audiovisual"), []
+    for seed in range(15):
+        for label, level in {"weak": 0.0, "moderate": 0.2, "strong": 0.9}.items():
+            right.append(hunger(frame_of(level, 0, seed))[label] > 0.5)
+        for label, level in {"none": 0.0, "weak": 0.07, "medium": 0.27, "strong": 0.8}.items():
+            right.append(audiovisual(frame_of(0.6, level, seed), sound_at(level, seed, 44_100))[label] > 0.5)
+    assert np.mean(right) >= 0.93
+
+
+def test_a_picture_gives_one_answer_however_it_was_saved(tmp_path, save, frame_of):
+    frame = frame_of(0.9)
+    forms = {
+        "alpha.png": cv2.cvtColor(frame, cv2.COLOR_BGR2BGRA),
+        "deep.tif": frame.astype(np.uint16) * 257,
+        "LOUD.JPG": frame,
+        "big.webp": cv2.resize(frame, (1920, 1080)),
+        "clip.mp4": [frame] * 25,
+    }
+    answers = classify("hunger", *(save(tmp_path / name, content) for name, content in forms.items()))
+    assert [each["label"] for each in answers] == ["strong"] * len(forms)
+
+
+def test_a_sound_gives_one_answer_however_it_was_saved(tmp_path, sound_at):
+    samples = sound_at(0.27, rate_hz=48_000).samples
+    soundfile.write(tmp_path / "plain.wav", samples, 48_000)
+    soundfile.write(tmp_path / "left only.flac", np.stack([samples, 0 * samples], 1), 48_000, "PCM_24")
+    soundfile.write(tmp_path / "quiet.wav", samples / 8, 48_000, "FLOAT")
+    soundfile.write(tmp_path / "cd.aiff", resample_poly(samples, 147, 160), 44_100)
+    soundfile.write(tmp_path / "hydrophone.wav", resample_poly(samples, 16, 3), 256_000)
+    soundfile.write(tmp_path / "long.wav", np.tile(samples, 40), 48_000)
+    chances = [each["probabilities"]["medium"] for each in classify("audiovisual", *tmp_path.iterdir())]
+    assert min(chances) > 0.6
+    assert np.ptp(chances) < 0.1
+
+
+def test_paired_files_get_one_answer_from_both(tmp_path, save, frame_of, sound_at):
+    files = save(tmp_path / "a.jpg", frame_of(0.9)), save(tmp_path / "a.wav", sound_at(0.8))
+    apart, together = classify("audiovisual", *files), classify("audiovisual", *files, "--pair")
+    assert apart[0]["probabilities"] != apart[1]["probabilities"]
+    assert together[0]["probabilities"] == together[1]["probabilities"] != apart[1]["probabilities"]
+
+
+def test_clips_of_one_name_in_two_folders_pair_within_each(tmp_path, save, frame_of, sound_at):
+    files = []
+    for day, level in ("monday", 0.8), ("tuesday", 0):
+        (tmp_path / day).mkdir()
+        files.append(save(tmp_path / day / "1.jpg", frame_of(0.6, level)))
+        files.append(save(tmp_path / day / "1.wav", sound_at(level)))
+    labels = [each["label"] for each in classify("audiovisual", *files, "--pair")]
+    assert labels == ["strong", "strong", "none", "none"]
+
+
+def test_installed_means_the_model_that_the_tank_runs(tmp_path, save, frame_of):
+    config = tmp_path / "feedctl.toml"
+    tanks = {name: TANK | {"feeder": {"port": name}} for name in ("t1", "t2")}
+    config.write_text(f'timezone = "UTC"\nstate_dir = "state"\ntanks = {toml(tanks)}\n')
+    model = onnx.load(shipped("hunger"))
+    (card,) = model.metadata_props
+    card.value = json.dumps(json.loads(card.value) | {"labels": ["few", "some", "many"]})
+    install(tmp_path / "state", "hunger", model.SerializeToString(), tank="t1", source="own.onnx")
+    words = ["hunger", save(tmp_path / "a.jpg", frame_of(0.9)), "--config", config, "--installed", "--tank"]
+    assert [classify(*words, tank)[0]["label"] for tank in tanks] == ["many", "strong"]
+
+
+def test_a_dark_picture_and_a_silent_sound_are_not_classified(tmp_path, save, frame_of):
+    night = frame_of(0.9) // 20
+    night[:10, :100] = 255  # the camera's time stamp
+    files = save(tmp_path / "night.png", night), save(tmp_path / "muted.wav", Sound(np.zeros(32_000), 16_000))
+    assert [(each["label"], each["input"]) for each in classify("audiovisual", *files)] == [
+        (None, "dark"),
+        (None, "silent"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "content", "words"),
+    [
+        ("hunger", "a.jpg", b"", "not a picture"),
+        ("hunger", "a.mp4", b"text", "not a video"),
+        ("hunger", "a.wav", b"RIFF", "takes only pictures"),
+        ("hunger", "a.jpg", None, "does not exist"),
+        ("audiovisual", "a.wav", b"RIFF", "not a sound file"),
+        ("ration", "a.jpg", b"", "hunger or audiovisual"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, model, name, content, words):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(FeedctlError, match=words):
+        classify(model, tmp_path / name)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.integers(4000, 200_000), st.floats(0.05, 3), st.floats(0, 1))
+def test_any_sound_gives_a_finite_spectrogram_of_one_shape(rate_hz, length_s, gain):
+    samples = gain * np.random.default_rng(0).uniform(-1, 1, round(rate_hz * length_s))
+    level = log_mel(Sound(samples.astype(np.float32), rate_hz), Hearing())
+    assert level.shape == (1, 32, 128)
+    assert np.isfinite(level).all()
