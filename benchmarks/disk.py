@@ -42,14 +42,14 @@ def written_bytes() -> np.ndarray:
 @hurried
 async def live_a_day(folder: Path, title: str, seconds: float) -> None:
     heading(title)
-    yard, _ = await tank_in_virtual_time(folder, **DAYS[title])
-    await yard.pass_time(SKIP_S, SKIP_S)
+    harness, _ = await tank_in_virtual_time(folder, **DAYS[title])
+    await harness.pass_time(SKIP_S, SKIP_S)
     flushing, before = asyncio.create_task(write_back()), written_bytes()
-    await yard.pass_time(seconds, SKIP_S)
+    await harness.pass_time(seconds, SKIP_S)
     written = written_bytes() - before
     flushing.cancel()
     assert written.all(), f"{folder} is not on a disk; set TMPDIR to a folder that is"
-    recorded = sum(512 * file.stat().st_blocks for file in (yard.state_dir / "recordings").rglob("*.*"))
+    recorded = sum(512 * file.stat().st_blocks for file in (harness.state_dir / "recordings").rglob("*.*"))
     by_disk_mb, dirtied_mb = (written - recorded) / 1e6
     show(
         "written outside recordings",
@@ -59,8 +59,8 @@ async def live_a_day(folder: Path, title: str, seconds: float) -> None:
         note=f"{dirtied_mb:.1f} MB of it by the daemon's count",
     )
     grams, minutes = (
-        sum(meal.grams for meal in yard.meals()),
-        sum(meal.lasted_s for meal in yard.meals()) / 60,
+        sum(meal.grams for meal in harness.meals()),
+        sum(meal.lasted_s for meal in harness.meals()) / 60,
     )
     show("recordings", recorded / 1e6, "MB", note=f"of {grams:,.0f} g, fed in {minutes:.0f} minutes")
 

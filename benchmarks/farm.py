@@ -19,10 +19,10 @@ from feedctl.cli.logs import set_up_logs
 from feedctl.config import load_config
 from feedctl.config.devices import ProbeConfig
 from feedctl.control.quantities import Quantity
-from feedctl.remote.adapters import FRONTS
+from feedctl.remote.adapters import ADAPTERS
 from feedctl.sim.devices import VirtualProbe
-from feedctl.store.ledger import Memo, read_ledger
-from harness import Devices, LiveYard, Yard, free_port, until
+from feedctl.store.ledger import StateRow, read_ledger
+from harness import Devices, Harness, LiveHarness, free_port, until
 from remote.peers import Broker
 
 CORES = sorted(os.sched_getaffinity(0))
@@ -55,22 +55,28 @@ class Equipment:
     studios: list[Studio]
 
 
-async def equip(yard: Devices, tanks: int, watched: int = 0, tls: bool = False, **keys: object) -> Equipment:
+async def equip(
+    harness: Devices, tanks: int, watched: int = 0, tls: bool = False, **keys: object
+) -> Equipment:
     """Turns on MQTT and the page, and adds tanks t1, t2... with a float, a feeder and a probe each.
 
     Every device has a port of its own. The first `watched` tanks also get a camera and a microphone.
     """
-    broker, port = Broker(yard.folder, tls=tls).start(), free_port()
-    yard.settings |= {"mqtt": broker.settings(allow_commands=True), "page": {"port": port}}
-    yard.settings |= {"clock": "battery", "probes": {}}
-    studios = await asyncio.gather(*(Studio().start(yard.folder / f"sound{n}.wav") for n in range(watched)))
+    broker, port = Broker(harness.folder, tls=tls).start(), free_port()
+    harness.settings |= {"mqtt": broker.settings(allow_commands=True), "page": {"port": port}}
+    harness.settings |= {"clock": "battery", "probes": {}}
+    studios = await asyncio.gather(
+        *(Studio().start(harness.folder / f"sound{n}.wav") for n in range(watched))
+    )
     Devices.open += studios
     for n in range(tanks):
         name = f"t{n + 1}"
-        probe = {"preset": "renke-rs-ldo", "port": str(yard.folder / f"{name}-probe")}
-        yard.port(f"{name}-probe", VirtualProbe(ProbeConfig.model_validate(probe), WATER))
-        yard.settings["probes"][name] = probe
-        yard.add_tank(name, seed=SEED + n, probes=[name], **(studios[n].keys if n < watched else {}), **keys)
+        probe = {"preset": "renke-rs-ldo", "port": str(harness.folder / f"{name}-probe")}
+        harness.port(f"{name}-probe", VirtualProbe(ProbeConfig.model_validate(probe), WATER))
+        harness.settings["probes"][name] = probe
+        harness.add_tank(
+            name, seed=SEED + n, probes=[name], **(studios[n].keys if n < watched else {}), **keys
+        )
     return Equipment(broker, f"http://127.0.0.1:{port}/", studios)
 
 
@@ -96,7 +102,7 @@ class Usage:
         return Usage(*map(sum, zip(*rows, strict=True)))
 
 
-class Farm(LiveYard):
+class Farm(LiveHarness):
     """`feedctl run` and its capture processes on the last core. Create it before the devices' processes."""
 
     def __init__(self, folder: Path, pinned: bool = True) -> None:
@@ -123,7 +129,7 @@ class Farm(LiveYard):
         await self.start()
         fitted = "text LIKE '%weighings%'"
         await until(
-            lambda: not days or len(read_ledger(self.state_dir, Memo, fitted)) == len(self.rigs), 300, 0.3
+            lambda: not days or len(read_ledger(self.state_dir, StateRow, fitted)) == len(self.rigs), 300, 0.3
         )
 
     async def peak_mb(self, seconds: float) -> float:
@@ -170,16 +176,16 @@ async def farm_with_history(folder: Path, size: Size, watched: int = 0) -> tuple
     return farm, equipment
 
 
-async def tank_in_virtual_time(folder: Path, **keys: object) -> tuple[Yard, Equipment]:
+async def tank_in_virtual_time(folder: Path, **keys: object) -> tuple[Harness, Equipment]:
     """With everything on, in this process. It logs to a file, as it would to the journal."""
     folder.mkdir(exist_ok=True)
     os.sched_setaffinity(0, CORES[-1:])  # its processes take turns, and waking another core is slow
     with redirect_stderr((folder / "daemon.log").open("w")):
         set_up_logs()
-    yard = Yard(folder, fronts=FRONTS)
-    equipment = await equip(yard, 1, watched=1, **keys)
-    await yard.start()
-    return yard, equipment
+    harness = Harness(folder, adapters=ADAPTERS)
+    equipment = await equip(harness, 1, watched=1, **keys)
+    await harness.start()
+    return harness, equipment
 
 
 async def keep_page_open(url: str) -> None:

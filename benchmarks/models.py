@@ -44,9 +44,9 @@ class InTorch:
 def run(_: Path, effort: Effort) -> None:
     torch.set_num_threads(1)
     names = effort.pick(MODEL_NAMES, ["vibration"])
-    rivals = {(name, size): InTorch.of(name, size) for name in names for size in (SAME, PAPER)}
+    ablations = {(name, size): InTorch.of(name, size) for name in names for size in (SAME, PAPER)}
     with torch.inference_mode():
-        timings = time_in_turns(bench_cases() | rivals, effort.pick(12, 0))
+        timings = time_in_turns(bench_cases() | ablations, effort.pick(12, 0))
     yardstick_ms = timings["yardstick"].median_ms
     show("the yardstick, MobileNetV2", yardstick_ms, "ms", note=f"p99 {timings['yardstick'].p99_ms:.2f}")
     for name in MODEL_NAMES:
@@ -54,10 +54,10 @@ def run(_: Path, effort: Effort) -> None:
         own_ms = timings[name].median_ms
         note = f"{own_ms:.3f} ms, p99 {timings[name].p99_ms:.2f}"
         show("of the yardstick", own_ms / yardstick_ms, at_most=SHARES.get(name), note=note)
-        for key in (key for key in rivals if key[0] == name):
+        for key in (key for key in ablations if key[0] == name):
             torch_ms, weights = (
                 timings[key].median_ms,
-                sum(p.numel() for p in rivals[key].network.parameters()),
+                sum(p.numel() for p in ablations[key].network.parameters()),
             )
             note = f"{torch_ms:.3g} ms, {weights / 1e6:.2f} M parameters"
             show(

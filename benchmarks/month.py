@@ -35,23 +35,23 @@ WATCHED = (
 
 @hurried
 async def run(folder: Path, effort: Effort) -> None:
-    yard, equipment = await tank_in_virtual_time(folder, **TANK)
+    harness, equipment = await tank_in_virtual_time(folder, **TANK)
     # asyncio's pool has a fixed size, and starts each thread when it is first wanted. That is no leak.
     await asyncio.gather(*(asyncio.to_thread(time.sleep, 0.02) for _ in range(32)))
     peer, evenings = await equipment.broker.listen(), []
     for _ in range(effort.pick(DAYS, 2)):
-        await yard.pass_time(effort.pick(DAY_S, 60), SKIP_S)
+        await harness.pass_time(effort.pick(DAY_S, 60), SKIP_S)
         async with ClientSession(raise_for_status=True) as web:
             await (await web.get(f"{equipment.url}api/overview")).read()
         peer.send(f"{UNIT}/t1/request/resume")
         await asyncio.sleep(1)
-        for kept in (yard.events, yard.host.notices, peer.heard):  # the harness's, and not the daemon's
+        for kept in (harness.events, harness.host.notices, peer.heard):  # the harness's, and not the daemon's
             kept.clear()
         gc.collect()
-        capture = psutil.Process(yard.daemon.farm.tanks["t1"].advisers.lookout.senses.pid)
+        capture = psutil.Process(harness.daemon.farm.tanks["t1"].models.capture.supervisor.pid)
         usage = Usage.of([psutil.Process(), capture])
         evenings.append((usage.resident_mb, sys.getallocatedblocks(), usage.threads, usage.descriptors))
-    show("meals served", sum(meal.served for meal in yard.meals()), at_least=effort.pick(DAYS, 0))
+    show("meals served", sum(meal.served for meal in harness.meals()), at_least=effort.pick(DAYS, 0))
     heading("Gained from the second week to the last, as medians")
     early = np.median(effort.pick(evenings[WEEK : 2 * WEEK], evenings[:1]), axis=0)
     for (name, unit, at_most), before, after in zip(

@@ -9,9 +9,9 @@ from feedctl.control.dose import dose_within
 from feedctl.control.dosing import Doser
 from feedctl.control.guard import MEAL_LIMIT_S
 from feedctl.control.meal_plan import CAP_OVER_RATION, TICK_S, MealPlan
-from feedctl.control.models.forecast import FORECAST_TRUST, Forecaster, ScoredForecast
-from feedctl.control.models.gate import Trust
-from feedctl.control.models.labels import Glance
+from feedctl.control.models.forecast import FORECAST_GATE, Forecaster, ScoredForecast
+from feedctl.control.models.gate import PromotionGate
+from feedctl.control.models.labels import MediaEstimate
 from feedctl.control.models.scoring import STEP_S, Noted, Score, feeding_score, hunger_score
 from feedctl.control.policy.audiovisual import AudiovisualOverride
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending, make_policy
@@ -41,7 +41,7 @@ class Meal:
         self,
         plan: MealPlan,
         forecaster: Forecaster | None = None,
-        trust: Trust | None = None,
+        gate: PromotionGate | None = None,
         before: Iterable[Samples] = (),
         tuning: Tuning = TUNING,
     ) -> None:
@@ -57,7 +57,9 @@ class Meal:
         self._policy = self._make_policy(tuning)
         self._vibration, self._mean = VibrationLevel(plan.noise_floor_um), IntervalMean()
         self._doser = Doser(plan)
-        self._forecast = ScoredForecast(forecaster, trust or Trust(FORECAST_TRUST)) if forecaster else None
+        self._forecast = (
+            ScoredForecast(forecaster, gate or PromotionGate(FORECAST_GATE)) if forecaster else None
+        )
         self._ticks = self._unheard_ticks = 0
         self._rate_g_s = self._reported_g = self._heard_g = 0.0
         self._reported = False
@@ -207,14 +209,14 @@ class AudiovisualMeal(Meal):
         self,
         plan: MealPlan,
         forecaster: Forecaster | None = None,
-        trust: Trust | None = None,
+        gate: PromotionGate | None = None,
         before: Iterable[Samples] = (),
         *,
-        look: Callable[[], Glance],
+        look: Callable[[], MediaEstimate],
         active: Collection[str],
         sinks: bool = False,
     ) -> None:
-        super().__init__(plan, forecaster, trust, before)
+        super().__init__(plan, forecaster, gate, before)
         self._look, self._active, self._sinks = look, active, sinks
         self._listens = self._override.needs_sensor
         self._noted: list[Noted] = []
@@ -236,16 +238,16 @@ class AudiovisualMeal(Meal):
     def tick(self, samples: Samples, dispensed_g: float | None = None) -> float:
         if self.finished:
             return 0.0
-        glance, override = self._look(), self._override
-        feeding = glance.feeding if "audiovisual" in self._active else None
-        override.see(Glance(glance.hunger if "hunger" in self._active else None, feeding))
+        estimate, override = self._look(), self._override
+        feeding = estimate.feeding if "audiovisual" in self._active else None
+        override.see(MediaEstimate(estimate.hunger if "hunger" in self._active else None, feeding))
         felt = any(summed_um(sample) is not None for sample in samples)
         self._unfelt_s = 0.0 if felt else self._unfelt_s + TICK_S
         lost = self._unfelt_s >= STAND_IN_AFTER_S and self._listens and not self.blind
         if lost and feeding is not None and not override.standing_in:
             override.stand_in("No float is answering.")
         rate_g_s = super().tick(() if override.standing_in else samples, dispensed_g)
-        self._note(glance)
+        self._note(estimate)
         return rate_g_s
 
     def scores(self) -> dict[str, Score]:
@@ -258,11 +260,11 @@ class AudiovisualMeal(Meal):
         }
         return {name: score for name, score in scores.items() if score}
 
-    def _note(self, glance: Glance) -> None:
+    def _note(self, estimate: MediaEstimate) -> None:
         if self.level is not None:
             self._step_levels.append(self.level)
         if len(self._step_levels) >= round(STEP_S / TICK_S):
-            self._noted.append(Noted(fmean(self._step_levels), self.grams, glance))
+            self._noted.append(Noted(fmean(self._step_levels), self.grams, estimate))
             self._step_levels = []
 
 

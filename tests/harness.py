@@ -1,6 +1,6 @@
 """The real daemon on virtual devices, in two ways.
 
-`Yard` runs it in this process on a hurried clock, so that hours take seconds. `LiveYard` runs `feedctl run` as
+`Harness` runs it in this process on a hurried clock, so that hours take seconds. `LiveHarness` runs `feedctl run` as
 a process of its own in real time. Both reach their devices through pseudo-terminals.
 """
 
@@ -17,7 +17,7 @@ from datetime import datetime
 
 from feedctl.config import load_config
 from feedctl.control.records import MealRecord
-from feedctl.service.commands import Reach, run_command
+from feedctl.service.commands import Origin, run_command
 from feedctl.service.daemon import Daemon
 from feedctl.service.events import Topic
 from feedctl.service.host import Host
@@ -116,13 +116,13 @@ class Devices:
         motor = motor or VirtualScrew()
         stock = Stock(40, 150, 5, appetite_g)
         rig = self.rigs[name] = Rig(lambda: Tank(stock, seed, conditions=conditions or Conditions()), motor)
-        floats = [
+        sensors = [
             {"port": self.port(f"{name}-float{n or ''}", sensor), "address": sensor.address}
             for n, sensor in enumerate(rig.sensors)
         ]
         feeder = {"port": self.port(f"{name}-feeder", motor), "full_speed_g_s": 5.0, "max_rate_g_s": 2.0}
         feeder["driver"] = "relay" if isinstance(motor, VirtualRelay) else "screw"
-        self.settings["tanks"][name] = TANK | {"vibration": floats, "feeder": feeder} | keys
+        self.settings["tanks"][name] = TANK | {"vibration": sensors, "feeder": feeder} | keys
         return rig
 
     def write_config(self):
@@ -145,7 +145,7 @@ class Devices:
             port.unplug()
 
 
-class YardHost(Host):
+class HarnessHost(Host):
     def __init__(self, start):
         self.set_clock(start)
         self.synced = True
@@ -172,17 +172,17 @@ class YardHost(Host):
         self.notices.append(message)
 
 
-class Yard(Devices):
+class Harness(Devices):
     sure = True  # confirms the tiny rations that keep a test's meals short
 
-    def __init__(self, folder, start="2027-03-01T07:00+08:00", fronts=(), **settings):
+    def __init__(self, folder, start="2027-03-01T07:00+08:00", adapters=(), **settings):
         super().__init__(folder, **settings)
-        self.host, self.fronts, self.events = YardHost(start), fronts, []
+        self.host, self.adapters, self.events = HarnessHost(start), adapters, []
         self.daemon = self._running = None
 
     async def start(self):
-        listening = lambda farm: _entered(farm.station.events.listen(self.events.append))  # noqa: E731
-        self.daemon = Daemon(load_config(self.write_config()), self.host, [listening, *self.fronts])
+        listening = lambda farm: _entered(farm.context.events.listen(self.events.append))  # noqa: E731
+        self.daemon = Daemon(load_config(self.write_config()), self.host, [listening, *self.adapters])
         self._running = asyncio.create_task(self.daemon.run())
         await until(lambda: self.daemon.ready.is_set() or self._running.done(), 120)
         if self._running.done():
@@ -203,14 +203,14 @@ class Yard(Devices):
         await asyncio.sleep(down_s)
         await self.start()
 
-    async def ask(self, verb, reach=Reach.BOARD, **arguments):
-        return await run_command(self.daemon.farm, verb, arguments, reach)
+    async def ask(self, verb, origin=Origin.BOARD, **arguments):
+        return await run_command(self.daemon.farm, verb, arguments, origin)
 
     async def status(self, tank="t1"):
         return (await self.ask("status"))["tanks"][tank]
 
     def alarms(self, tank=None):
-        return {alarm.kind.value for alarm in self.daemon.farm.station.alarms.active(tank)}
+        return {alarm.kind.value for alarm in self.daemon.farm.context.alarms.active(tank)}
 
     def alarm_events(self, kind):
         return [e.data["state"] for e in self.events if e.topic is Topic.ALARM and e.data["kind"] == kind]
@@ -236,7 +236,7 @@ async def _entered(context):
         yield
 
 
-class LiveYard(Devices):
+class LiveHarness(Devices):
     def __init__(self, folder, **settings):
         super().__init__(folder, **settings)
         self.process, self.notices = None, []

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from feedctl.control.meal_plan import TICK_S
-from feedctl.control.models.labels import SCALES, Glance
+from feedctl.control.models.labels import SCALES, MediaEstimate
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Pixels, Sound
 from feedctl.inference.session import Floats
@@ -27,9 +27,9 @@ class MediaModels:
         self.camera, self._microphone = FrameRenderer(look, FRAME_PX), SoundRenderer(voice)
         self.models, self.every_s = models or {}, Pace.FEEDING.value
         self._heard: deque[Floats] = deque(maxlen=CLIP_TICKS)
-        self._latest, self._ticks = Glance(), 0
+        self._latest, self._ticks = MediaEstimate(), 0
 
-    def glance(self) -> Glance:
+    def estimate(self) -> MediaEstimate:
         return self._latest
 
     def frame_and_sound(self, scene: Scene) -> tuple[Pixels, Sound]:
@@ -42,7 +42,7 @@ class MediaModels:
         if self.models and self._ticks >= CLIP_TICKS and self._ticks % round(self.every_s / TICK_S) == 0:
             frame, sound = self.frame_and_sound(scene)
             said = {name: model(frame, sound) for name, model in self.models.items()}
-            self._latest = Glance(*(scale.level(said.get(name)) for name, scale in SCALES.items()))
+            self._latest = MediaEstimate(*(scale.level(said.get(name)) for name, scale in SCALES.items()))
 
 
 def serve_watched(

@@ -12,16 +12,16 @@ from feedctl.control.signal import Sample
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Pixels, Sound
 from feedctl.meal import AudiovisualMeal
-from feedctl.service.capture.clips import AROUND_S, BETWEEN_EVERY_S, Glimpses
-from feedctl.service.capture.encoding import glimpse_files
+from feedctl.service.capture.clips import AROUND_S, BETWEEN_EVERY_S, ClipBuffer
+from feedctl.service.capture.encoding import clip_files
 from feedctl.service.capture.protocol import Setup
 from feedctl.service.tank.sensors import RECENT_TICKS
 from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice, colour
-from feedctl.sim.moments import CLIP_TICKS, Clip, feeding_of, hunger_of
+from feedctl.sim.moments import CLIP_TICKS, feeding_of, hunger_of
 from feedctl.sim.scene import Scene, scene_of
 from feedctl.sim.tank import Conditions, FishModel, Stock, Tank
-from feedctl.store.recordings import Glimpse, MealFacts, Trace, save_glimpses, save_meal, tank_key
+from feedctl.store.recordings import Clip, MealFacts, Trace, save_clips, save_meal, tank_key
 from media_models import FRAME_PX, MediaModels
 
 FIRST_DAY = date(2026, 5, 1)
@@ -91,7 +91,7 @@ class StrangeFarm:
         self.plan = MealPlan(ration_g, CAP_OVER_RATION * ration_g, ration_g / 2, rate_g_s, count, weight_g, 2)
         self._hearty_g = stock.hearty_meal_g
         wary = Conditions(wary_s=rng.uniform(1.5, 2.5))
-        self.tank = Tank(stock, rng.getrandbits(48), rng.choice(list(FishModel)), wary)
+        self.tank = Tank(stock, rng.getrandbits(48), rng.loaded(list(FishModel)), wary)
         self.media = MediaModels(strange_look(seed), strange_voice(seed))
 
     def serve(
@@ -126,7 +126,7 @@ class StrangeFarm:
             trace.append((tank.samples, 0.0))
         del trace[:-RECENT_TICKS]
         before = [samples for samples, _ in trace]
-        meal, rate_g_s = AudiovisualMeal(self.plan, before=before, look=media.glance, active=()), 0.0
+        meal, rate_g_s = AudiovisualMeal(self.plan, before=before, look=media.estimate, active=()), 0.0
         while not meal.finished:
             step(rate_g_s)
             trace.append((tank.samples if meal.elapsed_s < float_lost_s else [None], rate_g_s))
@@ -147,7 +147,7 @@ class StrangeFarm:
 
     def record(self, state_dir: Path, served: ServedMeal) -> None:
         """As the daemon's recorder would."""
-        plan, setup, glimpses = self.plan, Setup(), Glimpses()
+        plan, setup, clips = self.plan, Setup(), ClipBuffer()
         facts = MealFacts(
             tank=tank_key(state_dir, TANK),
             meal=served.record,
@@ -162,10 +162,10 @@ class StrangeFarm:
         save_meal(state_dir, facts, served.trace, quota_bytes=1e10)
         for moment in (*self._between(served.record), *served.moments):
             if moment is served.moments[1]:
-                glimpses.hold()
-            files = glimpse_files(moment.frame, moment.sound, setup.glimpse_px, setup.glimpse_audio)
-            glimpses.add(Glimpse(moment.time_s, files), moment.time_s)
-        save_glimpses(state_dir, served.record, glimpses.take(0.0), quota_bytes=1e10)
+                clips.hold()
+            files = clip_files(moment.frame, moment.sound, setup.clip_px, setup.clip_audio)
+            clips.add(Clip(moment.time_s, files), moment.time_s)
+        save_clips(state_dir, served.record, clips.take(0.0), quota_bytes=1e10)
 
     def _between(self, meal: MealRecord) -> Iterator[Moment]:
         """Appetite comes back through the hours before a meal, and now and then it rains."""
@@ -178,6 +178,6 @@ class StrangeFarm:
                 self.media.show(scene)
             yield self._moment(time_s, [scene])
 
-    def _moment(self, time_s: float, clip: Clip) -> Moment:
+    def _moment(self, time_s: float, clip) -> Moment:
         truth = {"hunger": hunger_of(clip), "audiovisual": feeding_of(clip)}
         return Moment(time_s, *self.media.frame_and_sound(clip[-1]), truth)

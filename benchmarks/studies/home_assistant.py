@@ -56,7 +56,7 @@ async def be_home_assistant(folder: str, broker_port: int) -> int:
 
 def be_the_farm(python: str) -> None:
     sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
-    from harness import LiveYard, in_real_time
+    from harness import LiveHarness, in_real_time
     from remote.peers import Broker
 
     @in_real_time
@@ -64,10 +64,10 @@ def be_the_farm(python: str) -> None:
         broker = Broker(folder).start()
         readings = {"do_mg_l": 7.4, "water_temp_c": 24.5, "ph": 7.1}
         probes = {"pond": {name: f"pond/{name}" for name in readings}}
-        yard = LiveYard(folder, mqtt=broker.settings(allow_commands=True), mqtt_probes=probes)
+        harness = LiveHarness(folder, mqtt=broker.settings(allow_commands=True), mqtt_probes=probes)
         for name in TANKS:
-            yard.add_tank(name, probes=["pond"], meals=["08:00"], policy="timer")
-        await yard.start()
+            harness.add_tank(name, probes=["pond"], meals=["08:00"], policy="timer")
+        await harness.start()
         peer = await (await broker.listen()).online()
         for name, value in readings.items():
             peer.send(f"pond/{name}", value)

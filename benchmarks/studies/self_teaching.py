@@ -18,10 +18,10 @@ import numpy as np
 
 from feedctl.analysis.dataset.folder import Dataset
 from feedctl.cli.common import print_table
-from feedctl.control.models.forecast import FORECAST_TRUST, ScoredForecast
-from feedctl.control.models.gate import Trust, TrustRule
+from feedctl.control.models.forecast import FORECAST_GATE, ScoredForecast
+from feedctl.control.models.gate import GateRule, PromotionGate
 from feedctl.control.models.labels import SCALES
-from feedctl.control.models.scoring import SIGHT_TRUST
+from feedctl.control.models.scoring import MEDIA_GATE
 from feedctl.control.signal import summed_um
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.session import load_model
@@ -67,17 +67,17 @@ def forecast_row(farm, meals, taught):
     """As the daemon scores it, on every 5 s of each meal, beside repeating the last 5 s."""
     errors, plan = [], farm.plan
     for path in (None, taught / "vibration/vibration.onnx"):
-        model, trust = (
+        model, gate = (
             load_model("vibration", path),
-            Trust(TrustRule(FORECAST_TRUST.starts_active, 10**6, 10**6)),
+            PromotionGate(GateRule(FORECAST_GATE.starts_active, 10**6, 10**6)),
         )
         for meal in meals:
             forecast = ScoredForecast(
-                Forecaster(plan.fish_count, plan.fish_weight_g, plan.pellet_mm, model), trust
+                Forecaster(plan.fish_count, plan.fish_weight_g, plan.pellet_mm, model), gate
             )
             for samples, rate_g_s in meal.trace[RECENT_TICKS:]:
                 forecast.add(summed_um(samples[0]), rate_g_s)
-        errors.append(trust.errors)
+        errors.append(gate.errors)
     return ["forecast, MAE in µm", errors[0][1], errors[0][0], errors[1][0]]
 
 
@@ -122,7 +122,7 @@ def live_rows(farm, folder):
         ("Shuffled labels", folder / "shuffled"),
         ("Taught", folder / "taught"),
     ):
-        models, trusts = classifiers(where), {name: Trust(SIGHT_TRUST) for name in SCALES}
+        models, trusts = classifiers(where), {name: PromotionGate(MEDIA_GATE) for name in SCALES}
         yield [f"{title}: promoted", *live(farm, models, LIVE, trusts, until_active=True)]
     farm.turn_camera_away()
     yield [

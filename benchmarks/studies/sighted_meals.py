@@ -49,7 +49,7 @@ def run(case, seed, models):
     used = {name: models[name] for name in BOTH if case.shadow or name in case.active}
     media = MediaModels(Look.draw(seed), Voice.draw(seed), used)
     meal = AudiovisualMeal(
-        replace(plan, policy=case.policy), look=media.glance, active=case.active, sinks=case.sinks
+        replace(plan, policy=case.policy), look=media.estimate, active=case.active, sinks=case.sinks
     )
     serve_watched(meal, tank, media.show if used else lambda _: None, case.float_lost_s)
     settle(tank)

@@ -27,7 +27,7 @@ from feedctl_export.task import Task
 MANIFEST_FILE = "trained-on.csv"
 HELD_OUT_SHARE, LEAST_HELD_OUT_DAYS, VALIDATION_SHARE = 0.2, 2, 0.1  # of each tank's days, from the last back
 LEAST_DAYS = {"vibration": 7, "hunger": 7, "audiovisual": 7, "ration": 60}  # of one tank
-LEAST_GLIMPSES = 600
+LEAST_CLIPS = 600
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,8 @@ class Farm:
             days, kind = max(map(len, self._days.values()), default=0), "of usable meals"
         least = LEAST_DAYS[self.model]
         wants = [f"{least - days} more day(s) {kind} (the best tank has {days} of {least})"] * (days < least)
-        if self.model in SCALES and (count := len(self._rows)) < LEAST_GLIMPSES:
-            wants.append(
-                f"{LEAST_GLIMPSES - count} more labelled glimpses (it has {count} of {LEAST_GLIMPSES})"
-            )
+        if self.model in SCALES and (count := len(self._rows)) < LEAST_CLIPS:
+            wants.append(f"{LEAST_CLIPS - count} more labelled glimpses (it has {count} of {LEAST_CLIPS})")
         return f"needs {' and '.join(wants)}" if wants else None
 
     def write_manifest(self, path: Path) -> None:
@@ -133,7 +131,7 @@ class Farm:
         simulated = any(meal.facts.simulated for meal in self.dataset.index.meals)
         tanks = f"{len(set(self._tanks_of(examples)))} {'simulated ' * simulated}tank(s)"
         trained_on = f"{len(examples)} examples from the recordings of {tanks}, with {self._labels}"
-        if rehearsed := task.rehearsal(manifest, config):
+        if rehearsed := task.replay_data(manifest, config):
             examples = examples.also_trained_on(rehearsed)
             trained_on += f", and {rehearsed.trained_on}"
         return replace(examples, trained_on=trained_on, simulated=simulated, in_proportion=True)

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from feedctl.errors import FeedctlError
 from feedctl_export.examples import Array, Examples
 from feedctl_export.splits import Split
-from feedctl_export.task import Batch, Config, Inputs, Recipe, Task
+from feedctl_export.task import Batch, Config, Inputs, Task, TrainConfig
 from feedctl_export.weights import read_tensors, write_whole
 
 WARM_UP_SHARE = 0.05
@@ -30,7 +30,7 @@ PREDICT_BATCH = 64
 class Job(Generic[Config]):
     task: Task[Config]
     config: Config
-    recipe: Recipe
+    recipe: TrainConfig
     examples: Examples
     split: Split
     seed: int
@@ -182,7 +182,7 @@ def _class_weights(job: Job[Any], device: torch.device) -> Tensor | None:
     return torch.tensor(counts.mean() / np.maximum(counts, 1), dtype=torch.float32, device=device)
 
 
-def _learning_rate(recipe: Recipe, progress: float) -> float:
+def _learning_rate(recipe: TrainConfig, progress: float) -> float:
     if not recipe.cosine:
         return recipe.learning_rate
     return recipe.learning_rate * min(progress / WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)

@@ -8,7 +8,7 @@ from pathlib import Path
 from feedctl.analysis.options import AS_WRITTEN, LogOptions
 from feedctl.inference.session import shipped
 from feedctl_export.examples import Source
-from feedctl_export.task import Recipe
+from feedctl_export.task import TrainConfig
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Request:
     def source(self) -> Source:
         return Source(self.data, self.count, self.seed, self.reading)
 
-    def adjust(self, recipe: Recipe) -> Recipe:
+    def adjust(self, recipe: TrainConfig) -> TrainConfig:
         # Fine-tuning at the full rate would undo what the starting weights know.
         usual_rate = recipe.learning_rate / (3 if self.start and not self.paper else 1)
         return replace(

@@ -105,9 +105,9 @@ def train(request: Request, examples: Examples | None = None) -> Report | None:
     trainer = _Trainer(task, request, examples, teacher, checkpoints, farm)
 
     main = trainer.train(task.name, config, first, start)
-    rivals = {
+    ablations = {
         name: trainer.train(name, rival, first, None).scores
-        for name, rival in (task.rivals(config) if request.compare else {}).items()
+        for name, rival in (task.ablations(config) if request.compare else {}).items()
     }
     others: dict[str, Scores] = {}
     if folds:
@@ -121,7 +121,7 @@ def train(request: Request, examples: Examples | None = None) -> Report | None:
     accelerator().wait_for_everyone()
     if not accelerator().is_main_process:
         return None
-    report = _finish(trainer, config, first, main, rivals, others)
+    report = _finish(trainer, config, first, main, ablations, others)
     shutil.rmtree(checkpoints)
     return report
 
@@ -131,7 +131,7 @@ def _finish(
     config: Any,
     split: Split,
     main: _Trained,
-    rivals: dict[str, Scores],
+    ablations: dict[str, Scores],
     others: dict[str, Scores],
 ) -> Report:
     task, request, out = trainer.task, trainer.request, trainer.request.out
@@ -169,7 +169,7 @@ def _finish(
     try:
         card = convert(task, main.network, config, card, test, model_file)
     finally:  # a refused conversion still leaves its report
-        scores = {**card.scores, **rivals, **baselines}
+        scores = {**card.scores, **ablations, **baselines}
         details = [*main.tables, *task.tables(learnt, test, main.outputs)]
         report = Report(card, scores, others, main.history, details)
         task.plot(test, main.outputs, out / "report.png")

@@ -19,7 +19,7 @@ TEACHER_SHARE = 0.5  # of the loss, where there is one to distil from
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainConfig:
     epochs: int
     batch: int
     learning_rate: float
@@ -58,7 +58,7 @@ class Task(ABC, Generic[Config]):
     def config(self, paper: bool) -> Config: ...
 
     @abstractmethod
-    def recipe(self, paper: bool) -> Recipe: ...
+    def recipe(self, paper: bool) -> TrainConfig: ...
 
     @abstractmethod
     def load(self, source: Source, config: Config) -> Examples: ...
@@ -86,7 +86,7 @@ class Task(ABC, Generic[Config]):
         """Whether `metric` survived quantization. By default it is an error, which may grow by 3%."""
         return after <= 1.03 * before
 
-    def rehearsal(self, source: Source, config: Config) -> Examples | None:
+    def replay_data(self, source: Source, config: Config) -> Examples | None:
         """More to train on beside a farm's data set, so as not to forget what its calm meals lack."""
         return None
 
@@ -110,7 +110,7 @@ class Task(ABC, Generic[Config]):
         """Simple methods' outputs for `test`, in the form of the network's."""
         return {}
 
-    def rivals(self, config: Config) -> Mapping[str, Config]:
+    def ablations(self, config: Config) -> Mapping[str, Config]:
         """The other networks and the ablations that `--compare` trains on the same split."""
         return {}
 

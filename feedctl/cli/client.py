@@ -77,7 +77,7 @@ def _run_here(config: Path, verb: str, arguments: dict[str, object], devices: bo
     import asyncio
 
     from feedctl.cli.logs import set_up_logs
-    from feedctl.service.commands import Reach, run_command
+    from feedctl.service.commands import Origin, run_command
     from feedctl.service.daemon import off_duty
     from feedctl.service.host import Host
     from feedctl.store.files import become_owner_of
@@ -85,7 +85,7 @@ def _run_here(config: Path, verb: str, arguments: dict[str, object], devices: bo
 
     async def run() -> Any:
         async with off_duty(loaded, Host(), devices) as farm:
-            return await run_command(farm, verb, arguments, Reach.BOARD)
+            return await run_command(farm, verb, arguments, Origin.BOARD)
 
     loaded, problem = ConfigFile(config).load_or_last_good()
     if problem:

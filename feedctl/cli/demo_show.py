@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from feedctl.config import load_config
-from feedctl.remote.adapters import FRONTS
-from feedctl.service.commands import Reach, run_command
-from feedctl.service.daemon import Daemon, Front
+from feedctl.remote.adapters import ADAPTERS
+from feedctl.service.commands import Origin, run_command
+from feedctl.service.daemon import Adapter, Daemon
 from feedctl.service.farm import Farm
 from feedctl.sim.demo import DemoFarm, SimulatedHost, demo_farm
 from feedctl.sim.trials import WASTE_AFTER_S
@@ -22,8 +22,8 @@ LISTEN_S = 15  # before the meal, as a daemon that had been running would have
 
 
 @asynccontextmanager
-async def _running(demo: DemoFarm, fronts: Sequence[Front]) -> AsyncIterator[Farm]:
-    daemon = Daemon(load_config(demo.config), SimulatedHost(), fronts)
+async def _running(demo: DemoFarm, adapters: Sequence[Adapter]) -> AsyncIterator[Farm]:
+    daemon = Daemon(load_config(demo.config), SimulatedHost(), adapters)
     running, ready = asyncio.create_task(daemon.run()), asyncio.create_task(daemon.ready.wait())
     try:
         await asyncio.wait([running, ready], return_when=asyncio.FIRST_COMPLETED)
@@ -37,7 +37,7 @@ async def _running(demo: DemoFarm, fronts: Sequence[Front]) -> AsyncIterator[Far
 
 
 async def _status(farm: Farm) -> Any:
-    return (await run_command(farm, "status", {}, Reach.BOARD))["tanks"]["t1"]
+    return (await run_command(farm, "status", {}, Origin.BOARD))["tanks"]["t1"]
 
 
 async def show_one_meal(folder: Path, seed: int) -> None:
@@ -52,7 +52,7 @@ async def show_one_meal(folder: Path, seed: int) -> None:
             f"Models: {modes}.\n\n"
             f"time  {'vibration':<{ROW_S}} {'5 s forecast':<{ROW_S}} {'screw':<{ROW_S}}   fed  camera   sound"
         )
-        await run_command(farm, "feed", {"tank": "t1"}, Reach.BOARD)
+        await run_command(farm, "feed", {"tank": "t1"}, Origin.BOARD)
         seconds: list[Any] = []
         doing = None
         while (status := await _status(farm))["meal"]:
@@ -93,8 +93,8 @@ async def keep_serving(folder: Path, seed: int, port: int) -> None:
     stopping = asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with demo_farm(folder, seed, port) as demo, _running(demo, FRONTS) as farm:
-        await run_command(farm, "feed", {"tank": "t1"}, Reach.BOARD)
+    async with demo_farm(folder, seed, port) as demo, _running(demo, ADAPTERS) as farm:
+        await run_command(farm, "feed", {"tank": "t1"}, Origin.BOARD)
         print(
             f"Three simulated tanks are running. Open http://127.0.0.1:{port}/\n"
             f"or try: feedctl status --config {demo.config}\nCtrl-C ends the demo.",

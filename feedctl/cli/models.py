@@ -78,12 +78,12 @@ def install(
     source = "".join(letter if letter.isprintable() else "?" for letter in file.name)
     with _installer(config, tank) as installer:
         before = _tanks(config)
-        entry, verdict = installer.install(model, graph, tank, source)
+        entry, result = installer.install(model, graph, tank, source)
         after = _tanks_after(config)
-    timing = {"ms": round(verdict.own_ms, 2), "total_ms": round(verdict.total_ms, 2)}
+    timing = {"ms": round(result.own_ms, 2), "total_ms": round(result.total_ms, 2)}
     headline = (
-        f"Installed {source} as the {model} model of {tank or 'the farm'}. It takes {verdict.own_ms:.1f} ms, "
-        f"and the four models {verdict.total_ms:.1f} ms of {BUDGET_MS:.0f}."
+        f"Installed {source} as the {model} model of {tank or 'the farm'}. It takes {result.own_ms:.1f} ms, "
+        f"and the four models {result.total_ms:.1f} ms of {BUDGET_MS:.0f}."
     )
     _report(entry, tank, before, after, headline, json, timing)
 

@@ -26,12 +26,12 @@ def run(config: ConfigOption = DEFAULT_CONFIG) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from feedctl.cli.logs import set_up_logs
-    from feedctl.remote.adapters import FRONTS
+    from feedctl.remote.adapters import ADAPTERS
     from feedctl.service.daemon import Daemon
     from feedctl.service.host import Host
     from feedctl.store.files import become_owner_of
 
-    daemon = Daemon.from_file(config, Host(), FRONTS)
+    daemon = Daemon.from_file(config, Host(), ADAPTERS)
     become_owner_of(daemon.state_dir)
     os.umask(0o007)
     sys.setswitchinterval(0.001)  # so that a busy thread cannot hold a tick up for the usual 5 ms

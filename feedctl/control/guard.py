@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from feedctl.control.meal_plan import TICK_S
 from feedctl.control.records import CAP_WINDOW_S, Kind, MealRecord, Moment, Reason
-from feedctl.control.water import Verdict, Water
+from feedctl.control.water import Water, WaterVerdict
 
 MEAL_LIMIT_S = 45 * 60
 STALE_WATER_SHARE = 0.5
@@ -37,7 +37,7 @@ class DayCap:
     def left_g(self, now: Moment) -> float:
         """The cap holds over the farm's date, and over any 20 hours whatever the date says."""
         eaten = [meal for meal in self.meals if meal.kind is not Kind.CALIBRATION]
-        today_g = sum(_most_g(meal) for meal in eaten if meal.day == now.day and meal.stands(now))
+        today_g = sum(_most_g(meal) for meal in eaten if meal.day == now.day and meal.date_is_valid(now))
         return self.cap_g - max(today_g, _lately_g(eaten, now))
 
 
@@ -47,7 +47,7 @@ class Limits:
     meal_cap_g: float
     day_caps: Sequence[DayCap]
     gap_s: float
-    water: Verdict
+    water: WaterVerdict
 
 
 def admit(limits: Limits, meals: Sequence[MealRecord], now: Moment) -> float | Refusal:

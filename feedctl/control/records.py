@@ -130,7 +130,7 @@ class MealRecord:
         timed = self.reason in (Reason.RATION, Reason.BLIND)
         return timed or self.was_answered or self.grams > TASTE_SHARE * self.ration_g
 
-    def stands(self, now: Moment) -> bool:
+    def date_is_valid(self, now: Moment) -> bool:
         """Whether it belongs to the date that it carries. It does not if the clock has since been set back."""
         set_back_s = (now.run_s - self.run_s) - (now.wall_s - (self.ended_s or self.started_s))
         return set_back_s < HOUR_S or (self.served and now.run_s - self.run_s < CAP_WINDOW_S)

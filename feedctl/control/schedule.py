@@ -41,7 +41,9 @@ def open_slots(times: Sequence[time], zone: tzinfo, meals: Sequence[MealRecord],
     """The slots of the last week, today and tomorrow that have no record, in order."""
     days = [now.day + timedelta(offset) for offset in range(-LOOK_BACK_DAYS, 3)]
     every = sorted((due_s(day, at, zone), day, at) for day in days for at in times)
-    standing = [meal for meal in meals if meal.slot_day and meal.slot_day >= days[0] and meal.stands(now)]
+    standing = [
+        meal for meal in meals if meal.slot_day and meal.slot_day >= days[0] and meal.date_is_valid(now)
+    ]
     free = {day: _free_times(times, [meal for meal in standing if meal.slot_day == day]) for day in days[:-1]}
     return [
         Slot(day, at, this_s, next_s)

@@ -57,14 +57,16 @@ class Water(StrEnum):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class WaterVerdict:
     state: Water
     detail: str = ""
     live: bool = True  # false when it rests on an old reading, or on none
     steps: int = 0  # how far the readings are outside their limits: at least 1 for each that is
 
 
-def judge(readings: Mapping[Quantity, Sequence[WaterReading]], limits: WaterLimits, run_s: float) -> Verdict:
+def judge(
+    readings: Mapping[Quantity, Sequence[WaterReading]], limits: WaterLimits, run_s: float
+) -> WaterVerdict:
     """`readings` has the last of each probe, under each quantity that the tank has a probe for."""
     verdicts = [
         _judge_one(quantity, readings[quantity], limits, run_s)
@@ -72,19 +74,19 @@ def judge(readings: Mapping[Quantity, Sequence[WaterReading]], limits: WaterLimi
         if quantity in readings
     ]
     order = list(Water)
-    worst = max(verdicts, key=lambda one: (order.index(one.state), one.live), default=Verdict(Water.FIT))
+    worst = max(verdicts, key=lambda one: (order.index(one.state), one.live), default=WaterVerdict(Water.FIT))
     alike = [one for one in verdicts if one.detail and (one.state, one.live) == (worst.state, worst.live)]
     return replace(worst, detail=" ".join(one.detail for one in alike), steps=sum(one.steps for one in alike))
 
 
 def _judge_one(
     quantity: Quantity, readings: Sequence[WaterReading], limits: WaterLimits, run_s: float
-) -> Verdict:
+) -> WaterVerdict:
     if not readings:
-        return Verdict(Water.UNFIT, f"There is no {GUARDED[quantity]} reading yet.", live=False)
+        return WaterVerdict(Water.UNFIT, f"There is no {GUARDED[quantity]} reading yet.", live=False)
     fresh = [reading for reading in readings if reading.fresh(run_s)]
     stale = "" if fresh else f"The {GUARDED[quantity]} reading is stale."
     steps, value = max((limits.steps_beyond(quantity, one.value), one.value) for one in fresh or readings)
     if breach := limits.breach(quantity, value):
-        return Verdict(Water.UNFIT, f"{breach} {stale}".strip(), bool(fresh), 1 + int(steps))
-    return Verdict(Water.FIT) if fresh else Verdict(Water.STALE, stale, live=False)
+        return WaterVerdict(Water.UNFIT, f"{breach} {stale}".strip(), bool(fresh), 1 + int(steps))
+    return WaterVerdict(Water.FIT) if fresh else WaterVerdict(Water.STALE, stale, live=False)

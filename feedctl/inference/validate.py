@@ -37,14 +37,14 @@ class Question(BaseModel):
     tanks: int
 
 
-class Verdict(BaseModel):
+class ValidationResult(BaseModel):
     refusal: str | None = None
     card: Card | None = None
     own_ms: float = 0.0
     total_ms: float = 0.0
 
 
-def try_model(question: Question, graph: bytes) -> Verdict:
+def validate_model(question: Question, graph: bytes) -> ValidationResult:
     """Raises FeedctlError unless the file is fit to run on this board."""
     source = question.source
     try:
@@ -67,10 +67,10 @@ def try_model(question: Question, graph: bytes) -> Verdict:
         raise FeedctlError(
             f"{source} crashed when it was tried ({cause or done.returncode}). Train it again."
         )
-    verdict = Verdict.model_validate_json(done.stdout)
-    if verdict.refusal:
-        raise FeedctlError(verdict.refusal)
-    return verdict
+    result = ValidationResult.model_validate_json(done.stdout)
+    if result.refusal:
+        raise FeedctlError(result.refusal)
+    return result
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def _run_on_nothing(model: Model) -> None:
         Classifier(model)(None)
 
 
-def _judge(question: Question, graph: bytes) -> Verdict:
+def _judge(question: Question, graph: bytes) -> ValidationResult:
     name = question.model
     signal.setitimer(signal.ITIMER_PROF, OPEN_S)
     model = model_from(name, graph, question.source)
@@ -140,16 +140,16 @@ def _judge(question: Question, graph: bytes) -> Verdict:
             f"{question.source} is too slow for this board: it takes {own_ms:.1f} ms{each} and the other "
             f"models {others_ms:.1f} ms, of a budget of {BUDGET_MS:.0f} ms. Train a smaller one."
         )
-    return Verdict(card=model.card, own_ms=own_ms, total_ms=own_ms + others_ms)
+    return ValidationResult(card=model.card, own_ms=own_ms, total_ms=own_ms + others_ms)
 
 
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     try:
-        verdict = _judge(Question.model_validate_json(sys.argv[1]), sys.stdin.buffer.read())
+        result = _judge(Question.model_validate_json(sys.argv[1]), sys.stdin.buffer.read())
     except FeedctlError as error:
-        verdict = Verdict(refusal=str(error))
-    print(verdict.model_dump_json())
+        result = ValidationResult(refusal=str(error))
+    print(result.model_dump_json())
 
 
 if __name__ == "__main__":

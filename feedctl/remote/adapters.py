@@ -6,17 +6,17 @@ from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.remote.api import local_api
 from feedctl.remote.page.server import page
 from feedctl.remote.webhook import webhook
-from feedctl.service.daemon import Front
+from feedctl.service.daemon import Adapter
 from feedctl.service.farm import Farm
 
 
 def mqtt(farm: Farm) -> AbstractAsyncContextManager[None]:
     if farm.config.mqtt is None:
-        farm.station.alarms.clear(BOARD, AlarmKind.BROKER)
+        farm.context.alarms.clear(BOARD, AlarmKind.BROKER)
         return nullcontext()
     from feedctl.remote.mqtt.bridge import bridge  # paho, only where there is a broker
 
     return bridge(farm)
 
 
-FRONTS: list[Front] = [local_api, mqtt, webhook, page]
+ADAPTERS: list[Adapter] = [local_api, mqtt, webhook, page]

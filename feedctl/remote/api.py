@@ -9,7 +9,7 @@ from aiohttp import web
 
 from feedctl.errors import DoubtError, FeedctlError
 from feedctl.places import socket_path
-from feedctl.service.commands import Reach, run_command
+from feedctl.service.commands import Origin, run_command
 from feedctl.service.farm import Farm
 
 MAX_LOCAL_BYTES = 20_000_000  # an import's stock records
@@ -17,14 +17,14 @@ MAX_AGE_S = 30.0  # of a command from the page or the broker
 URGENT = ("stop", "pause")  # these are obeyed however late they come
 
 
-def command_handler(farm: Farm, reach: Reach) -> Callable[[web.Request], Awaitable[web.Response]]:
+def command_handler(farm: Farm, origin: Origin) -> Callable[[web.Request], Awaitable[web.Response]]:
     async def handle(request: web.Request) -> web.Response:
         try:
             arguments = json.loads(await request.read() or "{}")
         except (ValueError, RecursionError):
             return web.json_response({"error": "the request is not JSON"}, status=400)
         try:
-            return web.json_response(await run_command(farm, request.match_info["verb"], arguments, reach))
+            return web.json_response(await run_command(farm, request.match_info["verb"], arguments, origin))
         except FeedctlError as error:
             return web.json_response(
                 {"error": str(error), "doubt": isinstance(error, DoubtError)}, status=409
@@ -37,7 +37,7 @@ def command_handler(farm: Farm, reach: Reach) -> Callable[[web.Request], Awaitab
 async def local_api(farm: Farm) -> AsyncIterator[None]:
     """Open to the daemon's user and group, who count as people on the board."""
     app = web.Application(client_max_size=MAX_LOCAL_BYTES)
-    app.router.add_post("/{verb}", command_handler(farm, Reach.BOARD))
+    app.router.add_post("/{verb}", command_handler(farm, Origin.BOARD))
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=1)
     await runner.setup()
     try:

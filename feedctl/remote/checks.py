@@ -12,7 +12,7 @@ from feedctl.control.alarms import BOARD, Alarm, AlarmKind
 from feedctl.control.findings import Finding, Result
 from feedctl.errors import FeedctlError
 from feedctl.remote.mqtt.connect import BrokerError, Cause
-from feedctl.remote.mqtt.link import visit
+from feedctl.remote.mqtt.link import short_connection
 from feedctl.remote.mqtt.topics import topic_of
 from feedctl.remote.secret_files import broker_password, page_token
 from feedctl.remote.webhook import call, post_alarm
@@ -75,8 +75,8 @@ def _tried(what: str, success: str, attempt: Callable[[], object]) -> Finding:
 
 def _send(mqtt: MqttConfig, topic: str, payload: str = "{}") -> None:
     async def send() -> None:
-        async with visit(mqtt) as link:
-            await link.deliver(topic, payload)
+        async with short_connection(mqtt) as link:
+            await link.publish_acknowledged(topic, payload)
 
     asyncio.run(send())
 

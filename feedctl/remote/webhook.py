@@ -76,7 +76,7 @@ def post_alarm(config: Config, alarm: Json) -> None:
 
 @asynccontextmanager
 async def webhook(farm: Farm) -> AsyncIterator[None]:
-    config, tasks, outbox = farm.config.alarms, Tasks(), Outbox(farm.station.journal, "webhook")
+    config, tasks, outbox = farm.config.alarms, Tasks(), Outbox(farm.context.writer, "webhook")
 
     def on_event(event: Event) -> None:
         # That the webhook was down is no news by the time that it could be told.
@@ -85,39 +85,39 @@ async def webhook(farm: Farm) -> AsyncIterator[None]:
 
     for source, url in ("webhook", config.webhook_url), ("heartbeat", config.heartbeat_url):
         if not url:
-            farm.station.alarms.set(BOARD, AlarmKind.WEBHOOK, None, source)
+            farm.context.alarms.set(BOARD, AlarmKind.WEBHOOK, None, source)
     if config.webhook_url:
         tasks.start(outbox.load())
         tasks.keep(lambda: _deliver(farm, outbox))
     if heartbeat_url := config.heartbeat_url:
         tasks.keep(lambda: _beat(farm, heartbeat_url))
-    with farm.station.events.listen(on_event):
+    with farm.context.events.listen(on_event):
         try:
             yield
         finally:
-            if config.webhook_url and not farm.station.alarms.is_raised(BOARD, AlarmKind.WEBHOOK, "webhook"):
+            if config.webhook_url and not farm.context.alarms.is_raised(BOARD, AlarmKind.WEBHOOK, "webhook"):
                 await wait_for(outbox.empty, FAREWELL_S)
             await tasks.cancel()
 
 
 async def _after_failure(farm: Farm, source: str, error: WebhookError, failures: int) -> None:
     if failures >= FAILURES_FOR_AN_ALARM:
-        farm.station.alarms.set(BOARD, AlarmKind.WEBHOOK, str(error), source)
+        farm.context.alarms.set(BOARD, AlarmKind.WEBHOOK, str(error), source)
     await asyncio.sleep(RETRY_S[min(failures, len(RETRY_S)) - 1])
 
 
 async def _deliver(farm: Farm, outbox: Outbox) -> None:
     failures = 0
     while True:
-        letter = await outbox.oldest()
+        message = await outbox.oldest()
         try:
-            await asyncio.wrap_future(on_own_thread(post_alarm, farm.config, json.loads(letter.payload)))
+            await asyncio.wrap_future(on_own_thread(post_alarm, farm.config, json.loads(message.payload)))
         except WebhookError as error:
             await _after_failure(farm, "webhook", error, failures := failures + 1)
         else:
             failures = 0
-            outbox.delivered(letter)
-            farm.station.alarms.set(BOARD, AlarmKind.WEBHOOK, None, "webhook")
+            outbox.delivered(message)
+            farm.context.alarms.set(BOARD, AlarmKind.WEBHOOK, None, "webhook")
 
 
 async def _beat(farm: Farm, url: SecretStr) -> None:
@@ -128,7 +128,7 @@ async def _beat(farm: Farm, url: SecretStr) -> None:
         try:
             if farm.tanks and farm.ticking:
                 await asyncio.wrap_future(on_own_thread(call, "heartbeat", url))
-                farm.station.alarms.set(BOARD, AlarmKind.WEBHOOK, None, "heartbeat")
+                farm.context.alarms.set(BOARD, AlarmKind.WEBHOOK, None, "heartbeat")
         except WebhookError as error:
             await _after_failure(farm, "heartbeat", error, failures := failures + 1)
         else:

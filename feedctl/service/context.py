@@ -19,11 +19,11 @@ from feedctl.places import SOCKET_FILE
 from feedctl.service.alarms import Alarms
 from feedctl.service.events import Events
 from feedctl.service.host import Host
-from feedctl.service.ledger_writer import Journal
+from feedctl.service.ledger_writer import LedgerWriter
 from feedctl.store.files import StateInUseError, lock_state, set_aside
-from feedctl.store.ledger import LEDGER_FILE, RESTORED, DamagedLedgerError, Ledger, Memo
+from feedctl.store.ledger import LEDGER_FILE, RESTORED, DamagedLedgerError, Ledger, StateRow
 from feedctl.store.recordings import BOARD_FILE, RECORDINGS
-from feedctl.store.saved_state import BoardMemory, Loss
+from feedctl.store.saved_state import Loss, SavedBoard
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -37,18 +37,18 @@ PUT_BACK = (
 )
 
 
-class Station:
+class Context:
     def __init__(self, config: Config, host: Host, on_duty: bool) -> None:
         """Off duty it only carries out commands: no meal is due or missed, and no alarm is kept."""
         self.config, self.host, self.on_duty = config, host, on_duty
         self.steady_s = asyncio.get_running_loop().time
         self.events = Events()
-        self.journal = Journal(host, self._checkpoint, self._on_ledger_health, self._on_put_back)
+        self.writer = LedgerWriter(host, self._checkpoint, self._on_ledger_health, self._on_put_back)
         self.folder_was_lost = False
         self._had_ledger = any(any(config.state_dir.glob(sign)) for sign in SIGNS_OF_A_LEDGER)
         self._locks = ExitStack()
         self.alarms = Alarms(self)
-        self.memory = BoardMemory()
+        self.saved = SavedBoard()
         self.one_at_a_time = asyncio.Lock()  # for work that would swamp a board if every tank did it at once
         self.running_time = RunningTime(None, self.steady_s())
         self._trusted_s = self.steady_s()
@@ -68,38 +68,38 @@ class Station:
         except (sqlite3.Error, OSError) as error:
             self._on_ledger_health(str(error))
             return False
-        self.journal.ledger = ledger
-        stored = next(iter(await self.journal.read(lambda ledger: ledger.select(Checkpoint))), None)
+        self.writer.ledger = ledger
+        stored = next(iter(await self.writer.read(lambda ledger: ledger.select(Checkpoint))), None)
         self.running_time = RunningTime(stored, self.steady_s())
         if stored:
             self._latest_wall_s = max(self._latest_wall_s, stored.wall_s)
-        self.alarms.restore(await self.journal.read(lambda ledger: ledger.select(Alarm, "cleared_s IS NULL")))
-        self.memory = await self.recall(BOARD, BoardMemory)
+        self.alarms.restore(await self.writer.read(lambda ledger: ledger.select(Alarm, "cleared_s IS NULL")))
+        self.saved = await self.load(BOARD, SavedBoard)
         self.check_clock()
-        for memo in await self.journal.read(lambda ledger: ledger.select(Memo, "id = ?", RESTORED)):
-            self.memory.loss = Loss(self.now().wall_s, self.now().run_s, memo.text, not self.clock_problem)
-            self.remember(BOARD, self.memory)
-            self.journal.remove(memo)
+        for row in await self.writer.read(lambda ledger: ledger.select(StateRow, "id = ?", RESTORED)):
+            self.saved.loss = Loss(self.now().wall_s, self.now().run_s, row.text, not self.clock_problem)
+            self.save(BOARD, self.saved)
+            self.writer.remove(row)
         self.housekeep()
         return True
 
     async def close(self) -> None:
-        if self.journal.ledger:
+        if self.writer.ledger:
             with suppress(sqlite3.Error, OSError):  # what was committed is safe without it
-                await self.journal.read(Ledger.close)
-            self.journal.ledger = None
+                await self.writer.read(Ledger.close)
+            self.writer.ledger = None
         self._locks.close()
 
-    async def recall(self, key: str, kind: type[M]) -> M:
-        memos = await self.journal.read(lambda ledger: ledger.select(Memo, "id = ?", key))
-        return kind.model_validate_json(memos[0].text if memos else "{}")
+    async def load(self, key: str, kind: type[M]) -> M:
+        rows = await self.writer.read(lambda ledger: ledger.select(StateRow, "id = ?", key))
+        return kind.model_validate_json(rows[0].text if rows else "{}")
 
-    def remember(self, key: str, memory: BaseModel) -> None:
-        self.journal.put(Memo(key, memory.model_dump_json(exclude_defaults=True)))
+    def save(self, key: str, saved: BaseModel) -> None:
+        self.writer.put(StateRow(key, saved.model_dump_json(exclude_defaults=True)))
 
     def today_counts_as_fed(self, now: Moment) -> bool:
         """On the day when the ledger was lost or restored, nobody knows what the fish have had."""
-        if (loss := self.memory.loss) is None:
+        if (loss := self.saved.loss) is None:
             return False
         since_s, lost_s = now.run_s - loss.run_s, [loss.wall_s]
         if since_s >= 25 * HOUR_S:
@@ -121,16 +121,16 @@ class Station:
 
     def housekeep(self) -> None:
         self.check_clock()
-        self.journal.look_for_loss()
-        now, loss, put_back_run_s = self.now(), self.memory.loss, self.memory.put_back_run_s
+        self.writer.look_for_loss()
+        now, loss, put_back_run_s = self.now(), self.saved.loss, self.saved.put_back_run_s
         detail = PUT_BACK if put_back_run_s is not None and now.run_s - put_back_run_s < DAY_S else None
         if loss and self.today_counts_as_fed(now):
             detail = f"{loss.words} Today counts as fed: feed by hand if it was not."
         self.alarms.set(BOARD, AlarmKind.LEDGER_LOST, detail, severity=int(detail != PUT_BACK))
 
     def _on_put_back(self) -> None:
-        self.memory.put_back_run_s = self.now().run_s
-        self.remember(BOARD, self.memory)
+        self.saved.put_back_run_s = self.now().run_s
+        self.save(BOARD, self.saved)
         self.folder_was_lost |= not (self.config.state_dir / USED_FILE).exists()
         _mark_as_used(self.config.state_dir)
         with suppress(StateInUseError, OSError):  # unless the folder itself went, the lock is still ours
@@ -161,13 +161,15 @@ class Station:
 def _open_ledger(path: Path, had_one: bool) -> Ledger:
     if not path.exists():
         set_aside(path, "gone")  # its write-ahead log must not be played into the new one
-        Ledger.create(path, [Memo(RESTORED, "The ledger had gone, so a new one was started.")] * had_one)
+        Ledger.create(path, [StateRow(RESTORED, "The ledger had gone, so a new one was started.")] * had_one)
     _mark_as_used(path.parent)
     try:
         return Ledger(path, verify=True)
     except DamagedLedgerError:
         kept = set_aside(path, "damaged")
-        Ledger.create(path, [Memo(RESTORED, f"The ledger was damaged, and has been kept as {kept.name}.")])
+        Ledger.create(
+            path, [StateRow(RESTORED, f"The ledger was damaged, and has been kept as {kept.name}.")]
+        )
         return Ledger(path)
 
 

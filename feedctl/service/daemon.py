@@ -13,7 +13,7 @@ import structlog
 from feedctl.config import Config
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.errors import FeedctlError
-from feedctl.service.context import Station
+from feedctl.service.context import Context
 from feedctl.service.farm import Farm
 from feedctl.service.host import Host
 from feedctl.service.ledger_writer import SLOW_S, LedgerError
@@ -24,36 +24,36 @@ from feedctl.store.last_good import ConfigFile
 
 log = structlog.get_logger()
 
-Front = Callable[[Farm], AbstractAsyncContextManager[object]]  # MQTT, the page and the like
+Adapter = Callable[[Farm], AbstractAsyncContextManager[object]]  # MQTT, the page and the like
 LEDGER_RETRY_S = 10.0
 LAST_COMMIT_S = 3.0
 
 
 @asynccontextmanager
-async def open_station(
+async def open_context(
     config: Config, host: Host, on_duty: bool
-) -> AsyncIterator[tuple[Station, asyncio.Task[None]]]:
+) -> AsyncIterator[tuple[Context, asyncio.Task[None]]]:
     """The station, and its journal's task, which ends only if the ledger turns out to be damaged."""
     with lock_state(config.state_dir):
-        station = Station(config, host, on_duty)
-        writing = asyncio.create_task(station.journal.run())
+        context = Context(config, host, on_duty)
+        writing = asyncio.create_task(context.writer.run())
         try:
-            yield station, writing
+            yield context, writing
         finally:
             with suppress(LedgerError):
-                await station.journal.commit(0 if writing.done() else LAST_COMMIT_S)
+                await context.writer.commit(0 if writing.done() else LAST_COMMIT_S)
             writing.cancel()
             await asyncio.wait([writing])
-            await station.close()
+            await context.close()
 
 
 @asynccontextmanager
 async def off_duty(config: Config, host: Host, devices: bool) -> AsyncIterator[Farm]:
     """For one command while the daemon is down: the same farm, with no schedule."""
-    async with open_station(config, host, on_duty=False) as (station, _):
-        farm = Farm(station)
+    async with open_context(config, host, on_duty=False) as (context, _):
+        farm = Farm(context)
         try:
-            if await station.open():
+            if await context.open():
                 await farm.load()
                 if devices:
                     await farm.connect()
@@ -64,10 +64,10 @@ async def off_duty(config: Config, host: Host, devices: bool) -> AsyncIterator[F
 
 
 class Daemon:
-    def __init__(self, config: Config, host: Host, fronts: Sequence[Front] = ()) -> None:
+    def __init__(self, config: Config, host: Host, adapters: Sequence[Adapter] = ()) -> None:
         self.ready = asyncio.Event()
         self.farm: Farm | None = None
-        self._config, self._host, self._fronts = config, host, fronts
+        self._config, self._host, self._adapters = config, host, adapters
         self._file: ConfigFile | None = None
         self._last_good: Config | None = None
         self._problem: str | None = None  # why the file is not the config in use
@@ -77,7 +77,7 @@ class Daemon:
         self._beat_s = min(1.0, int(os.environ.get("WATCHDOG_USEC") or 0) / 3e6 or 1.0)
 
     @classmethod
-    def from_file(cls, path: Path, host: Host, fronts: Sequence[Front] = ()) -> Self:
+    def from_file(cls, path: Path, host: Host, adapters: Sequence[Adapter] = ()) -> Self:
         """If the file is broken, the daemon runs on the last good config, with an alarm."""
         file = ConfigFile(path)
         config, problem = file.load_or_last_good()
@@ -85,7 +85,7 @@ class Daemon:
         if last_good and last_good.state_dir.resolve() != config.state_dir.resolve():
             with lock_state(last_good.state_dir):  # a daemon may still be running there, on these feeders
                 last_good = None
-        daemon = cls(config, host, fronts)
+        daemon = cls(config, host, adapters)
         daemon._file, daemon._last_good, daemon._problem = file, last_good, problem
         return daemon
 
@@ -101,49 +101,49 @@ class Daemon:
         self._load_next = load or (self._file.load if self._file else None)
 
     async def run(self) -> None:
-        async with open_station(self._config, self._host, on_duty=True) as (station, writing):
+        async with open_context(self._config, self._host, on_duty=True) as (context, writing):
             writing.add_done_callback(lambda _: self.stop())
             while not self._stopping.is_set():
                 try:
-                    config = await self._run_farm(station)
-                    self._last_good, station.config = station.config, config
+                    config = await self._run_farm(context)
+                    self._last_good, context.config = context.config, config
                 except Exception as error:
-                    if self._last_good is None or station.config is self._last_good:
+                    if self._last_good is None or context.config is self._last_good:
                         raise
                     if not isinstance(error, FeedctlError):
                         log.exception("the new config could not be run")
-                    station.config, self._problem = self._last_good, _words(error)
+                    context.config, self._problem = self._last_good, _words(error)
             if writing.done():
                 writing.result()
 
-    async def _run_farm(self, station: Station) -> Config:
+    async def _run_farm(self, context: Context) -> Config:
         """Until it is stopped, or has a config to go on with, which it returns."""
         async with AsyncExitStack() as stack:
-            station.events.hold()
-            opened = station.journal.ledger is not None or await station.open()
+            context.events.hold()
+            opened = context.writer.ledger is not None or await context.open()
             with suppress(LedgerError):  # what the last farm left must be there for this one to read
-                await station.journal.commit(SLOW_S if opened else 0)
-            self.farm = farm = Farm(station)
-            self._shared = shared_part(station.config)
-            station.folder_was_lost = False
+                await context.writer.commit(SLOW_S if opened else 0)
+            self.farm = farm = Farm(context)
+            self._shared = shared_part(context.config)
+            context.folder_was_lost = False
             gc.collect()  # the last farm's cycles hold models and sockets, and no tick is due now
-            for front in self._fronts:
-                await stack.enter_async_context(front(farm))
+            for adapter in self._adapters:
+                await stack.enter_async_context(adapter(farm))
             stack.push_async_callback(farm.close)  # first on the way out, so that the fronts tell of it
-            station.events.release()
+            context.events.release()
             if opened:
                 await farm.load()
                 await farm.connect(reloading=self.ready.is_set())
             farm.ready.set()
-            await self._announce(station, station.config)
-            config = await self._keep_watch(station, farm)
+            await self._announce(context, context.config)
+            config = await self._main_loop(context, farm)
             if self._stopping.is_set():
                 self._host.notify("STOPPING=1")
             return config
 
-    async def _announce(self, station: Station, config: Config) -> None:
+    async def _announce(self, context: Context, config: Config) -> None:
         """That `config` is running, and so is the last good one."""
-        self._config_alarm(station)
+        self._config_alarm(context)
         try:
             if self._file:
                 await asyncio.to_thread(self._file.keep, config)
@@ -153,59 +153,59 @@ class Daemon:
         self._host.notify("READY=1")
         self.ready.set()
 
-    async def _keep_watch(self, station: Station, farm: Farm) -> Config:
-        config, started_s, by_tank = station.config, station.steady_s(), False
+    async def _main_loop(self, context: Context, farm: Farm) -> Config:
+        config, started_s, by_tank = context.config, context.steady_s(), False
         while True:
             if farm.ticking:
                 self._host.notify("WATCHDOG=1")
             if await wait_for(self._stopping, self._beat_s):
                 return config
-            station.housekeep()
+            context.housekeep()
             for tank in farm.tanks.values():
                 farm.roster.check(tank)
             if self._load_next:
-                config = await self._next_config(station, self._load_next) or config
+                config = await self._next_config(context, self._load_next) or config
                 by_tank = bool(farm.tanks) and shared_part(config) == self._shared
-            if by_tank and config is not station.config:
-                self._last_good = station.config.model_copy(update={"tanks": dict(station.config.tanks)})
+            if by_tank and config is not context.config:
+                self._last_good = context.config.model_copy(update={"tanks": dict(context.config.tanks)})
                 if await farm.take_settings(config):
-                    await self._announce(station, config)
-                    config = station.config
+                    await self._announce(context, config)
+                    config = context.config
             # The socket and the last good config go with a lost folder, and a new farm makes them again.
             farm.winding_down = (
-                (config is not station.config and not by_tank)
-                or station.folder_was_lost
+                (config is not context.config and not by_tank)
+                or context.folder_was_lost
                 or farm.roster.needs_reload
             )
-            if station.journal.ledger is None:
-                if station.steady_s() - started_s > LEDGER_RETRY_S:
-                    started_s = station.steady_s()
-                    station.events.hold()
-                    if await station.open():
+            if context.writer.ledger is None:
+                if context.steady_s() - started_s > LEDGER_RETRY_S:
+                    started_s = context.steady_s()
+                    context.events.hold()
+                    if await context.open():
                         return config
-                    station.events.release()
-            elif farm.winding_down and not farm.feeding and station.journal.is_written:
+                    context.events.release()
+            elif farm.winding_down and not farm.feeding and context.writer.is_written:
                 return config
 
-    async def _next_config(self, station: Station, load: Callable[[], Config]) -> Config | None:
+    async def _next_config(self, context: Context, load: Callable[[], Config]) -> Config | None:
         self._load_next = None
         try:
             config = await asyncio.to_thread(load)
-            if config.state_dir.resolve() != station.config.state_dir.resolve():
+            if config.state_dir.resolve() != context.config.state_dir.resolve():
                 raise FeedctlError("state_dir changes only with a restart")
         except Exception as error:
             self._problem = _words(error)
-            self._config_alarm(station)
+            self._config_alarm(context)
             return None
         log.info("new config accepted; it applies between meals")
         self._problem = None
         return config
 
-    def _config_alarm(self, station: Station) -> None:
+    def _config_alarm(self, context: Context) -> None:
         if self._problem:
-            station.alarms.report(BOARD, AlarmKind.CONFIG, f"The new config was refused: {self._problem}.")
+            context.alarms.report(BOARD, AlarmKind.CONFIG, f"The new config was refused: {self._problem}.")
         else:
-            station.alarms.clear(BOARD, AlarmKind.CONFIG)
+            context.alarms.clear(BOARD, AlarmKind.CONFIG)
 
 
 def _words(error: Exception) -> str:

@@ -19,16 +19,16 @@ from feedctl.devices.bus import Bus
 from feedctl.devices.port import OtherFeedctlError
 from feedctl.errors import FeedctlError
 from feedctl.service import storage
-from feedctl.service.context import Station
+from feedctl.service.context import Context
 from feedctl.service.ledger_writer import LedgerError
-from feedctl.service.models.registry import Shelf
+from feedctl.service.models.registry import ModelRegistry
 from feedctl.service.roster import Roster
 from feedctl.service.state import outcomes
 from feedctl.service.state.config_figures import follow_config
-from feedctl.service.state.tank_state import Book
+from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import Tasks
-from feedctl.service.water import WaterWatch
+from feedctl.service.water import WaterMonitor
 from feedctl.service.wiring import make_buses
 from feedctl.store.readings import add_readings
 
@@ -40,37 +40,37 @@ STALLED_S = 3.0
 
 
 class Farm:
-    def __init__(self, station: Station) -> None:
-        self.station, self.config, self.on_duty = station, station.config, station.on_duty
+    def __init__(self, context: Context) -> None:
+        self.context, self.config, self.on_duty = context, context.config, context.on_duty
         self.tanks: dict[str, Tank] = {}
-        self.water = WaterWatch(station)
-        self.shelf = Shelf(self.config.state_dir, self.tanks)
-        self.roster = Roster(station)
+        self.water = WaterMonitor(context)
+        self.registry = ModelRegistry(self.config.state_dir, self.tanks)
+        self.roster = Roster(context)
         self.ready = asyncio.Event()
         self.winding_down = False  # a reload is waiting for the running meals to end
         self.stops: Counter[str] = Counter()  # by tank: a request that waited while this rose is dropped
-        self._buses = make_buses(self.config, station.host.open_port)
+        self._buses = make_buses(self.config, context.host.open_port)
         self._tasks = Tasks()
         self._loops: dict[Tank, asyncio.Task[None]] = {}
 
     async def load(self) -> None:
         await self.roster.load()
         for name in self.config.tanks:
-            book = await Book.load(self.station, name)
-            self.roster.hold_if_in_doubt(book)
-            for meal in book.interrupted() if self.on_duty else ():
-                outcomes.conclude(book, meal)
-            tank = self.tanks[name] = Tank(self, book)
+            state = await TankState.load(self.context, name)
+            self.roster.hold_if_in_doubt(state)
+            for meal in state.interrupted() if self.on_duty else ():
+                outcomes.conclude(state, meal)
+            tank = self.tanks[name] = Tank(self, state)
             await tank.ration.load()
-        await self.shelf.hand_out()
+        await self.registry.refresh()
         self._forget_what_is_gone()
 
     def _forget_what_is_gone(self) -> None:
         """Nothing else would ever clear the alarms of a tank or a device that has left the config."""
-        alarms = self.station.alarms
+        alarms = self.context.alarms
         sources = {
             *self.config.probes,
-            *(one.where for tank in self.tanks.values() for one in tank.floats.each),
+            *(one.where for tank in self.tanks.values() for one in tank.sensors.each),
         }
         for alarm in alarms.active():
             device_gone = alarm.kind in (AlarmKind.SENSOR, AlarmKind.PROBE) and alarm.source not in sources
@@ -96,8 +96,8 @@ class Farm:
             self._tasks.keep(partial(self.water.keep_polling, name, self.bus_of(probe)))
         if self.on_duty:
             self._tasks.keep(self._hourly)
-            self._tasks.keep(partial(storage.keep_checking, self.station))
-            self._tasks.keep(self.shelf.keep_current)
+            self._tasks.keep(partial(storage.keep_checking, self.context))
+            self._tasks.keep(self.registry.keep_current)
 
     def _start(self, tank: Tank) -> None:
         phase_s = TICK_S * list(self.tanks).index(tank.name) / len(self.tanks)
@@ -109,7 +109,7 @@ class Farm:
     async def take_settings(self, config: Config) -> bool:
         """From a config that has the same `shared_part`. Returns False while a tank must wait for its meal's end."""
         for name, settings in config.tanks.items():
-            idle = not self.tanks[name].serving and self.station.journal.is_written
+            idle = not self.tanks[name].meal_run and self.context.writer.is_written
             if settings != self.config.tanks[name] and idle:
                 await self._restart(self.tanks[name], settings)
         return config.tanks == self.config.tanks
@@ -120,17 +120,17 @@ class Farm:
         await old.close()
         self.config.tanks[old.name] = settings
         self.roster.follow(old.name)
-        follow_config(old.book)
-        self.station.alarms.mute(old.name, not old.book.stock.fish_count)
-        tank = Tank(self, old.book)
+        follow_config(old.state)
+        self.context.alarms.mute(old.name, not old.state.stock.fish_count)
+        tank = Tank(self, old.state)
         await tank.ration.load()
         self.tanks[tank.name] = tank
-        await self.shelf.hand_out()
+        await self.registry.refresh()
         self._start(tank)
 
     async def close(self) -> None:
         self.on_duty, self.winding_down = False, True
-        await asyncio.gather(*(tank.stop(Reason.SHUTDOWN) for tank in self.tanks.values() if tank.serving))
+        await asyncio.gather(*(tank.stop(Reason.SHUTDOWN) for tank in self.tanks.values() if tank.meal_run))
         await self._tasks.cancel()
         for tank in self.tanks.values():
             self.roster.check(tank)
@@ -148,19 +148,19 @@ class Farm:
         return self._buses[device.port]
 
     def serials(self) -> dict[str, int | None]:
-        tanks = [tank for tank in self.tanks.values() if tank.watch and tank.watch.config.spec.has_identity]
-        return {tank.name: tank.book.memory.feeder_serial for tank in tanks}
+        tanks = [tank for tank in self.tanks.values() if tank.feeder and tank.feeder.config.spec.has_identity]
+        return {tank.name: tank.state.saved.feeder_serial for tank in tanks}
 
-    def loop_books(self, tank: Tank) -> list[Book]:
-        return [other.book for other in self.tanks.values() if other.config.loop == tank.config.loop]
+    def loop_states(self, tank: Tank) -> list[TankState]:
+        return [other.state for other in self.tanks.values() if other.config.loop == tank.config.loop]
 
     @property
     def feeding(self) -> bool:
-        return any(tank.serving for tank in self.tanks.values())
+        return any(tank.meal_run for tank in self.tanks.values())
 
     @property
     def ticking(self) -> bool:
-        return all(self.station.steady_s() - tank.ticked_s < STALLED_S for tank in self.tanks.values())
+        return all(self.context.steady_s() - tank.ticked_s < STALLED_S for tank in self.tanks.values())
 
     def delay(self, tank: Tank, late_s: float) -> Refusal | None:
         """Late meals on one loop are staggered, or they would all draw oxygen as soon as it came back."""
@@ -168,11 +168,13 @@ class Farm:
             return Refusal(Reason.TOO_SOON, "A new config is waiting for the running meals to end.")
         if tank.config.loop is None or late_s <= ON_TIME_S:
             return None
-        since_s = self.station.now().run_s - 60 * self.config.loops[tank.config.loop].stagger_min
-        for book in self.loop_books(tank):
-            for meal in book.meals[-5:] if book is not tank.book else ():
+        since_s = self.context.now().run_s - 60 * self.config.loops[tank.config.loop].stagger_min
+        for state in self.loop_states(tank):
+            for meal in state.meals[-5:] if state is not tank.state else ():
                 if meal.served and meal.kind is Kind.SCHEDULED and meal.run_s - meal.lasted_s > since_s:
-                    return Refusal(Reason.TOO_SOON, f"Tank {book.tank}, on the same loop, has just been fed.")
+                    return Refusal(
+                        Reason.TOO_SOON, f"Tank {state.tank}, on the same loop, has just been fed."
+                    )
         return None
 
     async def _hourly(self) -> None:
@@ -180,7 +182,7 @@ class Farm:
             for tank in self.tanks.values():
                 tank.tasks.start_if_idle(tank.ration.fit_growth)
             await asyncio.sleep(HOUR_S)
-            times = np.array([self.station.now().wall_s - HOUR_S / 2], np.int64)
+            times = np.array([self.context.now().wall_s - HOUR_S / 2], np.int64)
             for name, means in self.water.take_means().items():
                 series = {quantity: (times, np.array([value])) for quantity, value in means.items()}
                 with suppress(FeedctlError, OSError):  # read_logs reports a file that cannot be used

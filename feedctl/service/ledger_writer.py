@@ -25,7 +25,7 @@ class LedgerError(FeedctlError):
     pass
 
 
-class Journal:
+class LedgerWriter:
     """Keeps each change until it has been committed. What is put in one go is committed in one go."""
 
     def __init__(

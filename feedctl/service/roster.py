@@ -15,11 +15,11 @@ from feedctl.control.alarms import AlarmKind
 from feedctl.control.identity import Known, Match, Traits, recognise
 from feedctl.control.schedule import timetable_of
 from feedctl.errors import FeedctlError
-from feedctl.service.context import Station
-from feedctl.service.state.tank_state import Book
-from feedctl.store.ledger import Memo
+from feedctl.service.context import Context
+from feedctl.service.state.tank_state import TankState
+from feedctl.store.ledger import StateRow
 from feedctl.store.renaming import Move, in_order, move_files
-from feedctl.store.saved_state import TankMemory
+from feedctl.store.saved_state import SavedTank
 
 if TYPE_CHECKING:
     from feedctl.service.tank.loop import Tank
@@ -27,32 +27,32 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 ROSTER = "_tanks"
-IS_A_TANKS_MEMO = "substr(id, 1, 1) != '_' AND instr(id, '/') = 0"
+IS_A_TANKS_ROW = "substr(id, 1, 1) != '_' AND instr(id, '/') = 0"
 
 
-class RosterMemory(BaseModel):
+class SavedRoster(BaseModel):
     edition: int = 0
     tanks: dict[str, Known] = {}
     moves: list[Move] = []  # made in the ledger, and not yet in the other files
 
 
 class Roster:
-    def __init__(self, station: Station) -> None:
+    def __init__(self, context: Context) -> None:
         self.needs_reload = False  # a feeder has shown whose history its tank has
-        self._station = station
-        self._memory = RosterMemory()
-        self._memories: dict[str, TankMemory] = {}  # as they were stored, by name
-        self._traits = {name: _traits_of(tank) for name, tank in station.config.tanks.items()}
+        self._context = context
+        self._saved = SavedRoster()
+        self._saved_tanks: dict[str, SavedTank] = {}  # as they were stored, by name
+        self._traits = {name: _traits_of(tank) for name, tank in context.config.tanks.items()}
 
     async def load(self) -> None:
         """Before any tank is loaded. Raises LedgerError if a new name cannot be written down."""
-        station = self._station
-        self._memory = await station.recall(ROSTER, RosterMemory)
-        memos = await station.journal.read(lambda ledger: ledger.select(Memo, IS_A_TANKS_MEMO))
-        self._memories = {memo.id: TankMemory.model_validate_json(memo.text) for memo in memos}
-        self._memory.edition += 1
+        context = self._context
+        self._saved = await context.load(ROSTER, SavedRoster)
+        rows = await context.writer.read(lambda ledger: ledger.select(StateRow, IS_A_TANKS_ROW))
+        self._saved_tanks = {row.id: SavedTank.model_validate_json(row.text) for row in rows}
+        self._saved.edition += 1
         self._enrol()
-        matches = recognise(self._traits, self._memory.tanks, self._memory.edition)
+        matches = recognise(self._traits, self._saved.tanks, self._saved.edition)
         for name, match in matches.items():
             if old := self._by_serial(name, match):
                 matches[name] = Match((old,), sure=True)
@@ -60,27 +60,27 @@ class Roster:
         doubts = {name: match.names for name, match in matches.items() if not match.sure}
         moves = self._rename(renamed)
         self._enrol()
-        changed = {name: self._memories[name] for name in renamed.values() if name in self._memories}
+        changed = {name: self._saved_tanks[name] for name in renamed.values() if name in self._saved_tanks}
         for name in self._traits:
             if name in doubts:
-                self._memory.tanks[name] = replace(self._memory.tanks[name], may_be=doubts[name])
-            elif self._settle(name, memory := self._memories.get(name, TankMemory())):
-                changed[name] = memory
+                self._saved.tanks[name] = replace(self._saved.tanks[name], may_be=doubts[name])
+            elif self._settle(name, saved := self._saved_tanks.get(name, SavedTank())):
+                changed[name] = saved
         rows = [
-            Memo(key, one.model_dump_json(exclude_defaults=True))
-            for key, one in {**changed, ROSTER: self._memory}.items()
+            StateRow(key, one.model_dump_json(exclude_defaults=True))
+            for key, one in {**changed, ROSTER: self._saved}.items()
         ]
         if moves:
             await self._move_in_the_ledger(moves, rows)
         else:
             for row in rows:
-                station.journal.put(row)
+                context.writer.put(row)
         await self._move_files()
 
     def _enrol(self) -> None:
         """Notes the names that have joined or left, and those of a ledger that kept no roster."""
-        tanks, edition = self._memory.tanks, self._memory.edition
-        for name, one in self._memories.items():
+        tanks, edition = self._saved.tanks, self._saved.edition
+        for name, one in self._saved_tanks.items():
             traits = Traits(
                 figures=one.configured, timetable=one.timetable, has_serial=bool(one.feeder_serial)
             )
@@ -93,113 +93,113 @@ class Roster:
 
     def _by_serial(self, name: str, match: Match) -> str | None:
         """A new tank has the feeder of one that has left."""
-        if match.sure or not self._memory.tanks[name].is_new or not (serial := self._serial_of(name)):
+        if match.sure or not self._saved.tanks[name].is_new or not (serial := self._serial_of(name)):
             return None
         return next((old for old in match.names if self._serial_of(old) == serial), None)
 
     def _serial_of(self, name: str) -> int | None:
-        return self._memories[name].feeder_serial if name in self._memories else None
+        return self._saved_tanks[name].feeder_serial if name in self._saved_tanks else None
 
     def _rename(self, renamed: Mapping[str, str]) -> list[Move]:
         """In memory. A history that the new name already has is joined if it carries on, else set aside."""
-        tanks, memories, new_names = self._memory.tanks, self._memories, dict(renamed)
+        tanks, saved_tanks, new_names = self._saved.tanks, self._saved_tanks, dict(renamed)
         for old, new in renamed.items():
-            if new in renamed or new not in memories:
+            if new in renamed or new not in saved_tanks:
                 continue
             if (left := tanks[old].left) is None or tanks[new].joined < left:
                 new_names[new] = next(name for n in count(1) if (name := f"{new}.{n}") not in tanks)
-            elif old in memories:
-                memories[old].paused |= memories[new].paused and not tanks[new].paused_for_doubt
-                memories[old].treatment = memories[new].treatment or memories[old].treatment
+            elif old in saved_tanks:
+                saved_tanks[old].paused |= saved_tanks[new].paused and not tanks[new].paused_for_doubt
+                saved_tanks[old].treatment = saved_tanks[new].treatment or saved_tanks[old].treatment
         moves = in_order(new_names)
         for old, new in moves:
             tanks[new] = tanks.pop(old)
-            if old in memories:
-                memories[new] = memories.pop(old)
+            if old in saved_tanks:
+                saved_tanks[new] = saved_tanks.pop(old)
         for old, new in new_names.items():
             tanks[new] = replace(tanks[new], was=old)
             log.info("tank renamed", tank=new, was=old)
-        self._memory.moves += moves
+        self._saved.moves += moves
         return moves
 
-    def _settle(self, name: str, memory: TankMemory) -> bool:
+    def _settle(self, name: str, saved: SavedTank) -> bool:
         """The tank has its own history, and these devices. Returns whether that ended a pause."""
-        tanks, traits = self._memory.tanks, self._traits[name]
+        tanks, traits = self._saved.tanks, self._traits[name]
         known = tanks[name]
         tanks[name] = Known(traits, known.joined, was=known.was)
         for other, one in tanks.items():
             if one.left is not None and traits.feeder and one.traits.feeder == traits.feeder:
                 tanks[other] = replace(one, traits=Traits())
-        memory.paused &= not known.paused_for_doubt
+        saved.paused &= not known.paused_for_doubt
         return known.paused_for_doubt
 
-    async def _move_in_the_ledger(self, moves: list[Move], rows: list[Memo]) -> None:
-        journal = self._station.journal
-        await journal.commit()  # or a row that waits would be written under the old name
-        await journal.read(lambda ledger: ledger.write(rows, moves=moves))
+    async def _move_in_the_ledger(self, moves: list[Move], rows: list[StateRow]) -> None:
+        writer = self._context.writer
+        await writer.commit()  # or a row that waits would be written under the old name
+        await writer.read(lambda ledger: ledger.write(rows, moves=moves))
         for old, new in moves:
-            self._station.alarms.rename(old, new)
+            self._context.alarms.rename(old, new)
 
     async def _move_files(self) -> None:
         """No meal depends on them, so a failure waits for the next start."""
-        station, moves = self._station, self._memory.moves
+        context, moves = self._context, self._saved.moves
         try:
             while moves:
-                await asyncio.to_thread(move_files, station.config.state_dir, *moves[0])
+                await asyncio.to_thread(move_files, context.config.state_dir, *moves[0])
                 del moves[0]
-                station.remember(ROSTER, self._memory)
-                await station.journal.commit()
+                context.save(ROSTER, self._saved)
+                await context.writer.commit()
         except (FeedctlError, OSError, sqlite3.Error) as error:
             log.warning("some files are still under a tank's old name", cause=str(error))
 
     def follow(self, name: str) -> None:
         """The tank has new settings, on the same devices."""
-        known, traits = self._memory.tanks[name], _traits_of(self._station.config.tanks[name])
+        known, traits = self._saved.tanks[name], _traits_of(self._context.config.tanks[name])
         self._traits[name] = traits
         if not known.may_be:
-            self._memory.tanks[name] = replace(known, traits=traits)
-            self._station.remember(ROSTER, self._memory)
+            self._saved.tanks[name] = replace(known, traits=traits)
+            self._context.save(ROSTER, self._saved)
 
-    def hold_if_in_doubt(self, book: Book) -> None:
-        known = self._memory.tanks[book.tank]
-        if known.may_be and not book.memory.paused:
-            self._memory.tanks[book.tank] = replace(known, paused_for_doubt=True)
-            book.memory.paused = True
+    def hold_if_in_doubt(self, state: TankState) -> None:
+        known = self._saved.tanks[state.tank]
+        if known.may_be and not state.saved.paused:
+            self._saved.tanks[state.tank] = replace(known, paused_for_doubt=True)
+            state.saved.paused = True
             if known.is_new:  # it may have had the meal that is due, under the other name
-                book.memory.timetable = self._traits[book.tank].timetable
-                book.memory.owed_from_s = self._station.now().wall_s
-            self._save(book)
+                state.saved.timetable = self._traits[state.tank].timetable
+                state.saved.owed_from_s = self._context.now().wall_s
+            self._save(state)
 
     def keep_paused(self, name: str) -> None:
         """A person has paused the tank, so the end of a doubt does not resume it."""
-        if (known := self._memory.tanks[name]).paused_for_doubt:
-            self._memory.tanks[name] = replace(known, paused_for_doubt=False)
-            self._station.remember(ROSTER, self._memory)
+        if (known := self._saved.tanks[name]).paused_for_doubt:
+            self._saved.tanks[name] = replace(known, paused_for_doubt=False)
+            self._context.save(ROSTER, self._saved)
 
     def check(self, tank: "Tank") -> None:
         """A doubt ends when a person resumes the tank, or when its feeder's serial number settles it."""
-        known, book, watch = self._memory.tanks[tank.name], tank.book, tank.watch
-        serial = watch.status.serial if watch and watch.status else None
+        known, state, feeder = self._saved.tanks[tank.name], tank.state, tank.feeder
+        serial = feeder.status.serial if feeder and feeder.status else None
         serials = [self._serial_of(name) for name in known.may_be]
         if not known.may_be:
-            self._station.alarms.clear(tank.name, AlarmKind.RENAMED)
-        elif serial and serial in serials and known.is_new and serial == book.memory.feeder_serial:
+            self._context.alarms.clear(tank.name, AlarmKind.RENAMED)
+        elif serial and serial in serials and known.is_new and serial == state.saved.feeder_serial:
             self.needs_reload = True
-        elif not book.memory.paused or (
-            serial and serial == book.memory.feeder_serial and (all(serials) or not known.is_new)
+        elif not state.saved.paused or (
+            serial and serial == state.saved.feeder_serial and (all(serials) or not known.is_new)
         ):
-            self._settle(tank.name, book.memory)
-            self._save(book)
-        elif watch is None or watch.known.is_set():
+            self._settle(tank.name, state.saved)
+            self._save(state)
+        elif feeder is None or feeder.known.is_set():
             names = " or ".join(known.may_be)
             detail = (
                 f"This may be the tank that was called {names}. It is paused, so that it is not fed twice."
             )
-            self._station.alarms.set(tank.name, AlarmKind.RENAMED, detail)
+            self._context.alarms.set(tank.name, AlarmKind.RENAMED, detail)
 
-    def _save(self, book: Book) -> None:
-        book.save()
-        self._station.remember(ROSTER, self._memory)
+    def _save(self, state: TankState) -> None:
+        state.save()
+        self._context.save(ROSTER, self._saved)
 
 
 def _traits_of(tank: TankConfig) -> Traits:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.records import DAY_S
-from feedctl.service.context import Station
+from feedctl.service.context import Context
 from feedctl.store import space
 from feedctl.store.files import is_damaged, remove_database, set_aside
 from feedctl.store.readings import READINGS_FILE
@@ -17,16 +17,16 @@ CHECKS_AN_HOUR = 12
 CLEARS_ABOVE = 1.1  # times the threshold, so that the alarm does not come and go
 
 
-async def keep_checking(station: Station) -> None:
+async def keep_checking(context: Context) -> None:
     for checks in count():
-        await _check_space(station)
+        await _check_space(context)
         if checks % CHECKS_AN_HOUR == 0:
-            await _check_readings(station)
+            await _check_readings(context)
         await asyncio.sleep(CHECK_S)
 
 
-async def _check_space(station: Station) -> None:
-    state_dir, alarms = station.config.state_dir, station.alarms
+async def _check_space(context: Context) -> None:
+    state_dir, alarms = context.config.state_dir, context.alarms
     free_mb = await asyncio.to_thread(space.free_mb, state_dir)
     if free_mb < space.LEDGER_ONLY_MB:
         await asyncio.to_thread(delete_oldest, state_dir, 1e6 * (space.LEDGER_ONLY_MB - free_mb))
@@ -43,15 +43,15 @@ async def _check_space(station: Station) -> None:
         alarms.set(BOARD, AlarmKind.DISK, None)
 
 
-async def _check_readings(station: Station) -> None:
+async def _check_readings(context: Context) -> None:
     """Nothing is left to mend once the file has been replaced, so its alarm stands for a day."""
-    alarms = station.alarms
-    if kept := await asyncio.to_thread(_set_aside_if_damaged, station.config.state_dir / READINGS_FILE):
+    alarms = context.alarms
+    if kept := await asyncio.to_thread(_set_aside_if_damaged, context.config.state_dir / READINGS_FILE):
         alarms.report(
             BOARD, AlarmKind.READINGS, f"The readings file was damaged, and is kept as {kept.name}."
         )
     for alarm in alarms.active(BOARD):
-        if alarm.kind is AlarmKind.READINGS and abs(station.now().wall_s - (alarm.told_s or 0)) > DAY_S:
+        if alarm.kind is AlarmKind.READINGS and abs(context.now().wall_s - (alarm.told_s or 0)) > DAY_S:
             alarms.set(BOARD, AlarmKind.READINGS, None)
 
 

@@ -7,26 +7,26 @@ from statistics import fmean
 
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.quantities import Quantity
-from feedctl.control.water import GUARDED, Verdict, Water, WaterReading, judge
+from feedctl.control.water import GUARDED, Water, WaterReading, WaterVerdict, judge
 from feedctl.devices.bus import Bus, DeviceError
 from feedctl.devices.probe import read_probe
-from feedctl.service.context import Station
+from feedctl.service.context import Context
 
 POLL_S = 5.0
 LOST_AFTER_MISSES = 3
 FIRST_READING_S = 60.0  # after a start, probes get this long before their silence is an alarm
 
 
-class WaterWatch:
-    def __init__(self, station: Station) -> None:
-        self._station, self._config = station, station.config
-        self._started_s = station.steady_s()
+class WaterMonitor:
+    def __init__(self, context: Context) -> None:
+        self._context, self._config = context, context.config
+        self._started_s = context.steady_s()
         self.problems: dict[str, str | None] = {}  # by wired probe, once it has been tried
         self._measures = {name: set(probe.registers) for name, probe in self._config.probes.items()}
         self._measures |= {name: set(probe) for name, probe in self._config.mqtt_probes.items()}
         self._last = {
             (probe, quantity): WaterReading(value, None)
-            for probe, values in station.memory.water.items()
+            for probe, values in context.saved.water.items()
             for quantity, value in values.items()
         }
         self._since_taken: dict[tuple[str, Quantity], tuple[float, int]] = {}  # sum and count
@@ -35,7 +35,7 @@ class WaterWatch:
         """Whether the value was a measurement, and not the probe's way of reporting a fault."""
         if not quantity.plausible(value):
             return False
-        key, run_s = (probe, quantity), self._station.now().run_s
+        key, run_s = (probe, quantity), self._context.now().run_s
         last = self._last.get(key)
         if retained and last and last.fresh(run_s):
             return True
@@ -46,32 +46,32 @@ class WaterWatch:
             self._since_taken[key] = total + value, count + 1
         # Only which side of a limit it was on matters after a restart, and that seldom changes.
         limits = [self._config.tanks[name].water_limits for name in tanks]
-        stored = self._station.memory.water.setdefault(probe, {})
+        stored = self._context.saved.water.setdefault(probe, {})
         old = stored.get(quantity)
         if quantity in GUARDED and (
             old is None
             or any(bool(one.breach(quantity, old)) != bool(one.breach(quantity, value)) for one in limits)
         ):
             stored[quantity] = value
-            self._station.remember(BOARD, self._station.memory)
+            self._context.save(BOARD, self._context.saved)
         return True
 
     def inhibit(self, loop: str, on: bool) -> None:
-        memory = self._station.memory
-        if on != (loop in memory.inhibited):
-            memory.inhibited = sorted(set(memory.inhibited) ^ {loop})
-            self._station.remember(BOARD, memory)
+        saved = self._context.saved
+        if on != (loop in saved.inhibited):
+            saved.inhibited = sorted(set(saved.inhibited) ^ {loop})
+            self._context.save(BOARD, saved)
 
-    def verdict(self, tank: str, with_margin: bool = False) -> Verdict:
+    def verdict(self, tank: str, with_margin: bool = False) -> WaterVerdict:
         config = self._config.tanks[tank]
-        if config.loop in self._station.memory.inhibited and self._config.loops[config.loop].inhibit_topic:
-            return Verdict(Water.UNFIT, f"Feeding on loop {config.loop} is inhibited.")
+        if config.loop in self._context.saved.inhibited and self._config.loops[config.loop].inhibit_topic:
+            return WaterVerdict(Water.UNFIT, f"Feeding on loop {config.loop} is inhibited.")
         limits = config.water_limits.with_margin() if with_margin else config.water_limits
-        return judge(self._readings(tank), limits, self._station.now().run_s)
+        return judge(self._readings(tank), limits, self._context.now().run_s)
 
     def levels(self, tank: str) -> dict[Quantity, float]:
         """The tank's fresh readings."""
-        run_s = self._station.now().run_s
+        run_s = self._context.now().run_s
         fresh = {
             quantity: [reading.value for reading in readings if reading.fresh(run_s)]
             for quantity, readings in self._readings(tank).items()
@@ -91,7 +91,7 @@ class WaterWatch:
         return means
 
     def raise_alarms(self, tank: str) -> None:
-        alarms = self._station.alarms
+        alarms = self._context.alarms
         verdict = self.verdict(tank)
         if verdict.state is Water.UNFIT and verdict.live:
             alarms.set(tank, AlarmKind.WATER, verdict.detail, severity=max(0, verdict.steps - 1))
@@ -99,7 +99,7 @@ class WaterWatch:
             alarms.set(tank, AlarmKind.WATER, None)
         elif alarms.is_raised(tank, AlarmKind.WATER):
             alarms.set(tank, AlarmKind.WATER, verdict.detail or "The water is only just inside its limits.")
-        if verdict.live or self._station.steady_s() - self._started_s > FIRST_READING_S:
+        if verdict.live or self._context.steady_s() - self._started_s > FIRST_READING_S:
             detail, no_feed = None if verdict.live else verdict.detail, verdict.state is Water.UNFIT
             alarms.set(tank, AlarmKind.WATER_UNKNOWN, detail, severity=int(no_feed))
 
@@ -131,5 +131,5 @@ class WaterWatch:
                 detail = (
                     problem and f"Probe {name} at {bus.place(self._config.probes[name].address)}: {problem}."
                 )
-                self._station.alarms.set(BOARD, AlarmKind.PROBE, detail, name)
+                self._context.alarms.set(BOARD, AlarmKind.PROBE, detail, name)
             await asyncio.sleep(POLL_S)

@@ -11,7 +11,7 @@ from feedctl.errors import FeedctlError
 from feedctl.inference.session import MAX_MODEL_MB
 from feedctl.store import space
 from feedctl.store.files import is_damaged, lock_state, remove_database, replace_durably, set_aside
-from feedctl.store.ledger import LEDGER_FILE, RESTORED, Ledger, Memo
+from feedctl.store.ledger import LEDGER_FILE, RESTORED, Ledger, StateRow
 from feedctl.store.log_answers import ANSWERS_FILE
 from feedctl.store.models import INDEX_FILE, MODELS_FOLDER, lock_models, write_file
 from feedctl.store.readings import READINGS_FILE
@@ -66,7 +66,7 @@ def _copy_database(source: Path, copy: Path) -> None:
         raise FeedctlError(f"{source} cannot be copied ({error})") from error
     if source.name == LEDGER_FILE:
         with closing(Ledger(copy, verify=True)) as ledger:
-            ledger.write([Memo(RESTORED, "The ledger was restored from a backup.")])
+            ledger.write([StateRow(RESTORED, "The ledger was restored from a backup.")])
 
 
 def unpack(archive: zipfile.ZipFile, folder: Path) -> None:

@@ -31,7 +31,7 @@ RESTORED = "_restored"  # the memo that marks a backup, so that the daemon knows
 
 
 @dataclass(frozen=True)
-class Letter:
+class OutboxMessage:
     id: str
     channel: str
     topic: str
@@ -45,12 +45,12 @@ class Transaction:
 
 
 @dataclass(frozen=True)
-class Memo:
+class StateRow:
     id: str
     text: str
 
 
-Row = MealRecord | Alarm | StockRecord | Entry | Letter | Transaction | Memo | Checkpoint
+Row = MealRecord | Alarm | StockRecord | Entry | OutboxMessage | Transaction | StateRow | Checkpoint
 R = TypeVar("R", bound=Row)
 
 TABLES: dict[type, str] = {
@@ -58,9 +58,9 @@ TABLES: dict[type, str] = {
     Alarm: "alarms",
     StockRecord: "stock",
     Entry: "entries",
-    Letter: "outbox",
+    OutboxMessage: "outbox",
     Transaction: "transactions",
-    Memo: "memos",
+    StateRow: "memos",
     Checkpoint: "checkpoint",
 }
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in TABLES}

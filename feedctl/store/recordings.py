@@ -22,8 +22,8 @@ from feedctl.store.files import replace_durably
 RECORDINGS = "recordings"
 TRACE_FILE = "trace.csv"
 FACTS_FILE = "meal.json"
-GLIMPSES_FILE = "glimpses.zip"
-GLIMPSE_TIMES = "times_s.json"  # in the zip, beside files named by their place in it, such as 0012.jpg
+CLIPS_FILE = "glimpses.zip"
+CLIP_TIMES = "times_s.json"  # in the zip, beside files named by their place in it, such as 0012.jpg
 BOARD_FILE = "board-id"
 BOARD_ID = re.compile(rb"[\w .-]{1,64}")
 
@@ -53,7 +53,7 @@ class MealFacts(BaseModel):
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class Clip:
     """A frame and the sound that led up to it, as the contents of files, by suffix."""
 
     time_s: float
@@ -80,15 +80,15 @@ def save_meal(state_dir: Path, facts: MealFacts, trace: Trace, quota_bytes: floa
     _save(state_dir, facts.meal, files | {FACTS_FILE: facts.model_dump_json(indent=1).encode()}, quota_bytes)
 
 
-def save_glimpses(state_dir: Path, meal: MealRecord, glimpses: Sequence[Glimpse], quota_bytes: float) -> None:
+def save_clips(state_dir: Path, meal: MealRecord, clips: Sequence[Clip], quota_bytes: float) -> None:
     """Their times are those of the meal's trace."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(GLIMPSE_TIMES, json.dumps([round(each.time_s, 2) for each in glimpses]))
-        for number, glimpse in enumerate(glimpses):
-            for suffix, contents in glimpse.files.items():
+        archive.writestr(CLIP_TIMES, json.dumps([round(each.time_s, 2) for each in clips]))
+        for number, clip in enumerate(clips):
+            for suffix, contents in clip.files.items():
                 archive.writestr(f"{number:04}{suffix}", contents)
-    _save(state_dir, meal, {GLIMPSES_FILE: packed.getvalue()}, quota_bytes)
+    _save(state_dir, meal, {CLIPS_FILE: packed.getvalue()}, quota_bytes)
 
 
 def _as_csv(trace: Trace) -> bytes:

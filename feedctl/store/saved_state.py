@@ -12,7 +12,7 @@ from feedctl.control.quantities import Quantity
 from feedctl.control.ration.growth import GrowthCurve
 from feedctl.control.ration.plausibility import ConfigFigures
 from feedctl.control.ration.stock import Opening
-from feedctl.store.ledger import Memo, read_ledger
+from feedctl.store.ledger import StateRow, read_ledger
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class FittedGrowth:
 class FileRecord:
     """How one model file has done on one tank."""
 
-    trust: Any = None  # as `Trust.state` gives it
+    trust: Any = None  # as `PromotionGate.state` gives it
     held: bool = False  # it has been active here, so being in shadow is a demotion
     activated: bool = False  # a person made it active, on the evidence of its card
 
@@ -50,7 +50,7 @@ FIRST_SHIPPED = {
 FIRST_RATION_CARD = "6f0404bf65a6"  # stands for that file in a stored day's plan
 
 
-class TankMemory(BaseModel):
+class SavedTank(BaseModel):
     paused: bool = False
     jammed: bool = False
     treatment: Treatment | None = None
@@ -72,14 +72,14 @@ class TankMemory(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_the_files(cls, memo: Any) -> Any:
-        if "trust" not in memo:
-            return memo
-        states = memo["trust"].items()
+    def _name_the_files(cls, row: Any) -> Any:
+        if "trust" not in row:
+            return row
+        states = row["trust"].items()
         models = {
             name: {FIRST_SHIPPED[name]: {"trust": state, "held": state["earned"]}} for name, state in states
         }
-        return memo | {"models": models}
+        return row | {"models": models}
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Loss:
     clock_trusted: bool = True
 
 
-class BoardMemory(BaseModel):
+class SavedBoard(BaseModel):
     loss: Loss | None = None
     put_back_run_s: float | None = None  # when the ledger went while it was open, and was written again
     water: dict[str, dict[Quantity, float]] = {}  # each probe's last readings
@@ -100,5 +100,5 @@ class BoardMemory(BaseModel):
 
 
 def read_opening(state_dir: Path, tank: str) -> Opening | None:
-    memos = read_ledger(state_dir, Memo, "id = ?", tank)
-    return TankMemory.model_validate_json(memos[0].text).opening if memos else None
+    rows = read_ledger(state_dir, StateRow, "id = ?", tank)
+    return SavedTank.model_validate_json(rows[0].text).opening if rows else None

@@ -8,8 +8,8 @@ from datetime import datetime, time, timedelta
 from feedctl.control.ration.stock import Change, Opening, StockRecord
 from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.control.running_time import Checkpoint
-from feedctl.store.ledger import LEDGER_FILE, Ledger, Memo, new_id
-from feedctl.store.saved_state import TankMemory
+from feedctl.store.ledger import LEDGER_FILE, Ledger, StateRow, new_id
+from feedctl.store.saved_state import SavedTank
 
 SLOTS = (time(8), time(12), time(16))
 CONVERSION = 1.2
@@ -24,8 +24,8 @@ def write_ledger(state_dir, rows):
 
 
 def opened(tank, day, count, weight_g):
-    memory = TankMemory(opening=Opening(day, count, weight_g), configured=(count, weight_g))
-    return Memo(tank, memory.model_dump_json())
+    memory = SavedTank(opening=Opening(day, count, weight_g), configured=(count, weight_g))
+    return StateRow(tank, memory.model_dump_json())
 
 
 def invent_history(config, days):

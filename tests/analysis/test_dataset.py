@@ -20,8 +20,8 @@ from feedctl.errors import FeedctlError
 from feedctl.sim.tank import Conditions
 from feedctl.store.ledger import LEDGER_FILE, Ledger
 from feedctl.store.readings import add_readings
-from feedctl.store.recordings import FACTS_FILE, GLIMPSES_FILE, TRACE_FILE, MealFacts, folder_of
-from harness import Yard, hurried, in_real_time
+from feedctl.store.recordings import CLIPS_FILE, FACTS_FILE, TRACE_FILE, MealFacts, folder_of
+from harness import Harness, hurried, in_real_time
 from remote.browser import DESKTOP, browser_tab
 from simulated_farm import GLIMPSES_BETWEEN, StrangeFarm
 
@@ -126,7 +126,7 @@ def test_two_boards_tanks_of_one_name_stay_apart_and_a_louder_float_gives_the_sa
 
 def test_damaged_recordings_are_named_or_left_out_and_the_rest_are_used(board, tmp_path, capsys):
     state_dir, recording = board
-    for name in (FACTS_FILE, GLIMPSES_FILE, TRACE_FILE):
+    for name in (FACTS_FILE, CLIPS_FILE, TRACE_FILE):
         broken = shutil.copytree(recording, recording.with_name(f"2027-01-01_{name[:4]}"))
         (broken / name).write_bytes((broken / name).read_bytes()[:9])
     dataset = build_dataset([state_dir], tmp_path / "set")
@@ -176,8 +176,8 @@ def test_corrections_win_however_they_were_saved_and_outlast_the_boards_quota(bo
     ],
 )
 def test_a_bad_correction_is_refused_with_its_place(recorded, tmp_path, row, words):
-    glimpse = next(iter(labels(build_dataset([recorded[0]], tmp_path), "hunger")))
-    (tmp_path / "corrections.csv").write_text(f"glimpse,model,label\n{row.replace('GLIMPSE', glimpse)}\n")
+    clip = next(iter(labels(build_dataset([recorded[0]], tmp_path), "hunger")))
+    (tmp_path / "corrections.csv").write_text(f"glimpse,model,label\n{row.replace('GLIMPSE', clip)}\n")
     with pytest.raises(FeedctlError, match=f"corrections.csv.*2.*{words}"):
         Dataset.open(tmp_path)
 
@@ -206,42 +206,42 @@ async def test_a_person_labels_a_tank_without_a_float_on_the_contact_sheet(board
         download = await saving.value
         await download.save_as(folder / download.suggested_filename)
     given = labels(Dataset.open(folder), "audiovisual")
-    assert {glimpse[-4:]: label for glimpse, label in given.items()} == dict.fromkeys(
+    assert {clip[-4:]: label for clip, label in given.items()} == dict.fromkeys(
         ["0002", "0003", "0005", "0006"], "medium"
     )
 
 
 @hurried
 async def test_a_backup_brings_the_ledger_from_which_the_ration_model_is_taught(tmp_path):
-    yard = Yard(tmp_path)
-    yard.add_tank(appetite_g=10, daily_ration_g=20)
-    await yard.start()
-    await yard.ask("feed", tank="t1")
-    meal = await yard.meal_ends()
-    await yard.stop()
+    harness = Harness(tmp_path)
+    harness.add_tank(appetite_g=10, daily_ration_g=20)
+    await harness.start()
+    await harness.ask("feed", tank="t1")
+    meal = await harness.meal_ends()
+    await harness.stop()
     earlier = [
         replace(meal, id=str(ago), day=meal.day - timedelta(ago), grams=100 + 3 * (ago % 7), reason=reason)
         for ago in range(1, 90)
         for reason in [Reason.BLIND if ago % 10 == 0 else Reason.FULL]
     ]
-    ledger = Ledger(yard.state_dir / LEDGER_FILE)
+    ledger = Ledger(harness.state_dir / LEDGER_FILE)
     ledger.write(earlier)
     ledger.close()
     times_s = np.arange(meal.started_s - 90 * 86400, meal.started_s, 1200).astype(np.int64)
-    zone = yard.daemon.farm.config.timezone
-    add_readings(yard.state_dir, "t1", zone, {Quantity.WATER_TEMP: (times_s, 24 + np.sin(times_s / 4e5))})
+    zone = harness.daemon.farm.config.timezone
+    add_readings(harness.state_dir, "t1", zone, {Quantity.WATER_TEMP: (times_s, 24 + np.sin(times_s / 4e5))})
     assert not feedctl(
-        "backup", tmp_path / "shed.zip", "--recordings", "--config", yard.config_path
+        "backup", tmp_path / "shed.zip", "--recordings", "--config", harness.config_path
     ).returncode
 
     summary = feedctl_json("dataset", tmp_path / "shed.zip", "--out", tmp_path / "set")
     assert summary["models"]["ration"]["days"] == Counter(one.reason for one in [meal, *earlier])[Reason.FULL]
     feed_log = next((tmp_path / "set").glob("logs/*/feed.csv"))
     whole = feed_log.read_text()
-    ledger = Ledger(yard.state_dir / LEDGER_FILE)
+    ledger = Ledger(harness.state_dir / LEDGER_FILE)
     ledger.write([], gone=earlier)
     ledger.close()
-    build_dataset([yard.state_dir], tmp_path / "set")
+    build_dataset([harness.state_dir], tmp_path / "set")
     assert feed_log.read_text().count("\n") == whole.count("\n")  # a ledger that was lost takes no day away
 
     taught = feedctl_json("teach", tmp_path / "set", "--out", tmp_path / "taught", "--epochs", 2)

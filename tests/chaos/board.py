@@ -108,7 +108,7 @@ class Board(Host):
     @asynccontextmanager
     async def _listen(self, farm):
         self._world.note("config")
-        with farm.station.events.listen(self._hear):
+        with farm.context.events.listen(self._hear):
             self.listening = True
             try:
                 yield

@@ -132,7 +132,7 @@ async def _keep(world, kind):
 
 
 def _is_waiting(world):
-    return any(tank.timetable.waiting for tank in world.farm.tanks.values())
+    return any(tank.scheduler.waiting for tank in world.farm.tanks.values())
 
 
 def _free_the_jams(world):

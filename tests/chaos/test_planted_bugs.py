@@ -33,7 +33,7 @@ def a_pulse_is_too_long(real, *arguments):
     return round(1.1 * real(*arguments))
 
 
-@plant(1, "service.tank.feeder:FeederWatch.stop", "stop")
+@plant(1, "service.tank.feeder:FeederSupervisor.stop", "stop")
 def a_stop_is_confirmed_and_not_sent(real, watch):
     return asyncio.sleep(0, True)
 
@@ -48,9 +48,9 @@ def the_days_cap_is_never_used_up(real, day_cap, now):
     return day_cap.cap_g
 
 
-@plant(2, "service.context:Station.now", "clock jump", "feed")
-def the_limits_follow_the_wall_clock(real, station):
-    return replace(real(station), run_s=station.host.wall_s())
+@plant(2, "service.context:Context.now", "clock jump", "feed")
+def the_limits_follow_the_wall_clock(real, context):
+    return replace(real(context), run_s=context.host.wall_s())
 
 
 @plant(2, "service.tank.loop:Tank._stop_for_bad_water", "bad water", layout=Layout(probe=True))
@@ -61,14 +61,14 @@ def bad_water_ends_no_meal(real, tank):
 TWO = Layout((Tank(), Tank("t2", sensor_port="t2-float", feeder_port="t2-feeder")))
 
 
-@plant(2, "service.tank.feeder:FeederWatch._may_bind", "swapped", layout=TWO)
+@plant(2, "service.tank.feeder:FeederSupervisor._may_bind", "swapped", layout=TWO)
 def any_feeder_is_adopted(real, watch, serial):
     return True
 
 
-@plant(2, "service.tank.admission:Planner.admit", "dose")
-def a_dose_is_a_tenth_short(real, planner, order, *rest):
-    return real(planner, replace(order, grams=order.grams and 0.9 * order.grams), *rest)
+@plant(2, "service.tank.admission:Admission.admit", "dose")
+def a_dose_is_a_tenth_short(real, admission, order, *rest):
+    return real(admission, replace(order, grams=order.grams and 0.9 * order.grams), *rest)
 
 
 @plant(3, "service.tank.unasked_run:UnaskedRun.running", "relay stuck on", layout=RELAY)
@@ -76,10 +76,10 @@ def what_a_stuck_relay_pours_is_not_counted(real, *arguments):
     pass
 
 
-@plant(3, "service.ledger_writer:Journal.commit", "slow disk")
-async def a_lease_does_not_wait_for_its_commit(real, journal, timeout_s=0):
+@plant(3, "service.ledger_writer:LedgerWriter.commit", "slow disk")
+async def a_lease_does_not_wait_for_its_commit(real, writer, timeout_s=0):
     with suppress(LedgerError):
-        await real(journal, 0)
+        await real(writer, 0)
 
 
 @plant(3, "store.ledger:Ledger.write", "power cut")
@@ -88,14 +88,14 @@ def commits_are_not_synced(real, ledger, *rows):
     real(ledger, *rows)
 
 
-@plant(3, "service.state.tank_state:Book.interrupted", "kill")
-def an_interrupted_meal_counts_as_nothing(real, book):
-    return [replace(meal, grams=0) for meal in real(book)]
+@plant(3, "service.state.tank_state:TankState.interrupted", "kill")
+def an_interrupted_meal_counts_as_nothing(real, state):
+    return [replace(meal, grams=0) for meal in real(state)]
 
 
-@plant(3, "service.tank.feeder:FeederWatch.stop", "stop", layout=Layout(commit_s=0.4))
+@plant(3, "service.tank.feeder:FeederSupervisor.stop", "stop", layout=Layout(commit_s=0.4))
 async def a_stop_waits_for_the_disk(real, watch):
-    await watch._station.journal.commit()
+    await watch._context.writer.commit()
     return await real(watch)
 
 
@@ -141,14 +141,14 @@ def an_alarm_keeps_its_first_words(real, alarms, tank, kind, detail, *rest, **na
         real(alarms, tank, kind, detail, *rest, **named)
 
 
-@plant(5, "service.state.tank_state:Book._on_ended", "empty hopper", layout=SENSED, days=2)
-def a_taste_counts_as_feeding(real, book, meal):
-    real(book, replace(meal, reason=Reason.RATION))
+@plant(5, "service.state.tank_state:TankState._on_ended", "empty hopper", layout=SENSED, days=2)
+def a_taste_counts_as_feeding(real, state, meal):
+    real(state, replace(meal, reason=Reason.RATION))
 
 
 @plant(5, "service.state.outcomes:conclude", "freeze")
-def a_cut_meal_raises_no_alarm(real, book, meal):
-    book.write(meal) if meal.reason is Reason.INTERRUPTED else real(book, meal)
+def a_cut_meal_raises_no_alarm(real, state, meal):
+    state.write(meal) if meal.reason is Reason.INTERRUPTED else real(state, meal)
 
 
 @plant(5, "service.tank.scheduler:open_slots", "restart", days=3)
@@ -156,10 +156,8 @@ def a_meal_that_fell_in_downtime_gets_no_record(real, times, zone, meals, now):
     return [slot for slot in real(times, zone, meals, now) if slot.due_s > now.wall_s - 3600]
 
 
-@plant(
-    5, "service.state.outcomes:watch_for_hunger", "pause", layout=Layout((Tank(meals=("12:00",)),)), days=3
-)
-def a_day_without_feed_raises_no_alarm(real, book, now):
+@plant(5, "service.state.outcomes:alarm_if_unfed", "pause", layout=Layout((Tank(meals=("12:00",)),)), days=3)
+def a_day_without_feed_raises_no_alarm(real, state, now):
     pass
 
 
@@ -175,16 +173,16 @@ async def a_stopped_clock_is_not_noticed(real, sensor):
     return (await sensor.read()).displacement_um
 
 
-@plant(7, "service.tank.meal_run:Serving.tick", "slow disk")
-async def a_tick_waits_for_the_disk(real, serving, samples):
+@plant(7, "service.tank.meal_run:MealRun.tick", "slow disk")
+async def a_tick_waits_for_the_disk(real, meal_run, samples):
     with suppress(LedgerError):
-        await serving._book.station.journal.commit()
-    await real(serving, samples)
+        await meal_run._state.context.writer.commit()
+    await real(meal_run, samples)
 
 
-@plant(8, "control.models.gate:Trust.__init__", layout=SENSED)
-def the_config_cannot_hold_a_model_in_shadow(real, trust, rule, mode=None):
-    real(trust, rule)
+@plant(8, "control.models.gate:PromotionGate.__init__", layout=SENSED)
+def the_config_cannot_hold_a_model_in_shadow(real, gate, rule, mode=None):
+    real(gate, rule)
 
 
 @plant(9, "config.remote:MqttConfig.__getattribute__", "feed", layout=Layout(allow_commands=False))
@@ -238,5 +236,5 @@ def test_a_forecast_that_is_never_set_aside_is_caught(monkeypatch):
         return {breach.promise for breach in check(layout, world.timeline)}
 
     assert broken() == set()
-    monkeypatch.setattr("feedctl.control.models.gate.Trust._holds_up", lambda trust: True)
+    monkeypatch.setattr("feedctl.control.models.gate.Trust._holds_up", lambda gate: True)
     assert broken() == {8}

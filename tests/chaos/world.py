@@ -21,7 +21,7 @@ from chaos.shed import Shed
 from chaos.wires import Broker
 from feedctl.control.quantities import Quantity
 from feedctl.errors import FeedctlError
-from feedctl.service.commands import Reach, run_command
+from feedctl.service.commands import Origin, run_command
 from feedctl.sim.devices import VirtualScrew
 from feedctl.store.ledger import LEDGER_FILE
 from feedctl.store.readings import add_readings
@@ -260,7 +260,7 @@ class World(Shed):
 
     async def _answer(self, board, ticket, verb, arguments):
         try:
-            result, error = await run_command(board.daemon.farm, verb, arguments, Reach.BOARD), None
+            result, error = await run_command(board.daemon.farm, verb, arguments, Origin.BOARD), None
         except FeedctlError as refusal:
             result, error = {}, str(refusal)
         if not board.dead:

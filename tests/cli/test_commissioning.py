@@ -14,7 +14,7 @@ from feedctl.config.devices import ProbeConfig
 from feedctl.control.quantities import Quantity
 from feedctl.errors import FeedctlError
 from feedctl.sim.devices import VirtualProbe, VirtualRelay, VirtualScrew, VirtualSensor
-from harness import FEEDCTL, LiveYard, Yard, hurried, in_real_time
+from harness import FEEDCTL, Harness, LiveHarness, hurried, in_real_time
 
 
 def bent(speed, dead=35, full=5.5, bend=1.3):
@@ -60,10 +60,10 @@ def test_a_first_run_of_nothing_is_the_dead_band():
     assert (curve.points[0][0], dead_band) == (54, 35)
 
 
-async def guided(yard, motor, *options, slips=()):
+async def guided(harness, motor, *options, slips=()):
     """Plays the technician: reads each question, and types what the cup holds."""
     pipe = asyncio.subprocess.PIPE
-    command = [*FEEDCTL, "calibrate", "feeder", "t1", "--config", str(yard.config_path), *options]
+    command = [*FEEDCTL, "calibrate", "feeder", "t1", "--config", str(harness.config_path), *options]
     process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe)
     said, weighed_g, slips = "", None, dict(slips)
     with suppress(asyncio.IncompleteReadError):
@@ -90,55 +90,55 @@ def cupped(motor):
 
 @in_real_time
 async def test_guided_calibration_beside_the_daemon_questions_a_slip_and_is_not_counted_as_eaten(tmp_path):
-    yard = LiveYard(tmp_path)
-    screw = yard.add_tank(motor=cupped(VirtualScrew(bent)), policy="timer").feeder
-    del yard.settings["tanks"]["t1"]["feeder"]["full_speed_g_s"]
-    await yard.start()
-    assert "full_speed_g_s" in (await yard.cli("feed", "t1"))[2]
-    status, said = await guided(yard, screw, "--seconds", "1", slips={4: 10})
+    harness = LiveHarness(tmp_path)
+    screw = harness.add_tank(motor=cupped(VirtualScrew(bent)), policy="timer").feeder
+    del harness.settings["tanks"]["t1"]["feeder"]["full_speed_g_s"]
+    await harness.start()
+    assert "full_speed_g_s" in (await harness.cli("feed", "t1"))[2]
+    status, said = await guided(harness, screw, "--seconds", "1", slips={4: 10})
     assert (status, said.count("Once more")) == (0, 1), said
-    state = (await yard.json("status"))["tanks"]["t1"]
+    state = (await harness.json("status"))["tanks"]["t1"]
     assert (state["fed_today_g"], state["alarm_kinds"]) == (0, "meal_missed")
-    assert [meal["served"] for meal in await yard.json("history")] == [False]  # the feed that was refused
-    before_g, count = screw.grams, len(yard.meals())
-    await yard.cli("feed", "t1", "--grams", 6, "--fixed")
-    await yard.meal_ends(count + 1, within_s=20)
+    assert [meal["served"] for meal in await harness.json("history")] == [False]  # the feed that was refused
+    before_g, count = screw.grams, len(harness.meals())
+    await harness.cli("feed", "t1", "--grams", 6, "--fixed")
+    await harness.meal_ends(count + 1, within_s=20)
     assert screw.grams - before_g == pytest.approx(6, rel=0.03)
 
 
 @in_real_time
 async def test_an_on_off_feeder_is_calibrated_with_the_daemon_down(tmp_path):
-    yard = LiveYard(tmp_path)
-    relay = yard.add_tank(motor=cupped(VirtualRelay(on_g_s=3.0))).feeder
-    yard.write_config()
-    status, said = await guided(yard, relay, "--seconds", "1.5")
+    harness = LiveHarness(tmp_path)
+    relay = harness.add_tank(motor=cupped(VirtualRelay(on_g_s=3.0))).feeder
+    harness.write_config()
+    status, said = await guided(harness, relay, "--seconds", "1.5")
     assert status == 0, said
     before_g = relay.grams
-    dose = await yard.json("prime", "t1", "--seconds", 2)
+    dose = await harness.json("prime", "t1", "--seconds", 2)
     assert dose["expected_g"] == pytest.approx(relay.grams - before_g, rel=0.03)
 
 
 @hurried
 async def test_a_new_feed_asks_for_calibration_and_the_old_one_keeps_its_curve(tmp_path):
-    yard = Yard(tmp_path, feeds={"starter": {"pellet_mm": 3}, "grower": {"pellet_mm": 5}})
-    yard.add_tank(feed="starter", pellet_mm=None, policy="timer")
-    await yard.start()
-    await yard.ask("set-curve", tank="t1", points=[(40, 0.2), (140, 2.0)])
+    harness = Harness(tmp_path, feeds={"starter": {"pellet_mm": 3}, "grower": {"pellet_mm": 5}})
+    harness.add_tank(feed="starter", pellet_mm=None, policy="timer")
+    await harness.start()
+    await harness.ask("set-curve", tank="t1", points=[(40, 0.2), (140, 2.0)])
     for feed, alarms in ("grower", {"calibration"}), ("starter", set()):
-        yard.settings["tanks"]["t1"]["feed"] = feed
-        await yard.restart()
-        assert yard.alarms() == alarms
-    assert (await yard.ask("dispense", tank="t1", seconds=2))["speed"] == 140
+        harness.settings["tanks"]["t1"]["feed"] = feed
+        await harness.restart()
+        assert harness.alarms() == alarms
+    assert (await harness.ask("dispense", tank="t1", seconds=2))["speed"] == 140
 
 
 @hurried
 async def test_a_run_into_a_cup_is_under_the_guard(tmp_path):
-    yard = Yard(tmp_path)
-    screw = yard.add_tank().feeder
-    await yard.start()
+    harness = Harness(tmp_path)
+    screw = harness.add_tank().feeder
+    await harness.start()
     with pytest.raises(FeedctlError, match="max_rate_g_s"):
-        await yard.ask("dispense", tank="t1", seconds=5, speed=255, rate_g_s=5)
-    running = asyncio.create_task(yard.ask("dispense", tank="t1", seconds=60))
+        await harness.ask("dispense", tank="t1", seconds=5, speed=255, rate_g_s=5)
+    running = asyncio.create_task(harness.ask("dispense", tank="t1", seconds=60))
     await asyncio.sleep(3)
     running.cancel()  # the technician's terminal has gone
     await asyncio.sleep(0.1)
@@ -147,12 +147,12 @@ async def test_a_run_into_a_cup_is_under_the_guard(tmp_path):
 
 @in_real_time
 async def test_the_tap_test_names_a_dead_axis(tmp_path):
-    yard = LiveYard(tmp_path)
-    sensor = yard.add_tank().sensors[0]
+    harness = LiveHarness(tmp_path)
+    sensor = harness.add_tank().sensors[0]
     sensor.sample = lambda: (1, 2, 0)
-    await yard.start()
+    await harness.start()
     pipe = asyncio.subprocess.PIPE
-    command = [*FEEDCTL, "calibrate", "sensor", "t1", "--seconds", "1", "--config", str(yard.config_path)]
+    command = [*FEEDCTL, "calibrate", "sensor", "t1", "--seconds", "1", "--config", str(harness.config_path)]
     process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe)
     await process.stderr.readuntil(b"X axis")
     sensor.sample = lambda: (300, 2, 150)
@@ -166,26 +166,26 @@ async def test_the_tap_test_names_a_dead_axis(tmp_path):
 
 @hurried
 async def test_new_devices_are_given_the_configs_address_and_baud(tmp_path):
-    yard = Yard(tmp_path)
-    rig = yard.add_tank()
-    yard.settings["tanks"]["t1"]["vibration"][0] |= {"address": 0x53, "baud": 115200}
-    yard.settings["tanks"]["t1"]["feeder"]["address"] = 4
-    await yard.start()
-    await yard.ask("set-sensor", tank="t1")
-    await yard.ask("set-feeder", tank="t1")
+    harness = Harness(tmp_path)
+    rig = harness.add_tank()
+    harness.settings["tanks"]["t1"]["vibration"][0] |= {"address": 0x53, "baud": 115200}
+    harness.settings["tanks"]["t1"]["feeder"]["address"] = 4
+    await harness.start()
+    await harness.ask("set-sensor", tank="t1")
+    await harness.ask("set-feeder", tank="t1")
     sensor = rig.sensors[0]
     assert (sensor.address, sensor.baud, sensor.saved, rig.feeder.address) == (0x53, 115200, True, 4)
     await asyncio.sleep(5)
-    assert yard.alarms() == set()
+    assert harness.alarms() == set()
 
 
 @in_real_time
 async def test_init_finds_the_devices_by_reading_only_and_writes_a_config_that_loads(tmp_path):
-    yard = LiveYard(tmp_path)
+    harness = LiveHarness(tmp_path)
     water = {Quantity.OXYGEN: 7, Quantity.WATER_TEMP: 26, Quantity.SATURATION: 90}
     probe = VirtualProbe(ProbeConfig.model_validate({"preset": "renke-rs-ldo", "port": "x"}), water)
     devices = {"a": VirtualSensor(), "b": VirtualScrew(), "c": probe}
-    ports = [word for name, device in devices.items() for word in ("--port", yard.port(name, device))]
+    ports = [word for name, device in devices.items() for word in ("--port", harness.port(name, device))]
     answers = [  # to each question, those that are asked again and then the one that is taken
         "asia/kolkata\nAsia/Kolkata",
         'bad"name\nNorth pond',
@@ -198,12 +198,12 @@ async def test_init_finds_the_devices_by_reading_only_and_writes_a_config_that_l
         "",
         "0\n0.2 g/s",
     ]
-    status, _, said = await yard.cli(
+    status, _, said = await harness.cli(
         "init", *ports, "--port", tmp_path / "absent", typed="\n".join(answers) + "\n"
     )
     assert status == 0, said
     assert all(not device.writes for device in devices.values())
-    config = load_config(yard.config_path)
+    config = load_config(harness.config_path)
     tank = config.tanks["North pond"]
     assert (config.timezone.key, tank.species) == ("Asia/Kolkata", "tilapia")
     assert (tank.fish_count, tank.fish_weight_g, tank.pellet_mm) == (1200, 80.5, 3)
@@ -214,16 +214,16 @@ async def test_init_finds_the_devices_by_reading_only_and_writes_a_config_that_l
     assert tank.feeder.max_rate_g_s == 0.2
     assert "in grams a second [7.2]" in said
     assert "meals are cut at 45 min" in said
-    assert "exists" in (await yard.cli("init"))[2]
+    assert "exists" in (await harness.cli("init"))[2]
 
 
 @in_real_time
 async def test_halt_fails_unless_every_feeder_confirms_its_stop(tmp_path):
-    yard = LiveYard(tmp_path)
-    yard.add_tank()
-    yard.add_tank("t2")
-    yard.settings["tanks"]["t2"]["feeder"]["port"] = "unplugged"
-    yard.write_config()
-    status, output, errors = await yard.cli("halt")
+    harness = LiveHarness(tmp_path)
+    harness.add_tank()
+    harness.add_tank("t2")
+    harness.settings["tanks"]["t2"]["feeder"]["port"] = "unplugged"
+    harness.write_config()
+    status, output, errors = await harness.cli("halt")
     assert (status, output.splitlines()[0]) == (1, "t1: stopped")
     assert "cut the power of t2" in errors

@@ -8,7 +8,7 @@ import pytest
 
 from feedctl.control import guard
 from feedctl.control.records import Kind, MealRecord, Moment, Reason
-from feedctl.control.water import Verdict, Water
+from feedctl.control.water import Water, WaterVerdict
 
 HOUR, MIDNIGHT_S = 3600, 1_800_057_600
 
@@ -24,7 +24,7 @@ def meal(now, grams, kind=Kind.COMMAND):
 
 def admit(meals, now, water=Water.FIT, loop=(), meal_cap_g=91):
     day_caps = [guard.DayCap(200, meals), *loop]
-    return guard.admit(guard.Limits(50, meal_cap_g, day_caps, 1800, Verdict(water, "Why.")), meals, now)
+    return guard.admit(guard.Limits(50, meal_cap_g, day_caps, 1800, WaterVerdict(water, "Why.")), meals, now)
 
 
 def test_a_meal_gets_the_least_of_its_own_cap_the_tanks_and_the_loops():
@@ -113,6 +113,10 @@ def test_a_refusal_without_a_detail_is_its_reason_alone():
 
 def test_nothing_can_change_a_limit_or_a_refusal_once_it_is_made():
     day_cap = guard.DayCap(200, [])
-    for made in day_cap, guard.Limits(50, 91, [day_cap], 1800, Verdict(Water.FIT)), guard.Refusal(Reason.CAP):
+    for made in (
+        day_cap,
+        guard.Limits(50, 91, [day_cap], 1800, WaterVerdict(Water.FIT)),
+        guard.Refusal(Reason.CAP),
+    ):
         with pytest.raises(FrozenInstanceError):
             made.cap_g = 1e9

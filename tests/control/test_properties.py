@@ -13,7 +13,7 @@ from feedctl.control.dosing import FeederCurve
 from feedctl.control.guard import DayCap, Limits, Refusal
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.control.schedule import open_slots, timetable_of
-from feedctl.control.water import Verdict, Water
+from feedctl.control.water import Water, WaterVerdict
 from feedctl.devices.meter import Meter
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
@@ -31,7 +31,7 @@ def ended(now, grams, **fields):
 
 
 @seeded
-@given(st.floats(), st.floats(0.01, 100), st.floats())
+@given(st.sensors(), st.sensors(0.01, 100), st.sensors())
 def test_no_asked_rate_passes_the_top_rate_or_the_cap(asked, top, left):
     rate = guard.allowed_rate_g_s(asked, top, left)
     assert 0 <= rate <= top
@@ -48,7 +48,7 @@ def test_the_cap_over_20_hours_and_the_gap_hold_however_the_clock_jumps(steps):
     meals, now = [], moment(START_S, 0)
     for passed_s, jump_h in steps:
         now = moment(now.wall_s + passed_s + jump_h * HOUR, now.run_s + passed_s)
-        limits = Limits(70, 91, [DayCap(210, meals)], 1800, Verdict(Water.FIT))
+        limits = Limits(70, 91, [DayCap(210, meals)], 1800, WaterVerdict(Water.FIT))
         if not isinstance(cap_g := guard.admit(limits, meals, now), Refusal):
             meals.append(ended(now, cap_g))
     assert all(0 < meal.grams <= 91 for meal in meals)
@@ -81,7 +81,7 @@ def test_each_slot_falls_due_exactly_once_across_changes_of_the_clocks(times, zo
 
 @seeded
 @given(
-    st.lists(st.tuples(st.floats(0.01, 0.9), st.floats(0.1, 5), st.booleans(), st.booleans()), max_size=30)
+    st.lists(st.tuples(st.sensors(0.01, 0.9), st.sensors(0.1, 5), st.booleans(), st.booleans()), max_size=30)
 )
 def test_the_meter_is_never_under_the_truth_when_leases_or_their_answers_are_lost(steps):
     meter, now_s, true_g, true_rate, true_until_s = Meter(), 0.0, 0.0, 0.0, 0.0
@@ -97,7 +97,7 @@ def test_the_meter_is_never_under_the_truth_when_leases_or_their_answers_are_los
 
 
 @seeded
-@given(st.lists(st.tuples(st.floats(0.05, 0.5), st.floats(0.1, 5), st.booleans()), min_size=1, max_size=6))
+@given(st.lists(st.tuples(st.sensors(0.05, 0.5), st.sensors(0.1, 5), st.booleans()), min_size=1, max_size=6))
 def test_the_meter_is_never_under_the_truth_when_the_screw_ran_for_only_some_of_its_leases(steps):
     meter, now_s, true_g, ran_s = Meter(), 0.0, 0.0, 0.0
     for passed_s, rate, turns in steps:
@@ -108,7 +108,7 @@ def test_the_meter_is_never_under_the_truth_when_the_screw_ran_for_only_some_of_
 
 
 @seeded
-@given(st.floats(0.5, 50), st.floats(0, 60))
+@given(st.sensors(0.5, 50), st.sensors(0, 60))
 def test_the_speed_for_a_rate_is_the_fastest_that_does_not_pass_it(full, rate):
     curve = FeederCurve.straight(full)
     speed = curve.speed_for(rate)

@@ -10,7 +10,7 @@ import pytest
 
 from deploy.rig import BOOT_ADDRESS, Rig, behind_bootloader
 from feedctl.devices.screw import Flag
-from harness import LiveYard, in_real_time, until
+from harness import LiveHarness, in_real_time, until
 
 FULL_SPEED_G_S = 5.0
 
@@ -35,59 +35,59 @@ def port(rig, tmp_path):
 
 
 async def started(rig, port, **keys):
-    yard = LiveYard(port.parent)
-    yard.add_tank(motor=Screw(rig))
+    harness = LiveHarness(port.parent)
+    harness.add_tank(motor=Screw(rig))
     # An emulator on a busy machine answers later than a chip would.
-    yard.settings["tanks"]["t1"]["feeder"] |= {"port": str(port), "reply_ms": 300} | keys
-    await yard.start()
-    return yard
+    harness.settings["tanks"]["t1"]["feeder"] |= {"port": str(port), "reply_ms": 300} | keys
+    await harness.start()
+    return harness
 
 
-async def feed(yard, rig, grams):
-    await yard.json("feed", "t1", "--fixed", "--again", "--grams", grams)
+async def feed(harness, rig, grams):
+    await harness.json("feed", "t1", "--fixed", "--again", "--grams", grams)
     await until(lambda: rig.running, every_s=0.01)
 
 
 @in_real_time
 async def test_the_ledger_matches_the_pin_and_a_passing_jam_holds_until_resume(rig, port):
-    yard = await started(rig, port, boot_ms=0)
+    harness = await started(rig, port, boot_ms=0)
     assert rig.high_s == 0
-    await feed(yard, rig, 6)
-    meal = await yard.meal_ends(within_s=30, every_s=0.1)
+    await feed(harness, rig, 6)
+    meal = await harness.meal_ends(within_s=30, every_s=0.1)
     assert meal.grams == pytest.approx(Screw(rig).grams, rel=0.02)
     assert meal.grams == pytest.approx(6, rel=0.05)
 
-    await feed(yard, rig, 60)
+    await feed(harness, rig, 60)
     jammed_s = rig.now_s
     rig.set_input(Flag.JAM, True)
     await until(lambda: rig.now_s > jammed_s + 0.05, every_s=0.005)
     rig.set_input(Flag.JAM, False)  # as a stall detector does once the motor is off
-    await yard.meal_ends(2, within_s=10, every_s=0.1)
-    status, _, errors = await yard.cli("feed", "t1", "--again")
+    await harness.meal_ends(2, within_s=10, every_s=0.1)
+    status, _, errors = await harness.cli("feed", "t1", "--again")
     assert (status, "jammed" in errors) == (1, True)
     assert rig.last_high_s - jammed_s < 0.1
 
-    await yard.json("resume", "t1")
-    await feed(yard, rig, 2)
+    await harness.json("resume", "t1")
+    await feed(harness, rig, 2)
 
 
 @in_real_time
 async def test_the_pin_drops_within_a_second_of_a_frozen_or_killed_daemon(rig, port):
-    yard = await started(rig, port, boot_ms=0)
+    harness = await started(rig, port, boot_ms=0)
     for count, how in enumerate([signal.SIGSTOP, signal.SIGKILL], 1):
-        await feed(yard, rig, 40)
+        await feed(harness, rig, 40)
         await asyncio.sleep(0.7)  # longer than one lease, so it has been renewed
         await until(lambda: rig.running, every_s=0.01)
         lost_s = rig.now_s
-        yard.process.send_signal(how)
+        harness.process.send_signal(how)
         await until(lambda lost_s=lost_s: rig.now_s > lost_s + 1.5)
         assert 0 < rig.last_high_s - lost_s < 1
         if how == signal.SIGSTOP:
-            yard.process.send_signal(signal.SIGCONT)
-            await yard.json("stop", "t1")
-            await yard.meal_ends(count, within_s=10, every_s=0.1)
-    assert await yard.cli("halt") == (0, "t1: stopped\n", "")
-    assert sum(meal.grams for meal in yard.meals()) >= 0.99 * Screw(rig).grams
+            harness.process.send_signal(signal.SIGCONT)
+            await harness.json("stop", "t1")
+            await harness.meal_ends(count, within_s=10, every_s=0.1)
+    assert await harness.cli("halt") == (0, "t1: stopped\n", "")
+    assert sum(meal.grams for meal in harness.meals()) >= 0.99 * Screw(rig).grams
 
 
 @pytest.mark.parametrize("start", range(int(os.environ.get("FEEDCTL_STARTS", "1"))))
@@ -95,9 +95,9 @@ async def test_the_pin_drops_within_a_second_of_a_frozen_or_killed_daemon(rig, p
 async def test_a_mega_that_is_reset_into_its_bootloader_by_the_port_feeds_and_halts(built, tmp_path, start):
     rig = Rig(behind_bootloader(built, built.image), boot_address=BOOT_ADDRESS)
     with closing(rig), rig.on_usb(tmp_path / "arduino") as port:
-        yard = await started(rig, port)
-        await feed(yard, rig, 2)
-        meal = await yard.meal_ends(within_s=30, every_s=0.1)
+        harness = await started(rig, port)
+        await feed(harness, rig, 2)
+        meal = await harness.meal_ends(within_s=30, every_s=0.1)
         assert (meal.reason, Screw(rig).grams) == ("ration given", pytest.approx(2, rel=0.1))
-        await yard.stop()
-        assert await yard.cli("halt") == (0, "t1: stopped\n", "")
+        await harness.stop()
+        assert await harness.cli("halt") == (0, "t1: stopped\n", "")

@@ -20,11 +20,11 @@ from feedctl.sim.devices import VirtualDevice, VirtualProbe, VirtualScrew, Virtu
 from feedctl.sim.line import Line
 from feedctl.sim.rig import Rig
 from feedctl.sim.tank import Stock, Tank
-from harness import TANK, LiveYard, Yard, hurried, in_real_time, until
+from harness import TANK, Harness, LiveHarness, hurried, in_real_time, until
 
 
-async def bus_to(yard, *devices, baud=9600):
-    bus = Bus(yard.port("bus", *devices, baud=baud), baud, 0.06, open_port)
+async def bus_to(harness, *devices, baud=9600):
+    bus = Bus(harness.port("bus", *devices, baud=baud), baud, 0.06, open_port)
     assert await bus.start_opening() is None
     return bus
 
@@ -55,20 +55,20 @@ def test_the_sensors_clock_acceleration_and_temperature_are_decoded():
 
 @hurried
 async def test_a_late_reply_is_not_taken_for_the_next_requests(tmp_path):
-    yard, counter = Yard(tmp_path), iter(range(99))
-    bus = await bus_to(yard, VirtualSensor(lambda: (next(counter), 0, 0)), baud=115200)
+    harness, counter = Harness(tmp_path), iter(range(99))
+    bus = await bus_to(harness, VirtualSensor(lambda: (next(counter), 0, 0)), baud=115200)
     sensor = vibration.VibrationSensor(bus, 0x50)
-    yard.ports["bus"].line.late_s = 0.08
+    harness.ports["bus"].line.late_s = 0.08
     with pytest.raises(DeviceError, match="does not answer"):
         await sensor.read()
-    yard.ports["bus"].line.late_s = 0.03
+    harness.ports["bus"].line.late_s = 0.03
     assert (await sensor.read()).displacement_um[0] == 1
 
 
 @hurried
 async def test_a_stop_goes_to_the_front_of_the_bus(tmp_path):
     screw = VirtualScrew()
-    bus = await bus_to(Yard(tmp_path), screw, VirtualSensor())
+    bus = await bus_to(Harness(tmp_path), screw, VirtualSensor())
     await bus.ask(modbus.read_registers(1, 0x10, 1))
     polls = [asyncio.create_task(bus.ask(modbus.read_registers(0x50, 0x33, 17))) for _ in range(10)]
     await asyncio.sleep(0.01)
@@ -99,7 +99,9 @@ async def test_each_probe_preset_reads_its_registers(tmp_path, preset):
     start, words, expected = raw[preset]
     device = VirtualDevice(probe.address)
     device.registers = lambda: {at: int(word, 16) for at, word in enumerate(words.split(), start)}
-    assert await read_probe(await bus_to(Yard(tmp_path), device), probe) == pytest.approx(expected, abs=0.005)
+    assert await read_probe(await bus_to(Harness(tmp_path), device), probe) == pytest.approx(
+        expected, abs=0.005
+    )
 
 
 @in_real_time
@@ -108,7 +110,7 @@ async def test_mbpoll_reads_and_drives_the_virtual_devices(tmp_path):
     probe = VirtualProbe(
         ProbeConfig.model_validate({"preset": "seeed-s-rjy-01", "port": "x"}), {Quantity.OXYGEN: 6.5}
     )
-    port = LiveYard(tmp_path).port("bus", VirtualSensor(lambda: (11, 22, 33)), screw, probe)
+    port = LiveHarness(tmp_path).port("bus", VirtualSensor(lambda: (11, 22, 33)), screw, probe)
 
     async def mbpoll(address, register, *more):
         command = ["mbpoll", "-m", "rtu", "-P", "none", "-0", "-1", "-a", address, "-r", register, *more]
@@ -127,50 +129,50 @@ async def test_mbpoll_reads_and_drives_the_virtual_devices(tmp_path):
 
 @hurried
 async def test_twelve_tanks_feed_at_once_on_three_buses_with_one_sensor_and_one_feeder_dead(tmp_path):
-    yard, polls_s = Yard(tmp_path), []
+    harness, polls_s = Harness(tmp_path), []
     for n in range(12):
         screw = VirtualScrew(address=2 + n % 4)
-        rig = yard.rigs[f"t{n}"] = Rig(lambda n=n: Tank(Stock(40, 150, 5, 100), n), screw)
+        rig = harness.rigs[f"t{n}"] = Rig(lambda n=n: Tank(Stock(40, 150, 5, 100), n), screw)
         rig.sensors[0].address = 0x51 + n % 4
-        port = yard.port(f"bus{n // 4}", screw, *rig.sensors, baud=115200)
-        yard.settings["tanks"][f"t{n}"] = TANK | {
+        port = harness.port(f"bus{n // 4}", screw, *rig.sensors, baud=115200)
+        harness.settings["tanks"][f"t{n}"] = TANK | {
             "meals": ["07:00"],
             "policy": "timer" if n % 2 else "adaptive",
             "daily_ration_g": 60,
             "vibration": {"port": port, "address": 0x51 + n % 4, "baud": 115200},
             "feeder": {"port": port, "address": screw.address, "full_speed_g_s": 5},
         }
-    yard.rigs["t0"].sensors[0].silent = yard.rigs["t7"].feeder.silent = True
-    watched = yard.rigs["t1"].sensors[0]
+    harness.rigs["t0"].sensors[0].silent = harness.rigs["t7"].feeder.silent = True
+    watched = harness.rigs["t1"].sensors[0]
     watched.sample = lambda sample=watched.sample: (
         polls_s.append(asyncio.get_running_loop().time()) or sample()
     )
-    await yard.start()
+    await harness.start()
     await asyncio.sleep(random.Random(1).uniform(20, 21))
-    assert all(yard.rigs[f"t{n}"].feeder.starts == 1 for n in (1, 3, 5, 9, 11))  # no lease ran out
+    assert all(harness.rigs[f"t{n}"].feeder.starts == 1 for n in (1, 3, 5, 9, 11))  # no lease ran out
     assert len(polls_s) >= 0.95 * 10 * (polls_s[-1] - polls_s[0])
     async with asyncio.timeout(0.4):
-        stopping = asyncio.create_task(yard.ask("stop"))
+        stopping = asyncio.create_task(harness.ask("stop"))
         await asyncio.sleep(0.2)
-        assert not any(rig.feeder.running for rig in yard.rigs.values())
+        assert not any(rig.feeder.running for rig in harness.rigs.values())
         await stopping
-    await yard.meal_ends(11)
-    for meal in yard.meals():
+    await harness.meal_ends(11)
+    for meal in harness.meals():
         assert meal.reason is Reason.STOPPED
         assert (
             0
-            < yard.rigs[meal.tank].feeder.grams
+            < harness.rigs[meal.tank].feeder.grams
             <= meal.grams
-            <= 1.02 * yard.rigs[meal.tank].feeder.grams + 0.1
+            <= 1.02 * harness.rigs[meal.tank].feeder.grams + 0.1
         )
-    status = (await yard.ask("status"))["tanks"]
+    status = (await harness.ask("status"))["tanks"]
     assert (status["t0"]["alarm_kinds"], status["t7"]["alarm_kinds"]) == ("sensor", "feeder")
 
 
 @in_real_time
 async def test_a_tank_feeds_through_a_tcp_gateway_and_finds_it_again(tmp_path):
-    yard = LiveYard(tmp_path)
-    rig = yard.add_tank(policy="timer")
+    harness = LiveHarness(tmp_path)
+    rig = harness.add_tank(policy="timer")
     line, connections = Line(rig.feeder, *rig.sensors), []
 
     async def gateway(reader, writer):
@@ -180,13 +182,13 @@ async def test_a_tank_feeds_through_a_tcp_gateway_and_finds_it_again(tmp_path):
 
     async with await asyncio.start_server(gateway, "127.0.0.1", 0) as server:
         url = f"tcp://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        yard.settings["tanks"]["t1"]["vibration"] = {"port": url, "baud": 115200}
-        yard.settings["tanks"]["t1"]["feeder"]["port"] = url
-        await yard.start()
+        harness.settings["tanks"]["t1"]["vibration"] = {"port": url, "baud": 115200}
+        harness.settings["tanks"]["t1"]["feeder"]["port"] = url
+        await harness.start()
         connections[0].close()
         await until(lambda: len(connections) == 2)
         await asyncio.sleep(2.2)
-        assert json.loads((await yard.cli("feed", "t1", "--grams", 3, "--json"))[1])["cap_g"] == 3
-        await yard.meal_ends(within_s=20)
+        assert json.loads((await harness.cli("feed", "t1", "--grams", 3, "--json"))[1])["cap_g"] == 3
+        await harness.meal_ends(within_s=20)
         assert 2.8 < rig.feeder.grams <= 3.05
-        await yard.stop()
+        await harness.stop()

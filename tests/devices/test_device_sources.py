@@ -21,37 +21,37 @@ from feedctl.devices.camera import Camera
 from feedctl.devices.port import PortInUseError, open_port
 from feedctl.devices.probe import read_probe
 from feedctl.errors import FeedctlError
-from feedctl.remote.mqtt.connect import dial
+from feedctl.remote.mqtt.connect import connect
 from feedctl.service.capture.protocol import Question, Setup
 from feedctl.service.capture.worker import Capture
 from feedctl.sim.devices import VirtualDevice, VirtualProbe
-from harness import Yard, hurried, in_real_time, until
+from harness import Harness, hurried, in_real_time, until
 from remote.peers import Broker
 
 
-async def bus_to(yard, device):
-    bus = Bus(yard.port("bus", device), 9600, 0.06, open_port)
+async def bus_to(harness, device):
+    bus = Bus(harness.port("bus", device), 9600, 0.06, open_port)
     await bus.start_opening()
     return bus
 
 
 @hurried
 async def test_a_mega_that_a_power_dip_left_in_its_bootloader_is_reset_and_feeds_again(tmp_path):
-    yard = Yard(tmp_path)
-    screw = yard.add_tank(policy="timer").feeder
-    await yard.start()
+    harness = Harness(tmp_path)
+    screw = harness.add_tank(policy="timer").feeder
+    await harness.start()
     await asyncio.sleep(3)
 
     async def open_and_reset(name, baud):
         screw.silent = False
         return await open_port(name, baud)
 
-    yard.daemon.farm.tank("t1").watch.feeder.bus._open_port = open_and_reset
+    harness.daemon.farm.tank("t1").feeder.driver.bus._open_port = open_and_reset
     screw.silent = True
-    await until(lambda: yard.alarms() == {"feeder"})
-    await until(lambda: not yard.alarms())
-    await yard.ask("feed", tank="t1", grams=3)
-    assert (await yard.meal_ends()).grams == pytest.approx(3, abs=0.2)
+    await until(lambda: harness.alarms() == {"feeder"})
+    await until(lambda: not harness.alarms())
+    await harness.ask("feed", tank="t1", grams=3)
+    assert (await harness.meal_ends()).grams == pytest.approx(3, abs=0.2)
 
 
 @in_real_time
@@ -78,19 +78,19 @@ def test_a_relay_channel_or_a_sensor_address_that_cannot_work_is_refused():
 
 @hurried
 async def test_slow_waves_that_leave_the_displacement_at_zero_show_in_the_acceleration(tmp_path):
-    yard = Yard(tmp_path)
-    sensor = yard.add_tank().sensors[0]
-    yard.settings["tanks"]["t1"]["vibration"][0]["measure"] = "acceleration"
+    harness = Harness(tmp_path)
+    sensor = harness.add_tank().sensors[0]
+    harness.settings["tanks"]["t1"]["vibration"][0]["measure"] = "acceleration"
     sensor.sample, still = lambda: (0, 0, 0), sensor.registers
-    await yard.start()
+    await harness.start()
     await asyncio.sleep(4)
-    floats = yard.daemon.farm.tank("t1").floats
-    assert floats.recent[-1] == [(0, 0, 0)]
+    sensors = harness.daemon.farm.tank("t1").sensors
+    assert sensors.recent[-1] == [(0, 0, 0)]
     wave = lambda: round((1 + 0.05 * math.sin(math.tau * sensor.now_s())) / vibration.G_PER_COUNT)  # noqa: E731
     sensor.registers = lambda: still() | {vibration.ACCELERATION + 2: wave()}
-    heard = await yard.ask("listen", tank="t1", seconds=5)
+    heard = await harness.ask("listen", tank="t1", seconds=5)
     assert set(heard["displacement"]) == {(0, 0, 0)}
-    assert max(tick[0][2] for tick in list(floats.recent)[-10:]) == pytest.approx(50, abs=4)
+    assert max(tick[0][2] for tick in list(sensors.recent)[-10:]) == pytest.approx(50, abs=4)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ async def test_an_older_y504_is_started_and_its_oxygen_is_worked_out_from_its_sa
     measured = dict(enumerate(struct.unpack(">4H", struct.pack("<2f", 20, 0.8)), 0x2600))
     device.registers = lambda: registers
     device.was_read = lambda read: registers.update(measured if 0x2500 in read else {})
-    bus = await bus_to(Yard(tmp_path), device)
+    bus = await bus_to(Harness(tmp_path), device)
     with pytest.raises(DeviceError, match="not started"):
         await read_probe(bus, probe)
     assert await read_probe(bus, probe) == pytest.approx(
@@ -115,9 +115,9 @@ async def test_an_older_y504_is_started_and_its_oxygen_is_worked_out_from_its_sa
 
 @hurried
 async def test_a_probe_may_take_200_ms_to_answer(tmp_path):
-    yard, probe = Yard(tmp_path), ProbeConfig.model_validate({"preset": "dfrobot-sen0708", "port": "x"})
-    bus = await bus_to(yard, VirtualProbe(probe, {"ph": 7.5}))
-    yard.ports["bus"].line.late_s = 0.21
+    harness, probe = Harness(tmp_path), ProbeConfig.model_validate({"preset": "dfrobot-sen0708", "port": "x"})
+    bus = await bus_to(harness, VirtualProbe(probe, {"ph": 7.5}))
+    harness.ports["bus"].line.late_s = 0.21
     assert (await read_probe(bus, probe))["ph"] == 7.5
 
 
@@ -165,9 +165,9 @@ async def test_no_picture_is_recorded_until_a_region_is_set(tmp_path, keys, file
         video.write(np.random.default_rng(seed).integers(60, 200, (48, 64, 3), np.uint8))
     video.release()
     capture = Capture(Setup(camera=path, **keys))
-    await until(lambda: capture.answer(Question(then_rest=False, glimpse=False)).camera == "ok")
-    reading = capture.answer(Question(then_rest=True, glimpse=True))
-    assert (list(reading.glimpse), bool(reading.jpeg)) == (files, True)
+    await until(lambda: capture.answer(Question(then_rest=False, clip=False)).camera == "ok")
+    reading = capture.answer(Question(then_rest=True, clip=True))
+    assert (list(reading.clip), bool(reading.jpeg)) == (files, True)
 
 
 @in_real_time
@@ -189,4 +189,4 @@ async def test_an_authority_that_python_3_13_rejects_is_explained(tmp_path, monk
     monkeypatch.setattr(ssl, "create_default_context", strict)
     config = MqttConfig.model_validate(broker.start().settings(ca_file=str(tmp_path / "ca.crt"), tls=True))
     with pytest.raises(FeedctlError, match=r"Python 3\.13.*keyUsage"):
-        dial(config, "test")
+        connect(config, "test")

@@ -43,12 +43,12 @@ def test_the_paper_size_of_deformatt_vit_has_the_published_shape():
 @torch.no_grad()
 def test_the_paper_size_of_mavc_xai_has_the_published_shape():
     network, inputs = MavcXai(mavc.PAPER, 15).eval(), av_inputs(mavc.PAPER, 1)
-    workings = network.fuse(network.features(**inputs), inputs["present"])
-    assert [each.shape[1:] for each in workings.features] == [(8 * 8, 512), (8 * 4, 512)]
+    outputs = network.fuse(network.features(**inputs), inputs["present"])
+    assert [each.shape[1:] for each in outputs.features] == [(8 * 8, 512), (8 * 4, 512)]
     assert [layer.out.in_features for layer in network.cross] == [128, 256, 512, 512]
     assert (network.joint.attention.heads, network.projection[-1].out_features) == (8, 256)
-    assert network.interpreter(workings.features).shape == (1, 1, 64, 64)
-    assert workings.logits.shape == (1, 15)
+    assert network.interpreter(outputs.features).shape == (1, 1, 64, 64)
+    assert outputs.logits.shape == (1, 15)
 
 
 @pytest.mark.parametrize("stages", [(), (4,), (3, 4), (2, 3, 4), (1, 2, 3, 4)])
@@ -129,7 +129,7 @@ def test_every_loss_can_be_switched_off(name):
 
 def test_every_ablation_of_mavc_xai_trains():
     task, batch = find_task("audiovisual"), Batch(av_inputs(mavc.EDGE, 4), torch.arange(4) % 2)
-    for config in task.rivals(mavc.EDGE).values():
+    for config in task.ablations(mavc.EDGE).values():
         network = task.build(config, ("a", "b"))
         task.loss(network, batch).backward()
         assert (network.image.backbone.norm.weight.grad is not None) == ("image" in config.branches)

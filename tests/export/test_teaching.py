@@ -4,8 +4,8 @@ from random import Random
 
 from analysis.recorded_farm import error_of, feedctl, feedctl_json, whole_meals
 from feedctl.analysis.dataset.folder import Dataset
-from feedctl.control.models.gate import Trust
-from feedctl.control.models.scoring import SIGHT_TRUST, STEP_S
+from feedctl.control.models.gate import PromotionGate
+from feedctl.control.models.scoring import MEDIA_GATE, STEP_S
 from feedctl.inference.classifier import Classifier
 from feedctl.store.models import file_in_use
 from feedctl.store.recordings import tank_key
@@ -13,12 +13,12 @@ from harness import Devices, hurried
 from simulated_farm import StrangeFarm
 
 
-def standings(farm, model, trust, numbers):
+def standings(farm, model, gate, numbers):
     """Whether the hunger model is active after each of these meals."""
     farm.media.every_s = STEP_S
     for served in whole_meals(farm, numbers, {"hunger": model}):
-        trust.score(*served.meal.scores()["hunger"])
-        yield trust.active
+        gate.score(*served.meal.scores()["hunger"])
+        yield gate.active
 
 
 @hurried
@@ -51,10 +51,10 @@ async def test_a_farm_teaches_its_own_models_which_earn_their_place_and_can_lose
         assert (lesson.labels, lesson.held_out_days) == ("sensor-derived labels", 2)
         assert lesson.passed_on == (tank_key(board.state_dir, "t1"),)
 
-    trust = Trust(SIGHT_TRUST)
-    assert list(standings(farm, own["hunger"], trust, range(21, 31))) == [False] * 9 + [True]
+    gate = PromotionGate(MEDIA_GATE)
+    assert list(standings(farm, own["hunger"], gate, range(21, 31))) == [False] * 9 + [True]
     farm.turn_camera_away()
-    assert list(standings(farm, own["hunger"], trust, range(31, 36))) == [True, True, False, False, False]
+    assert list(standings(farm, own["hunger"], gate, range(31, 36))) == [True, True, False, False, False]
 
     labelled = list(Dataset.open(folder).labelled("hunger"))
     shuffled = Random(0).sample([one.label for one in labelled], len(labelled))
@@ -65,4 +65,4 @@ async def test_a_farm_teaches_its_own_models_which_earn_their_place_and_can_lose
     ).values()
     misled = Classifier.load("hunger", tmp_path / "shuffled/hunger/hunger.onnx")
     assert (outcome["install"], misled.model.card.lesson.passed_on) == (False, ())
-    assert not any(standings(StrangeFarm(2001), misled, Trust(SIGHT_TRUST), range(21, 33)))
+    assert not any(standings(StrangeFarm(2001), misled, PromotionGate(MEDIA_GATE), range(21, 33)))

@@ -11,8 +11,8 @@ from aiohttp import web
 from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 
-from feedctl.remote.adapters import FRONTS
-from harness import Devices, Yard, free_port, until
+from feedctl.remote.adapters import ADAPTERS
+from harness import Devices, Harness, free_port, until
 
 UNIT = "feedctl/shed-a"
 
@@ -164,12 +164,12 @@ class WebServer:
 
 async def yard_on(folder, tanks=("t1",), **settings):
     """The daemon with all its fronts, started."""
-    yard = Yard(folder, fronts=FRONTS, **settings)
+    harness = Harness(folder, adapters=ADAPTERS, **settings)
     for name in tanks:
-        yard.add_tank(name, policy="timer")
-    await yard.start()
-    return yard
+        harness.add_tank(name, policy="timer")
+    await harness.start()
+    return harness
 
 
-def messages(yard, kind):
-    return [alarm.message for alarm in yard.daemon.farm.station.alarms.active() if alarm.kind == kind]
+def messages(harness, kind):
+    return [alarm.message for alarm in harness.daemon.farm.context.alarms.active() if alarm.kind == kind]

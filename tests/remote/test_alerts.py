@@ -10,7 +10,7 @@ from feedctl.config import load_config
 from feedctl.errors import BadValueError
 from feedctl.remote import webhook
 from feedctl.remote.checks import remote_findings
-from harness import Devices, LiveYard, free_port, in_real_time, until
+from harness import Devices, LiveHarness, free_port, in_real_time, until
 from remote.peers import Broker, WebServer, messages, yard_on
 
 SECRET = "tench-4471"
@@ -35,32 +35,32 @@ async def findings_of(config):
 async def test_alarms_wait_for_the_webhook_through_a_restart_and_its_address_stays_secret(tmp_path, capsys):
     server = await WebServer().start()
     server.status = 503
-    yard = await yard_on(tmp_path, alarms={"webhook_url": f"{server.url}/{SECRET}?key={SECRET}"})
-    await yard.ask("refill", tank="t1", grams=10)
-    (message,) = await until(lambda: messages(yard, "webhook"))
+    harness = await yard_on(tmp_path, alarms={"webhook_url": f"{server.url}/{SECRET}?key={SECRET}"})
+    await harness.ask("refill", tank="t1", grams=10)
+    (message,) = await until(lambda: messages(harness, "webhook"))
     assert "The webhook at 127.0.0.1 answered 503" in message
-    await yard.restart()
-    await yard.ask("refill", tank="t1", grams=5000)
+    await harness.restart()
+    await harness.ask("refill", tank="t1", grams=5000)
     server.status = 200
-    await until(lambda: len(server.got) == 2 and not messages(yard, "webhook"))
+    await until(lambda: len(server.got) == 2 and not messages(harness, "webhook"))
     told = [json.loads(body) for *_, body in server.got]
     assert [(one["kind"], one["state"]) for one in told] == [
         ("hopper_low", "raised"),
         ("hopper_low", "cleared"),
     ]
     assert "tank t1, 2027-03-01 07:00: About 10 g is left" in told[0]["text"]
-    assert SECRET not in str(capsys.readouterr()) + str(yard.events) + str(await yard.ask("status"))
+    assert SECRET not in str(capsys.readouterr()) + str(harness.events) + str(await harness.ask("status"))
 
 
 @in_real_time
 async def test_the_heartbeat_beats_while_the_daemon_runs(tmp_path):
     server = await WebServer().start()
-    yard = await yard_on(tmp_path, alarms={"heartbeat_url": f"{server.url}/ping", "heartbeat_min": 0.002})
+    harness = await yard_on(tmp_path, alarms={"heartbeat_url": f"{server.url}/ping", "heartbeat_min": 0.002})
     await until(lambda: len(server.got) >= 3)
     server.status = 301
-    assert "The heartbeat at 127.0.0.1 answered 301" in (await until(lambda: messages(yard, "webhook")))[0]
+    assert "The heartbeat at 127.0.0.1 answered 301" in (await until(lambda: messages(harness, "webhook")))[0]
     server.status = 200
-    await until(lambda: not messages(yard, "webhook"))
+    await until(lambda: not messages(harness, "webhook"))
 
 
 @in_real_time
@@ -69,10 +69,10 @@ async def test_a_test_alarm_goes_every_way_and_a_failure_is_named(tmp_path):
     peer = await broker.listen()
     alarms = {"webhook_url": server.url.replace("//", "//me:p%40ss@") + "/鱼", "webhook_format": "text"}
     alarms["heartbeat_url"] = f"http://127.0.0.1:{free_port()}/{SECRET}"
-    yard = LiveYard(tmp_path, alarms=alarms, mqtt=broker.settings())
-    yard.add_tank()
-    yard.write_config()
-    status, output, errors = await yard.cli("test-alarm")
+    harness = LiveHarness(tmp_path, alarms=alarms, mqtt=broker.settings())
+    harness.add_tank()
+    harness.write_config()
+    status, output, errors = await harness.cli("test-alarm")
     ((path, headers, body),) = server.got
     assert (path, headers["Title"], headers["Authorization"]) == (
         "/鱼",
@@ -98,15 +98,15 @@ async def test_check_warns_of_commands_on_an_anonymous_broker_and_leaves_the_dae
 ):
     broker = Broker(tmp_path, {"shed-a": SECRET}, extra="allow_anonymous true" * anonymous).start()
     peer = await broker.listen(user="shed-a")
-    yard = await yard_on(tmp_path, mqtt=broker.settings(user, allow_commands=True))
+    harness = await yard_on(tmp_path, mqtt=broker.settings(user, allow_commands=True))
     await peer.online()
-    findings = await findings_of(yard.daemon.farm.config)
+    findings = await findings_of(harness.daemon.farm.config)
     assert (findings["broker"][0], "commands" in findings) == ("pass", anonymous)
     await peer.ask("stop")
-    assert (peer.texts("availability"), yard.meals()) == (["online"], [])
+    assert (peer.texts("availability"), harness.meals()) == (["online"], [])
     if user:
         (tmp_path / "password").write_text("bream")
-        result, words = (await findings_of(yard.daemon.farm.config))["broker"]
+        result, words = (await findings_of(harness.daemon.farm.config))["broker"]
         assert (result, "refused the password" in words) == ("fail", True)
 
 
@@ -135,9 +135,9 @@ async def test_a_bad_setting_names_its_fix_and_no_secret(tmp_path, settings, nam
 async def test_fleet_shows_every_board_and_marks_the_silent_ones(tmp_path):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
-    yard = LiveYard(tmp_path, mqtt=broker.settings())
-    yard.add_tank()
-    await yard.start()
+    harness = LiveHarness(tmp_path, mqtt=broker.settings())
+    harness.add_tank()
+    await harness.start()
     await peer.online()
     long_ago = (datetime.now(UTC) - timedelta(hours=1)).isoformat()
     left = {
@@ -149,14 +149,14 @@ async def test_fleet_shows_every_board_and_marks_the_silent_ones(tmp_path):
     }
     for topic, payload in left.items():
         peer.send(f"feedctl/{topic}", payload, retain=True)
-    rows = await yard.json("fleet")
+    rows = await harness.json("fleet")
     assert [(row["unit"], row["status"], row["alarms"]) for row in rows] == [
         ("dead", "offline", ["t1: jam"]),
         ("no-will", "silent", []),
         ("shed-a", "online", []),
     ]
     assert (rows[2]["tanks"], rows[2]["ration_today_g"]) == ({"t1": "idle"}, 140)
-    _, table, _ = await yard.cli("fleet", "--host", "127.0.0.1", "--port", broker.port)
+    _, table, _ = await harness.cli("fleet", "--host", "127.0.0.1", "--port", broker.port)
     assert "SILENT" in table
     assert "\x1b" not in table
     assert peer.texts("availability") == ["online"]

@@ -8,10 +8,10 @@ import time
 import pytest
 
 from feedctl.remote import outbox
-from feedctl.remote.adapters import FRONTS
+from feedctl.remote.adapters import ADAPTERS
 from feedctl.remote.mqtt import bridge, link
-from feedctl.store.ledger import Letter, read_ledger
-from harness import LiveYard, Yard, in_real_time, until
+from feedctl.store.ledger import OutboxMessage, read_ledger
+from harness import Harness, LiveHarness, in_real_time, until
 from remote.peers import UNIT, Broker, make_certificate, messages, yard_on
 
 USERS = {"shed-a": "pike-perch-7731", "reader": "roach"}
@@ -27,16 +27,16 @@ def _quick_retries(monkeypatch):
 async def test_a_meal_is_told_from_start_to_end_and_a_stop_says_offline(tmp_path):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
-    yard = await yard_on(tmp_path, mqtt=broker.settings())
+    harness = await yard_on(tmp_path, mqtt=broker.settings())
     await peer.online()
-    meal = await yard.ask("feed", tank="t1")
+    meal = await harness.ask("feed", tank="t1")
     await until(lambda: any(one["meal_g"] for one in peer.data("t1/telemetry")))
-    await yard.stop()
+    await harness.stop()
     await until(lambda: peer.texts("availability") == ["online", "offline"])
     (told,) = peer.data("t1/meal")
-    assert (told["id"], told["reason"], told["grams"]) == (meal["id"], "shut down", yard.meals()[0].grams)
+    assert (told["id"], told["reason"], told["grams"]) == (meal["id"], "shut down", harness.meals()[0].grams)
     assert peer.data("t1/alarm")[0]["kind"] == "meal_cut"
-    assert read_ledger(yard.state_dir, Letter) == []
+    assert read_ledger(harness.state_dir, OutboxMessage) == []
     for kind in "state", "telemetry", "meal", "alarm":
         for data in peer.data(f"t1/{kind}"):
             assert data["time"].endswith("+08:00")
@@ -50,38 +50,38 @@ async def test_a_meal_is_told_from_start_to_end_and_a_stop_says_offline(tmp_path
 @in_real_time
 async def test_meals_outlast_an_outage_and_a_restart_over_tls_with_a_password(tmp_path):
     broker = Broker(tmp_path, USERS, tls=True)
-    yard = await yard_on(tmp_path, mqtt=broker.settings("shed-a"))
-    await until(lambda: messages(yard, "broker"))
-    await yard.ask("feed", tank="t1", grams=0.5, fixed=True)
-    await yard.meal_ends(every_s=0.05)
+    harness = await yard_on(tmp_path, mqtt=broker.settings("shed-a"))
+    await until(lambda: messages(harness, "broker"))
+    await harness.ask("feed", tank="t1", grams=0.5, fixed=True)
+    await harness.meal_ends(every_s=0.05)
     for grams in 1, 2:
-        await yard.ask("hand-feed", tank="t1", grams=grams)
-        await yard.restart()
-    await yard.ask("hand-feed", tank="t1", grams=3)
+        await harness.ask("hand-feed", tank="t1", grams=grams)
+        await harness.restart()
+    await harness.ask("hand-feed", tank="t1", grams=3)
     await asyncio.sleep(0.3)
     (tmp_path / "password").unlink()  # holds the daemon back until we are listening
     peer = await broker.start().listen(user="reader")
     broker.settings("shed-a")
     await until(lambda: len(peer.data("t1/meal")) == 4)
-    assert [one["id"] for one in peer.data("t1/meal")] == [meal.id for meal in yard.meals()]
-    await until(lambda: not read_ledger(yard.state_dir, Letter) and not messages(yard, "broker"))
+    assert [one["id"] for one in peer.data("t1/meal")] == [meal.id for meal in harness.meals()]
+    await until(lambda: not read_ledger(harness.state_dir, OutboxMessage) and not messages(harness, "broker"))
 
 
 @in_real_time
 async def test_a_dead_broker_is_one_alarm_and_one_log_line_and_a_killed_daemon_leaves_its_will(tmp_path):
     broker = Broker(tmp_path, USERS)
-    yard = LiveYard(tmp_path, mqtt=broker.settings(username="shed-a"))
-    yard.add_tank()
+    harness = LiveHarness(tmp_path, mqtt=broker.settings(username="shed-a"))
+    harness.add_tank()
     (tmp_path / "mqtt-password").write_text(USERS["shed-a"])
-    await yard.start(CREDENTIALS_DIRECTORY=str(tmp_path))
+    await harness.start(CREDENTIALS_DIRECTORY=str(tmp_path))
     await asyncio.sleep(1.7)  # three attempts
-    (line,) = [line for line in yard.log() if "broker" in str(line)]
+    (line,) = [line for line in harness.log() if "broker" in str(line)]
     assert "cannot be reached (Connection refused)" in line["message"]
     peer = await (await broker.start().listen(user="reader")).online()
     await until(lambda: [one["state"] for one in peer.data("_board/alarm")] == ["raised", "cleared"])
-    await yard.stop(signal.SIGKILL)
+    await harness.stop(signal.SIGKILL)
     await until(lambda: peer.texts("availability") == ["online", "offline"], 2)
-    assert USERS["shed-a"] not in yard.log_path.read_text() + str([one.payload for one in peer.heard])
+    assert USERS["shed-a"] not in harness.log_path.read_text() + str([one.payload for one in peer.heard])
 
 
 @pytest.mark.parametrize(
@@ -107,8 +107,8 @@ async def test_a_wrong_password_or_certificate_is_named(tmp_path, fault, named):
         "not pem": {"ca_file": "wrong"},
         "no tls": {"ca_file": None},
     }
-    yard = await yard_on(tmp_path, mqtt=broker.settings("shed-a", **changes[fault]))
-    (message,) = await until(lambda: messages(yard, "broker"))
+    harness = await yard_on(tmp_path, mqtt=broker.settings("shed-a", **changes[fault]))
+    (message,) = await until(lambda: messages(harness, "broker"))
     assert named in message
     assert "bream" not in message
 
@@ -119,15 +119,15 @@ async def test_a_meal_that_the_acl_refuses_is_kept_until_the_acl_is_mended(tmp_p
     acl.write_text(f"topic readwrite #\ntopic deny {UNIT}/t1/meal\n")
     broker = Broker(tmp_path, acl=acl).start()
     peer = await broker.listen()
-    yard = await yard_on(tmp_path, mqtt=broker.settings())
-    await yard.ask("hand-feed", tank="t1", grams=5)
-    (message,) = await until(lambda: messages(yard, "broker"))
+    harness = await yard_on(tmp_path, mqtt=broker.settings())
+    await harness.ask("hand-feed", tank="t1", grams=5)
+    (message,) = await until(lambda: messages(harness, "broker"))
     assert f"publish to {UNIT}/t1/meal (Not authorized); check its ACL" in message
     await asyncio.sleep(0.3)
     acl.write_text("topic readwrite #\n")
     broker.process.send_signal(signal.SIGHUP)
-    await until(lambda: peer.data("t1/meal") and not messages(yard, "broker"))
-    assert yard.alarm_events("broker") == ["raised", "cleared"]
+    await until(lambda: peer.data("t1/meal") and not messages(harness, "broker"))
+    assert harness.alarm_events("broker") == ["raised", "cleared"]
     assert peer.texts("availability") == ["online"]
 
 
@@ -135,52 +135,54 @@ async def test_a_meal_that_the_acl_refuses_is_kept_until_the_acl_is_mended(tmp_p
 async def test_an_alarm_gets_out_when_the_disk_has_failed(tmp_path):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
-    yard = await yard_on(tmp_path, mqtt=broker.settings())
+    harness = await yard_on(tmp_path, mqtt=broker.settings())
     await peer.online()
-    yard.host.disk_error = sqlite3.OperationalError("disk I/O error")
-    yard.daemon.farm.tanks["t1"].book.save()
+    harness.host.disk_error = sqlite3.OperationalError("disk I/O error")
+    harness.daemon.farm.tanks["t1"].state.save()
     await until(lambda: [one["kind"] for one in peer.data("_board/alarm")] == ["ledger"])
     await until(lambda: peer.data("board")[-1]["alarm_kinds"] == "ledger")
-    yard.host.disk_error = None
+    harness.host.disk_error = None
 
 
 @in_real_time
 async def test_a_full_outbox_drops_its_oldest(tmp_path, monkeypatch):
     monkeypatch.setattr(outbox, "MAX_LETTERS", 3)
-    yard = await yard_on(tmp_path, mqtt=Broker(tmp_path).settings())
-    await until(lambda: messages(yard, "broker"))
-    given = [(await yard.ask("hand-feed", tank="t1", grams=1))["id"] for _ in range(5)]
-    assert [one.id for one in read_ledger(yard.state_dir, Letter)] == [f"mqtt/{key}" for key in given[2:]]
+    harness = await yard_on(tmp_path, mqtt=Broker(tmp_path).settings())
+    await until(lambda: messages(harness, "broker"))
+    given = [(await harness.ask("hand-feed", tank="t1", grams=1))["id"] for _ in range(5)]
+    assert [one.id for one in read_ledger(harness.state_dir, OutboxMessage)] == [
+        f"mqtt/{key}" for key in given[2:]
+    ]
 
 
 @in_real_time
 async def test_a_frozen_broker_holds_up_neither_a_stop_nor_a_start(tmp_path):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
-    yard = await yard_on(tmp_path, mqtt=broker.settings())
+    harness = await yard_on(tmp_path, mqtt=broker.settings())
     await peer.online()
     broker.process.send_signal(signal.SIGSTOP)
-    await yard.ask("hand-feed", tank="t1", grams=5)
+    await harness.ask("hand-feed", tank="t1", grams=5)
     started_s = time.monotonic()
-    await yard.restart()
-    await yard.stop()
+    await harness.restart()
+    await harness.stop()
     assert time.monotonic() - started_s < 4  # one attempt to connect would take 5 s
-    assert len(read_ledger(yard.state_dir, Letter)) == 1
+    assert len(read_ledger(harness.state_dir, OutboxMessage)) == 1
 
 
 @in_real_time
 async def test_a_broker_that_leaves_a_meal_unanswered_is_an_alarm_until_it_takes_it(tmp_path, monkeypatch):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
-    yard = await yard_on(tmp_path, mqtt=broker.settings(discovery=False))
+    harness = await yard_on(tmp_path, mqtt=broker.settings(discovery=False))
     await peer.online()
     monkeypatch.setattr(link, "ANSWER_S", 0.3)  # well before the link is given up as dead
     broker.process.send_signal(signal.SIGSTOP)
-    await yard.ask("hand-feed", tank="t1", grams=5)
-    assert "does not answer when we publish" in (await until(lambda: messages(yard, "broker")))[0]
+    await harness.ask("hand-feed", tank="t1", grams=5)
+    assert "does not answer when we publish" in (await until(lambda: messages(harness, "broker")))[0]
     broker.process.send_signal(signal.SIGCONT)
-    await until(lambda: peer.data("t1/meal") and not messages(yard, "broker"))
-    await until(lambda: not read_ledger(yard.state_dir, Letter))
+    await until(lambda: peer.data("t1/meal") and not messages(harness, "broker"))
+    await until(lambda: not read_ledger(harness.state_dir, OutboxMessage))
 
 
 @in_real_time
@@ -197,10 +199,10 @@ async def test_two_boards_of_one_name_are_told_so(tmp_path):
 async def test_a_tank_that_leaves_the_config_leaves_the_broker(tmp_path):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
-    yard = await yard_on(tmp_path, ("t1", "t2"), mqtt=broker.settings())
+    harness = await yard_on(tmp_path, ("t1", "t2"), mqtt=broker.settings())
     await until(lambda: any("_t2/config" in one.topic for one in peer.heard))
-    del yard.settings["tanks"]["t2"]
-    await yard.restart()
+    del harness.settings["tanks"]["t2"]
+    await harness.restart()
     await until(lambda: sum(not one.payload and "t2" in one.topic for one in peer.heard) == 2)
 
 
@@ -214,13 +216,13 @@ async def test_water_and_inhibits_come_from_the_broker(tmp_path):
         "water_temp_c": {"topic": "tele/pond/SENSOR", "key": "DS18B20.Temperature"},
     }
     loop = {"probes": ["pond"], "inhibit_topic": "stat/pump/POWER", "inhibit_when": "off"}
-    yard = Yard(
-        tmp_path, fronts=FRONTS, mqtt=broker.settings(), mqtt_probes={"pond": probe}, loops={"a": loop}
+    harness = Harness(
+        tmp_path, adapters=ADAPTERS, mqtt=broker.settings(), mqtt_probes={"pond": probe}, loops={"a": loop}
     )
-    yard.add_tank(loop="a")
-    await yard.start()
+    harness.add_tank(loop="a")
+    await harness.start()
     await peer.online()
-    water = yard.daemon.farm.water
+    water = harness.daemon.farm.water
     peer.send("tele/pond/SENSOR", {"Time": "2027-03-01T07:00:00", "DS18B20": {"Temperature": 24.5}})
     assert await until(lambda: water.levels("t1")) == {"water_temp_c": 24.5}  # the stored oxygen is stale
     peer.send("pond/do", "7,5", retain=True)

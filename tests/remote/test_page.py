@@ -9,12 +9,12 @@ import pytest
 from aiohttp import ClientSession
 from playwright.async_api import expect
 
-from feedctl.remote.adapters import FRONTS
+from feedctl.remote.adapters import ADAPTERS
 from feedctl.remote.page import server
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.media import VirtualMedia
 from feedctl.sim.scene import scene_of
-from harness import Yard, free_port, in_real_time, until
+from harness import Harness, free_port, in_real_time, until
 from remote.browser import DESKTOP, PHONE, browser_tab
 from remote.peers import yard_on
 from service.models.model_files import like_shipped, shelve
@@ -33,9 +33,9 @@ def is_served(port):
 async def open_page(folder, tanks=("t1",), token=None):
     port = free_port()
     (folder / "token").write_text(f"\ufeff{token}\r\n")
-    yard = await yard_on(folder, tanks, page={"port": port, "token_file": token and "token"})
+    harness = await yard_on(folder, tanks, page={"port": port, "token_file": token and "token"})
     await until(lambda: is_served(port))
-    return yard, f"http://127.0.0.1:{port}"
+    return harness, f"http://127.0.0.1:{port}"
 
 
 def press(tab, name):
@@ -45,7 +45,7 @@ def press(tab, name):
 @pytest.mark.parametrize("device", [PHONE, DESKTOP], ids=["phone", "desktop"])
 @in_real_time
 async def test_feed_watch_stop_lose_the_connection_and_get_it_back(tmp_path, device):
-    yard, url = await open_page(tmp_path, ("t1", "池塘 2.5", "a long name for a tank in the north shed"))
+    harness, url = await open_page(tmp_path, ("t1", "池塘 2.5", "a long name for a tank in the north shed"))
     async with browser_tab(**device) as tab:
         asked = []
         tab.on("request", lambda request: asked.append(request.url))
@@ -56,26 +56,26 @@ async def test_feed_watch_stop_lose_the_connection_and_get_it_back(tmp_path, dev
         await card.get_by_role("link", name="Open").click()
         await press(tab, "Feed")
         await press(tab, "Feed now")
-        await until(lambda: yard.rigs["池塘 2.5"].feeder.running)
+        await until(lambda: harness.rigs["池塘 2.5"].feeder.running)
         live = tab.get_by_role("region", name="This meal")
         await expect(live.locator("path.line")).to_have_attribute("d", re.compile("M.*L"))
         await press(tab, "Deaths")  # even with a form open
         await expect(tab.locator("#stop")).to_be_in_viewport(ratio=1)
         await press(tab, "Stop all feeding")
         await expect(tab.locator("#toast")).to_have_text("Stopped 池塘 2.5.")
-        assert not yard.rigs["池塘 2.5"].feeder.running
+        assert not harness.rigs["池塘 2.5"].feeder.running
         await press(tab, "Cancel")
         await expect(tab.locator("div.meal")).to_contain_text("Someone stopped the meal.")
         await expect(tab.locator("div.meal path.screw")).to_be_visible()
         for button in await tab.get_by_role("button").all():
             assert (await button.bounding_box())["height"] >= 56
 
-        await yard.stop()
+        await harness.stop()
         await press(tab, "Stop all feeding")
         await expect(tab.locator("#toast")).to_contain_text("The stop is not confirmed")
         await expect(tab.locator("#stale")).to_contain_text("No contact with the board")
-        await yard.start()
-        await yard.ask("pause")
+        await harness.start()
+        await harness.ask("pause")
         await expect(tab.locator("#stale")).to_be_hidden()
         await expect(tab.locator("header")).to_contain_text("Paused")
     assert asked[:2] == [f"{url}/", f"{url}/api/overview"]
@@ -84,7 +84,7 @@ async def test_feed_watch_stop_lose_the_connection_and_get_it_back(tmp_path, dev
 
 @in_real_time
 async def test_the_days_chores_work_behind_a_token_and_notes_stay_text(tmp_path):
-    yard, url = await open_page(tmp_path, token=TOKEN)
+    harness, url = await open_page(tmp_path, token=TOKEN)
     async with browser_tab(**PHONE) as tab:
 
         async def chore(name, submit="Save", **fields):
@@ -117,7 +117,7 @@ async def test_the_days_chores_work_behind_a_token_and_notes_stay_text(tmp_path)
         await expect(tab.locator(".problem")).to_contain_text("30 deaths are 79% of the 38 fish")
         await chore(None, count="18")  # a new figure is asked about afresh
         await expect(tab.locator(".problem")).to_contain_text("18 deaths")
-        assert (await yard.status())["fish_count"] == 38
+        assert (await harness.status())["fish_count"] == 38
         await chore(None, "Yes, that is right")
         await expect(tab.locator("#sheet")).to_be_hidden()
         await chore("Refill", grams="20")
@@ -126,12 +126,12 @@ async def test_the_days_chores_work_behind_a_token_and_notes_stay_text(tmp_path)
         await chore("Fast or cut", percent="50", until="2027-03-04", note=MARKUP)
         await expect(tab.locator(".notes")).to_contain_text(f"50% of the ration through 4 Mar. {MARKUP}")
         await chore("Pause", "Pause now")
-        await until(lambda: yard.daemon.farm.tanks["t1"].book.memory.paused)
+        await until(lambda: harness.daemon.farm.tanks["t1"].state.saved.paused)
         await chore("Resume", "Resume now")
         await expect(tab.locator("header")).to_contain_text("Ready")
         assert await tab.title() != "run"
         assert TOKEN not in await tab.content()
-    status = await yard.status()
+    status = await harness.status()
     assert (status["fed_today_g"], status["fish_count"], status["hopper_left_g"]) == (12.5, 20, 20)
 
 
@@ -140,10 +140,10 @@ async def test_the_cameras_frame_is_shown_to_a_link_that_carries_the_token(tmp_p
     port = free_port()
     (tmp_path / "token").write_text(TOKEN)
     async with VirtualMedia(tmp_path, Look.draw(1), Voice.draw(1)) as media, browser_tab(**DESKTOP) as tab:
-        yard = Yard(tmp_path, fronts=FRONTS, page={"port": port, "token_file": "token"})
-        rig = yard.add_tank(camera={"source": media.setup.camera.replace("//", "//admin:barbel-12@")})
+        harness = Harness(tmp_path, adapters=ADAPTERS, page={"port": port, "token_file": "token"})
+        rig = harness.add_tank(camera={"source": media.setup.camera.replace("//", "//admin:barbel-12@")})
         rig.on_step = lambda tank, now_s, dropped_g: media.show(scene_of(tank, now_s, dropped_g))
-        await yard.start()
+        await harness.start()
         await tab.goto(f"http://127.0.0.1:{port}/#token={TOKEN}")
         await tab.get_by_role("link", name="Open").click()
         await expect(tab.locator(".camera img")).to_have_js_property("naturalWidth", 256)
@@ -151,29 +151,29 @@ async def test_the_cameras_frame_is_shown_to_a_link_that_carries_the_token(tmp_p
             f"{tab.url.partition('#')[0]}api/overview", headers={"Authorization": f"Bearer {TOKEN}"}
         )
         assert "barbel" not in await overview.text()
-        await yard.stop()
+        await harness.stop()
 
 
 @in_real_time
 async def test_each_models_standing_is_shown_and_a_files_name_stays_text(tmp_path):
-    yard, url = await open_page(tmp_path)
+    harness, url = await open_page(tmp_path)
     async with browser_tab(**PHONE) as tab:
         await tab.goto(f"{url}/#/t1")
         card = tab.get_by_role("region", name="Models")
         await expect(card).to_contain_text(
             "RationShadowThe shipped file. In shadow, until it beats the baseline. 0 of 21"
         )
-        await yard.ask("feed", tank="t1")
-        shelve(yard.state_dir, "vibration", like_shipped("vibration"), "t1", source=MARKUP)
-        await yard.ask("take-models")
+        await harness.ask("feed", tank="t1")
+        shelve(harness.state_dir, "vibration", like_shipped("vibration"), "t1", source=MARKUP)
+        await harness.ask("take-models")
         await expect(card).to_contain_text(f"{MARKUP} takes effect after the meal.")
-        await yard.ask("stop")
+        await harness.ask("stop")
         await expect(card).to_contain_text(f"VibrationActive{MARKUP}, for this tank. Active")
 
 
 @in_real_time
 async def test_no_other_site_and_no_late_request_can_feed(tmp_path):
-    yard, url = await open_page(tmp_path)
+    harness, url = await open_page(tmp_path)
     async with ClientSession() as web:
 
         async def post(verb, headers, **arguments):
@@ -195,7 +195,7 @@ async def test_no_other_site_and_no_late_request_can_feed(tmp_path):
             assert "frame-ancestors 'none'" in reply.headers["Content-Security-Policy"]
         late = {"Feedctl-Seen": str(seen - 60)}
         assert (await post("feed", late), await post("stop", late)) == (412, 200)
-        assert yard.meals() == []
+        assert harness.meals() == []
         assert await post("feed", {"Origin": url, "Feedctl-Seen": str(seen)}) == 200
 
 
@@ -217,8 +217,8 @@ async def test_a_taken_port_or_a_short_token_keeps_only_the_page_down(tmp_path, 
     (tmp_path / "token").write_text(TOKEN)
     with socket.create_server(("127.0.0.1", 0)) as other:
         port = other.getsockname()[1]
-        yard = await yard_on(tmp_path, page={"port": port, "token_file": "token"})
-        await yard.ask("feed", tank="t1")
+        harness = await yard_on(tmp_path, page={"port": port, "token_file": "token"})
+        await harness.ask("feed", tank="t1")
         await asyncio.sleep(0.2)
         (tmp_path / "token").write_text("1234")
     await asyncio.sleep(0.2)

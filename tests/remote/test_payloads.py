@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from jinja2 import Environment, StrictUndefined
 
 from feedctl.control.quantities import Quantity
-from feedctl.remote.adapters import FRONTS
+from feedctl.remote.adapters import ADAPTERS
 from feedctl.remote.mqtt.sensors import number_in, text_in
-from harness import Yard, in_real_time, until
+from harness import Harness, in_real_time, until
 from remote.peers import Broker
 
 
@@ -69,10 +69,10 @@ async def test_each_tank_appears_in_home_assistant(tmp_path, commands):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
     mqtt, probes = broker.settings(allow_commands=commands), {"pond": {"do_mg_l": "pond/do"}}
-    yard = Yard(tmp_path, fronts=FRONTS, mqtt=mqtt, mqtt_probes=probes)
+    harness = Harness(tmp_path, adapters=ADAPTERS, mqtt=mqtt, mqtt_probes=probes)
     for name in "池 1", "塘 1":
-        yard.add_tank(name, probes=["pond"], meals=["08:00"])
-    await yard.start()
+        harness.add_tank(name, probes=["pond"], meals=["08:00"])
+    await harness.start()
     found = lambda: [one for one in peer.heard if one.topic.endswith("/config")]  # noqa: E731
     await until(lambda: len(found()) == 3 and sum(one.topic.endswith("telemetry") for one in peer.heard) > 1)
     latest, shown, ids = {one.topic: one.payload for one in peer.heard}, {}, []
@@ -101,6 +101,6 @@ async def test_each_tank_appears_in_home_assistant(tmp_path, commands):
     assert shown["next_meal"] == "2027-03-01T08:00:00.000+08:00"
     if commands:
         peer.send(device["components"]["pause"]["command_topic"], "PRESS")
-        await until(lambda: yard.daemon.farm.tanks["塘 1"].book.memory.paused)
+        await until(lambda: harness.daemon.farm.tanks["塘 1"].state.saved.paused)
         peer.send("homeassistant/status", "online")
         await until(lambda: len(found()) == 6)

@@ -10,7 +10,7 @@ from feedctl.cli.client import ask
 from feedctl.cli.run import halt
 from feedctl.errors import FeedctlError
 from feedctl.sim.devices import VirtualRelay
-from harness import LiveYard, Yard, hurried, in_real_time, until
+from harness import Harness, LiveHarness, hurried, in_real_time, until
 
 HALF_EDITS = [
     lambda text: text + "[tanks.",
@@ -24,27 +24,28 @@ HALF_EDITS = [
 
 @hurried
 async def test_a_port_that_another_program_holds_is_that_tanks_alarm_and_the_others_feed(tmp_path):
-    yard = Yard(tmp_path, start="2027-03-01T08:00+08:00")
+    harness = Harness(tmp_path, start="2027-03-01T08:00+08:00")
     held, free = (
-        yard.add_tank(name, policy="timer", meals=["08:00"], daily_ration_g=8).feeder for name in ("t1", "t2")
+        harness.add_tank(name, policy="timer", meals=["08:00"], daily_ration_g=8).feeder
+        for name in ("t1", "t2")
     )
     with serial.Serial(str(tmp_path / "t1-feeder"), exclusive=True):
-        await yard.start()
-        await yard.meal_ends()
-        await until(lambda: yard.alarms())
+        await harness.start()
+        await harness.meal_ends()
+        await until(lambda: harness.alarms())
         assert (held.grams, free.grams) == pytest.approx((0, 8), abs=0.2)
-        (alarm,) = (await yard.status())["alarms"]
+        (alarm,) = (await harness.status())["alarms"]
         assert "in use by another program" in alarm["message"]
-    await yard.meal_ends(2)
+    await harness.meal_ends(2)
     assert held.grams == pytest.approx(8, abs=0.2)
 
 
 @hurried
 async def test_a_second_daemon_on_all_the_same_ports_does_not_start(tmp_path):
-    first = Yard(tmp_path)
+    first = Harness(tmp_path)
     first.add_tank()
     await first.start()
-    second = Yard(tmp_path, tanks=first.settings["tanks"], state_dir="other")
+    second = Harness(tmp_path, tanks=first.settings["tanks"], state_dir="other")
     with pytest.raises(FeedctlError, match="second feedctl"):
         await second.start()
 
@@ -55,20 +56,20 @@ async def test_whatever_loading_a_config_throws_is_an_alarm_and_the_daemon_goes_
     def load():
         raise error
 
-    yard = Yard(tmp_path)
-    yard.add_tank()
-    await yard.start()
-    yard.daemon.reload(load)
-    await until(lambda: yard.alarms() == {"config"})
-    await yard.ask("feed", tank="t1")
+    harness = Harness(tmp_path)
+    harness.add_tank()
+    await harness.start()
+    harness.daemon.reload(load)
+    await until(lambda: harness.alarms() == {"config"})
+    await harness.ask("feed", tank="t1")
 
 
 @in_real_time
 async def test_with_a_half_edited_config_the_daemon_is_still_obeyed_and_starts_on_the_last_good(tmp_path):
-    yard = LiveYard(tmp_path)
-    relay = yard.add_tank(policy="timer", motor=VirtualRelay()).feeder
-    await yard.start()
-    path, good = yard.config_path, yard.config_path.read_text()
+    harness = LiveHarness(tmp_path)
+    relay = harness.add_tank(policy="timer", motor=VirtualRelay()).feeder
+    await harness.start()
+    path, good = harness.config_path, harness.config_path.read_text()
     for edit in HALF_EDITS:
         path.write_text(edit(good))
         for verb in ("status", "stop", "pause", "resume"):
@@ -78,15 +79,15 @@ async def test_with_a_half_edited_config_the_daemon_is_still_obeyed_and_starts_o
     await asyncio.to_thread(halt, path)
     assert not relay.running
 
-    await yard.stop(signal.SIGKILL)
+    await harness.stop(signal.SIGKILL)
     path.unlink()
     relay.turn(30, 100)
     await asyncio.to_thread(halt, path)
     assert not relay.running
-    assert (await yard.cli("pause"))[:2] == (0, "Paused t1.\n")
+    assert (await harness.cli("pause"))[:2] == (0, "Paused t1.\n")
 
-    yard.settings["tanks"]["t1"]["fish_cuont"] = 3
-    await yard.start()
+    harness.settings["tanks"]["t1"]["fish_cuont"] = 3
+    await harness.start()
     status = await asyncio.to_thread(ask, path, "status")
     assert "did you mean fish_count?" in status["alarms"][0]["message"]
     assert status["tanks"]["t1"]["state"] == "paused"

@@ -43,7 +43,7 @@ async def main():
     await yard.start()
     await yard.ask("feed", tank="t1")
     meal = await yard.meal_ends()
-    baud = yard.daemon.farm.tank("t1").watch.feeder.bus.baud
+    baud = yard.daemon.farm.tank("t1").watch.driver.bus.baud
     print(meal.reason, baud, max(steps for _, steps in motor.writes) / 10, sep=";")
 
 

@@ -15,94 +15,98 @@ from feedctl.errors import FeedctlError
 from feedctl.inference.session import shipped
 from feedctl.service.models.install import install
 from feedctl.sim.devices import VirtualRelay, VirtualScrew
-from feedctl.store.ledger import Memo, read_ledger
+from feedctl.store.ledger import StateRow, read_ledger
 from feedctl.store.models import read_index
 from feedctl.store.readings import add_readings, daily_figures
 from feedctl.store.recordings import FACTS_FILE, folder_of, tank_key
-from harness import Yard, hurried, until
+from harness import Harness, hurried, until
 
 MOTORS = pytest.mark.parametrize("motor", [VirtualScrew, VirtualRelay])
 
 
 async def after_breakfast(tmp_path, motor=VirtualScrew, **second):
     """t1 has eaten, and t2 is fasting."""
-    yard = Yard(tmp_path, start="2027-03-01T07:59:50+08:00")
+    harness = Harness(tmp_path, start="2027-03-01T07:59:50+08:00")
     for name, keys in {"t1": {}, "t2": second}.items():
-        yard.add_tank(name, motor=motor(), policy="timer", meals=["08:00"], daily_ration_g=8, **keys)
-    await yard.start()
-    await yard.ask("treat", tank="t2", percent=0, until="2027-03-02")
-    await yard.meal_ends(2)
+        harness.add_tank(name, motor=motor(), policy="timer", meals=["08:00"], daily_ration_g=8, **keys)
+    await harness.start()
+    await harness.ask("treat", tank="t2", percent=0, until="2027-03-02")
+    await harness.meal_ends(2)
     await asyncio.sleep(1)
-    return yard
+    return harness
 
 
-def rename(yard, **new_names):
-    yard.settings["tanks"] = {new_names.get(name, name): one for name, one in yard.settings["tanks"].items()}
+def rename(harness, **new_names):
+    harness.settings["tanks"] = {
+        new_names.get(name, name): one for name, one in harness.settings["tanks"].items()
+    }
 
 
-async def reload(yard):
-    farm = yard.daemon.farm
-    yard.daemon.reload(lambda: load_config(yard.write_config()))
-    await until(lambda: yard.daemon.farm is not farm and yard.daemon.farm.ready.is_set())
+async def reload(harness):
+    farm = harness.daemon.farm
+    harness.daemon.reload(lambda: load_config(harness.write_config()))
+    await until(lambda: harness.daemon.farm is not farm and harness.daemon.farm.ready.is_set())
 
 
-async def assert_kept(yard, fed, fasting):
+async def assert_kept(harness, fed, fasting):
     await asyncio.sleep(20)
-    first, second = await yard.status(fed), await yard.status(fasting)
+    first, second = await harness.status(fed), await harness.status(fasting)
     assert (first["fed_today_g"], first["treatment"]) == (pytest.approx(8, abs=0.5), None)
     assert (second["fed_today_g"], second["treatment"]["percent"]) == (0, 0)
     assert "paused" not in (first["state"], second["state"])
-    assert [rig.feeder.grams for rig in yard.rigs.values()] == pytest.approx([8, 0], abs=0.5)
-    assert yard.alarms() == set()
+    assert [rig.feeder.grams for rig in harness.rigs.values()] == pytest.approx([8, 0], abs=0.5)
+    assert harness.alarms() == set()
 
 
-async def assert_held(yard, *tanks):
+async def assert_held(harness, *tanks):
     await asyncio.sleep(20)
     for tank in tanks:
-        assert "renamed" in yard.alarms(tank)
+        assert "renamed" in harness.alarms(tank)
         with pytest.raises(FeedctlError, match="was not fed"):
-            await yard.ask("feed", tank=tank, again=True)
-    assert [rig.feeder.grams for rig in yard.rigs.values()] == pytest.approx([8, 0], abs=0.5)
+            await harness.ask("feed", tank=tank, again=True)
+    assert [rig.feeder.grams for rig in harness.rigs.values()] == pytest.approx([8, 0], abs=0.5)
 
 
-async def as_the_first_release_left_it(yard):
-    await yard.stop()
-    with closing(sqlite3.connect(yard.state_dir / "ledger.sqlite3")) as db, db:
+async def as_the_first_release_left_it(harness):
+    await harness.stop()
+    with closing(sqlite3.connect(harness.state_dir / "ledger.sqlite3")) as db, db:
         db.execute("DELETE FROM memos WHERE id = '_tanks'")
 
 
 @MOTORS
-@pytest.mark.parametrize("apply", [reload, Yard.restart])
+@pytest.mark.parametrize("apply", [reload, Harness.restart])
 @hurried
 async def test_a_renamed_tank_is_not_fed_again_and_keeps_its_fast(tmp_path, motor, apply):
-    yard = await after_breakfast(tmp_path, motor)
-    rename(yard, t1="北 1", t2="south")
-    await apply(yard)
-    await assert_kept(yard, "北 1", "south")
+    harness = await after_breakfast(tmp_path, motor)
+    rename(harness, t1="北 1", t2="south")
+    await apply(harness)
+    await assert_kept(harness, "北 1", "south")
 
 
 @hurried
 async def test_all_that_is_stored_of_a_tank_goes_with_it(tmp_path):
-    yard = await after_breakfast(tmp_path)
-    state_dir, zone = yard.state_dir, yard.daemon.farm.config.timezone
-    await yard.ask("stock", tank="t1", change="deaths", count=1)
-    await yard.ask("pause", tank="t1")
+    harness = await after_breakfast(tmp_path)
+    state_dir, zone = harness.state_dir, harness.daemon.farm.config.timezone
+    await harness.ask("stock", tank="t1", change="deaths", count=1)
+    await harness.ask("pause", tank="t1")
     add_readings(state_dir, "t1", zone, {Quantity.OXYGEN: (np.array([1_800_000_000]), np.array([7.0]))})
     install(state_dir, "ration", shipped("ration").read_bytes(), "t1")
-    yard.ports["t1-float"].unplug()
-    await until(lambda: yard.alarms("t1"))
-    await yard.ask("acknowledge", tank="t1")
-    figures, memos = daily_figures(state_dir, "t1"), [memo.id for memo in read_ledger(state_dir, Memo)]
+    harness.ports["t1-float"].unplug()
+    await until(lambda: harness.alarms("t1"))
+    await harness.ask("acknowledge", tank="t1")
+    figures, rows = daily_figures(state_dir, "t1"), [row.id for row in read_ledger(state_dir, StateRow)]
     build_dataset([state_dir], tmp_path / "set")
-    rename(yard, t1="north")
-    await reload(yard)
+    rename(harness, t1="north")
+    await reload(harness)
     await asyncio.sleep(5)
-    status, (meal,) = await yard.status("north"), yard.meals("north")
-    assert (status["fish_count"], yard.daemon.farm.tanks["north"].book.memory.paused) == (39, True)
+    status, (meal,) = await harness.status("north"), harness.meals("north")
+    assert (status["fish_count"], harness.daemon.farm.tanks["north"].state.saved.paused) == (39, True)
     assert [alarm["acknowledged"] for alarm in status["alarms"]] == [True]
-    assert yard.alarm_events("sensor") == ["raised"]
-    assert "t1/2027-03-01" in memos
-    assert {memo.id for memo in read_ledger(state_dir, Memo)} == {one.replace("t1", "north") for one in memos}
+    assert harness.alarm_events("sensor") == ["raised"]
+    assert "t1/2027-03-01" in rows
+    assert {row.id for row in read_ledger(state_dir, StateRow)} == {
+        one.replace("t1", "north") for one in rows
+    }
     assert daily_figures(state_dir, "north") == figures != {}
     assert [entry.tank for entry in read_index(state_dir)] == ["north"]
     facts = json.loads((folder_of(state_dir, meal) / FACTS_FILE).read_text())
@@ -114,88 +118,91 @@ async def test_all_that_is_stored_of_a_tank_goes_with_it(tmp_path):
 @MOTORS
 @hurried
 async def test_names_that_are_swapped_with_their_figures_take_their_histories_along(tmp_path, motor):
-    yard = await after_breakfast(tmp_path, motor, fish_count=41)
-    rename(yard, t1="t2", t2="t1")
-    await reload(yard)
-    await assert_kept(yard, "t2", "t1")
-    assert folder_of(yard.state_dir, yard.meals("t2")[0]).exists()
+    harness = await after_breakfast(tmp_path, motor, fish_count=41)
+    rename(harness, t1="t2", t2="t1")
+    await reload(harness)
+    await assert_kept(harness, "t2", "t1")
+    assert folder_of(harness.state_dir, harness.meals("t2")[0]).exists()
 
 
 @MOTORS
 @hurried
 async def test_like_tanks_whose_names_are_swapped_are_held_until_the_key_settles_it_once(tmp_path, motor):
-    yard = await after_breakfast(tmp_path, motor)
-    rename(yard, t1="t2", t2="t1")
-    await reload(yard)
-    await yard.restart()
-    await assert_held(yard, "t1", "t2")
+    harness = await after_breakfast(tmp_path, motor)
+    rename(harness, t1="t2", t2="t1")
+    await reload(harness)
+    await harness.restart()
+    await assert_held(harness, "t1", "t2")
     for name, old in (("t1", "t2"), ("t2", "t1")):
-        yard.settings["tanks"][name]["renamed_from"] = old
-    await reload(yard)
-    await yard.restart()
-    await assert_kept(yard, "t2", "t1")
+        harness.settings["tanks"][name]["renamed_from"] = old
+    await reload(harness)
+    await harness.restart()
+    await assert_kept(harness, "t2", "t1")
 
 
 @MOTORS
 @hurried
 async def test_cables_that_are_swapped_in_the_config_too_leave_each_history_under_its_name(tmp_path, motor):
-    yard = await after_breakfast(tmp_path, motor)
-    await yard.stop()
-    one, other = (yard.ports[f"{name}-feeder"].line for name in ("t1", "t2"))
+    harness = await after_breakfast(tmp_path, motor)
+    await harness.stop()
+    one, other = (harness.ports[f"{name}-feeder"].line for name in ("t1", "t2"))
     one.devices, other.devices = other.devices, one.devices
-    one, other = yard.settings["tanks"].values()
+    one, other = harness.settings["tanks"].values()
     one["feeder"], other["feeder"] = other["feeder"], one["feeder"]
-    await yard.start()
+    await harness.start()
     if motor is VirtualRelay:  # which cannot say whose it is
-        await assert_held(yard, "t1", "t2")
-        await yard.ask("resume")
-        await yard.restart()
-    await assert_kept(yard, "t1", "t2")
+        await assert_held(harness, "t1", "t2")
+        await harness.ask("resume")
+        await harness.restart()
+    await assert_kept(harness, "t1", "t2")
 
 
 @pytest.mark.parametrize(("motor", "fish_count"), [(VirtualScrew, 40), (VirtualRelay, 41)])
 @hurried
 async def test_a_ledger_that_stored_no_ports_is_followed_by_serial_or_by_figures(tmp_path, motor, fish_count):
-    yard = await after_breakfast(tmp_path, motor, fish_count=fish_count)
-    await as_the_first_release_left_it(yard)
-    rename(yard, t1="north", t2="south")
-    await yard.start()
-    await assert_kept(yard, "north", "south")
+    harness = await after_breakfast(tmp_path, motor, fish_count=fish_count)
+    await as_the_first_release_left_it(harness)
+    rename(harness, t1="north", t2="south")
+    await harness.start()
+    await assert_kept(harness, "north", "south")
 
 
 @hurried
 async def test_like_relay_tanks_of_a_ledger_that_stored_no_ports_are_held_until_they_are_named(tmp_path):
-    yard = await after_breakfast(tmp_path, VirtualRelay)
-    await as_the_first_release_left_it(yard)
-    rename(yard, t1="north", t2="south")
-    await yard.start()
-    await assert_held(yard, "north", "south")
-    await yard.ask("pause", tank="north")
+    harness = await after_breakfast(tmp_path, VirtualRelay)
+    await as_the_first_release_left_it(harness)
+    rename(harness, t1="north", t2="south")
+    await harness.start()
+    await assert_held(harness, "north", "south")
+    await harness.ask("pause", tank="north")
     for name, old in (("north", "t1"), ("south", "t2")):
-        yard.settings["tanks"][name]["renamed_from"] = old
-    await reload(yard)
-    assert [(await yard.status(name))["paused"] for name in ("north", "south")] == [True, False]
-    await yard.ask("resume", tank="north")
-    await assert_kept(yard, "north", "south")
+        harness.settings["tanks"][name]["renamed_from"] = old
+    await reload(harness)
+    assert [(await harness.status(name))["paused"] for name in ("north", "south")] == [True, False]
+    await harness.ask("resume", tank="north")
+    await assert_kept(harness, "north", "south")
 
 
 @hurried
 async def test_a_tank_on_other_devices_is_new_and_a_copied_key_robs_no_tank(tmp_path):
-    yard = await after_breakfast(tmp_path)
-    del yard.settings["tanks"]["t2"]
-    yard.add_tank("t3", renamed_from="t1")
-    await reload(yard)
+    harness = await after_breakfast(tmp_path)
+    del harness.settings["tanks"]["t2"]
+    harness.add_tank("t3", renamed_from="t1")
+    await reload(harness)
     await asyncio.sleep(10)
-    assert (yard.meals("t3"), len(yard.meals("t1")), len(yard.meals("t2"))) == ([], 1, 1)
-    assert ((await yard.status("t3"))["state"], yard.alarms()) == ((await yard.status("t1"))["state"], set())
+    assert (harness.meals("t3"), len(harness.meals("t1")), len(harness.meals("t2"))) == ([], 1, 1)
+    assert ((await harness.status("t3"))["state"], harness.alarms()) == (
+        (await harness.status("t1"))["state"],
+        set(),
+    )
 
 
 @hurried
 async def test_the_name_of_a_tank_that_has_gone_can_be_taken_and_its_history_is_set_aside(tmp_path):
-    yard = await after_breakfast(tmp_path)
-    del yard.settings["tanks"]["t2"]
-    await reload(yard)
-    rename(yard, t1="t2")
-    await reload(yard)
-    assert {meal.tank: round(meal.grams) for meal in yard.meals()} == {"t2": 8, "t2.1": 0}
-    assert (await yard.status("t2"))["treatment"] is None
+    harness = await after_breakfast(tmp_path)
+    del harness.settings["tanks"]["t2"]
+    await reload(harness)
+    rename(harness, t1="t2")
+    await reload(harness)
+    assert {meal.tank: round(meal.grams) for meal in harness.meals()} == {"t2": 8, "t2.1": 0}
+    assert (await harness.status("t2"))["treatment"] is None

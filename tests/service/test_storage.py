@@ -13,7 +13,7 @@ from feedctl.control.quantities import Quantity
 from feedctl.errors import FeedctlError
 from feedctl.store.backup import back_up, restore_from
 from feedctl.store.readings import add_readings, daily_figures
-from harness import Yard, hurried, until
+from harness import Harness, hurried, until
 
 
 @pytest.fixture
@@ -24,43 +24,43 @@ def disk(monkeypatch):
 
 
 async def fed_yard(folder, meals=1):
-    yard = Yard(folder)
-    yard.add_tank(policy="timer")
-    await yard.start()
+    harness = Harness(folder)
+    harness.add_tank(policy="timer")
+    await harness.start()
     for count in range(1, meals + 1):
-        await feed(yard, count)
-    return yard
+        await feed(harness, count)
+    return harness
 
 
-async def feed(yard, count):
-    await yard.ask("feed", tank="t1", grams=2, again=True)
-    await yard.meal_ends(count)
+async def feed(harness, count):
+    await harness.ask("feed", tank="t1", grams=2, again=True)
+    await harness.meal_ends(count)
     await asyncio.sleep(1)
 
 
-def recorded(yard):
-    return len(list(yard.state_dir.glob("recordings/*/*")))
+def recorded(harness):
+    return len(list(harness.state_dir.glob("recordings/*/*")))
 
 
-async def told(yard):
-    await yard.pass_time(310)
-    return " ".join(alarm["message"] for alarm in (await yard.ask("status"))["alarms"])
+async def told(harness):
+    await harness.pass_time(310)
+    return " ".join(alarm["message"] for alarm in (await harness.ask("status"))["alarms"])
 
 
 @hurried
 async def test_a_filling_disk_is_told_early_and_recordings_go_only_for_the_ledgers_sake(tmp_path, disk):
-    yard = await fed_yard(tmp_path, meals=3)
+    harness = await fed_yard(tmp_path, meals=3)
     disk.free = 450e6
-    assert "under 500 MB free" in await told(yard)
+    assert "under 500 MB free" in await told(harness)
     disk.free = 154e6
-    await feed(yard, 4)
-    assert "not being recorded" in await told(yard)
-    assert recorded(yard) == 3
+    await feed(harness, 4)
+    assert "not being recorded" in await told(harness)
+    assert recorded(harness) == 3
     disk.free = 10e6
-    assert "being deleted" in await told(yard)
-    assert recorded(yard) == 0
+    assert "being deleted" in await told(harness)
+    assert recorded(harness) == 0
     disk.free = 2e9
-    assert await told(yard) == ""
+    assert await told(harness) == ""
 
 
 def log_oxygen(state_dir):
@@ -74,22 +74,22 @@ DAMAGE = [lambda whole: b"junk" * 3000, lambda whole: whole[:8192] + b"\xff" * (
 @pytest.mark.parametrize("damage", DAMAGE)
 @hurried
 async def test_damaged_readings_are_told_and_kept_and_block_no_backup(tmp_path, disk, damage):
-    yard = await fed_yard(tmp_path)
-    await yard.stop()
-    log_oxygen(yard.state_dir)
-    readings = yard.state_dir / "readings.sqlite3"
+    harness = await fed_yard(tmp_path)
+    await harness.stop()
+    log_oxygen(harness.state_dir)
+    readings = harness.state_dir / "readings.sqlite3"
     readings.write_bytes(damaged := damage(readings.read_bytes()))
 
-    assert back_up(yard.state_dir, yard.config_path, tmp_path / "b.zip", False) == [readings]
+    assert back_up(harness.state_dir, harness.config_path, tmp_path / "b.zip", False) == [readings]
     with zipfile.ZipFile(tmp_path / "b.zip") as archive:
         assert "ledger.sqlite3" in archive.namelist()
         assert "readings.sqlite3" not in archive.namelist()
 
-    await yard.start()
-    await until(lambda: "readings" in yard.alarms())
-    assert (yard.state_dir / "readings.sqlite3.damaged-1").read_bytes() == damaged
-    log_oxygen(yard.state_dir)
-    assert len(daily_figures(yard.state_dir, "t1")) == 53
+    await harness.start()
+    await until(lambda: "readings" in harness.alarms())
+    assert (harness.state_dir / "readings.sqlite3.damaged-1").read_bytes() == damaged
+    log_oxygen(harness.state_dir)
+    assert len(daily_figures(harness.state_dir, "t1")) == 53
 
 
 @pytest.mark.parametrize(
@@ -104,13 +104,13 @@ async def test_damaged_readings_are_told_and_kept_and_block_no_backup(tmp_path, 
 async def test_a_backup_that_holds_too_much_is_refused_before_it_is_unpacked(
     tmp_path, disk, name, size, words
 ):
-    yard = await fed_yard(tmp_path)
-    await yard.stop()
-    back_up(yard.state_dir, yard.config_path, tmp_path / "b.zip", False)
+    harness = await fed_yard(tmp_path)
+    await harness.stop()
+    back_up(harness.state_dir, harness.config_path, tmp_path / "b.zip", False)
     with zipfile.ZipFile(tmp_path / "b.zip", "a") as archive:
         archive.writestr(name, b"")
         archive.getinfo(name).file_size = int(size)
     disk.free = 2e9
     with zipfile.ZipFile(tmp_path / "b.zip") as archive, pytest.raises(FeedctlError, match=words):
-        restore_from(archive, yard.state_dir)
-    assert len(yard.meals()) == 1
+        restore_from(archive, harness.state_dir)
+    assert len(harness.meals()) == 1

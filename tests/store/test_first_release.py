@@ -18,7 +18,7 @@ from feedctl.control.quantities import Quantity
 from feedctl.remote.api import local_api
 from feedctl.sim.devices import VirtualRelay, VirtualScrew
 from feedctl.store.readings import read_series
-from harness import Yard, hurried
+from harness import Harness, hurried
 
 FIXTURE = Path(__file__).with_name("first_release")
 PRINTED = json.loads((FIXTURE / "printed.json").read_text("utf-8"))
@@ -60,11 +60,11 @@ def folder(request, tmp_path):
     return tmp_path
 
 
-class OldFarm(Yard):
+class OldFarm(Harness):
     """The fixture's own config, with virtual devices behind its ports."""
 
     def __init__(self, folder):
-        super().__init__(folder, start="2026-11-03T10:00+08:00", fronts=[local_api])
+        super().__init__(folder, start="2026-11-03T10:00+08:00", adapters=[local_api])
         self.screw, self.relay = VirtualScrew(lambda speed: SCREW_G_S * speed / 255), VirtualRelay(2.0)
         self.screw.serial = SCREW_SERIAL
         self.add_tank("t1", motor=self.screw)

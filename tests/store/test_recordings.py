@@ -16,42 +16,42 @@ from hypothesis import strategies as st
 
 from feedctl.analysis.dataset.gather import build_dataset
 from feedctl.control.records import Kind, MealRecord
-from feedctl.service.capture.clips import AROUND_S, BETWEEN_KEPT, MOST_KEPT, Glimpses
+from feedctl.service.capture.clips import AROUND_S, BETWEEN_KEPT, MOST_KEPT, ClipBuffer
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.media import VirtualMedia
 from feedctl.sim.scene import scene_of
-from feedctl.store.recordings import GLIMPSE_TIMES, GLIMPSES_FILE, Glimpse, folder_of, save_glimpses
-from harness import Yard, hurried, until
+from feedctl.store.recordings import CLIP_TIMES, CLIPS_FILE, Clip, folder_of, save_clips
+from harness import Harness, hurried, until
 
 WORKER = (255, 0, 255)  # a colour that no simulated tank has
 
 
-async def record_a_meal(yard, **keys):
+async def record_a_meal(harness, **keys):
     """With someone in magenta standing at the left of the picture, outside the tank's region."""
-    async with VirtualMedia(yard.folder, Look.draw(-2), Voice.draw(-2), (160, 120)) as media:
+    async with VirtualMedia(harness.folder, Look.draw(-2), Voice.draw(-2), (160, 120)) as media:
         show = media.camera.show
         media.camera.show = lambda frame: show(cv2.rectangle(frame, (0, 0), (12, 120), WORKER, -1))
         camera = {"source": media.setup.camera, "region": [0.15, 0, 1, 1]}
-        rig = yard.add_tank(camera=camera, microphone={"device": media.setup.microphone}, **keys)
+        rig = harness.add_tank(camera=camera, microphone={"device": media.setup.microphone}, **keys)
         rig.on_step = lambda tank, now_s, dropped_g: media.show(scene_of(tank, now_s, dropped_g))
-        await yard.start()
+        await harness.start()
         await until(
-            lambda: yard.daemon.farm.tanks["t1"].advisers.lookout.senses.latest.microphone == "ok", 3000
+            lambda: harness.daemon.farm.tanks["t1"].models.capture.supervisor.latest.microphone == "ok", 3000
         )
-        await yard.ask("feed", tank="t1")
-        meal = await yard.meal_ends()
+        await harness.ask("feed", tank="t1")
+        meal = await harness.meal_ends()
         await asyncio.sleep(AROUND_S + 5)
-        await yard.stop()
+        await harness.stop()
     return meal
 
 
 @hurried
 async def test_a_meal_is_kept_as_cropped_frames_and_spectrograms_from_which_a_data_set_is_made(tmp_path):
-    yard = Yard(tmp_path)
-    meal = await record_a_meal(yard, daily_ration_g=70)
-    with zipfile.ZipFile(folder_of(yard.state_dir, meal) / GLIMPSES_FILE) as archive:
+    harness = Harness(tmp_path)
+    meal = await record_a_meal(harness, daily_ration_g=70)
+    with zipfile.ZipFile(folder_of(harness.state_dir, meal) / CLIPS_FILE) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
-    times_s = json.loads(files.pop(GLIMPSE_TIMES))
+    times_s = json.loads(files.pop(CLIP_TIMES))
     assert {name[-4:] for name in files} == {".jpg", ".npy"}
     assert min(np.diff(times_s)) > 0.5
     for name, contents in files.items():
@@ -62,7 +62,7 @@ async def test_a_meal_is_kept_as_cropped_frames_and_spectrograms_from_which_a_da
         else:
             assert np.load(io.BytesIO(contents)).shape == (1, 32, 128)
 
-    dataset = build_dataset([yard.state_dir], tmp_path / "dataset")
+    dataset = build_dataset([harness.state_dir], tmp_path / "dataset")
     (recorded,) = dataset.index.meals
     assert (recorded.facts.meal, recorded.left_out) == (meal, {})
     assert recorded.stills[-1].time_s == pytest.approx(meal.lasted_s + AROUND_S, abs=20)
@@ -73,9 +73,9 @@ async def test_a_meal_is_kept_as_cropped_frames_and_spectrograms_from_which_a_da
 
 @hurried
 async def test_sound_itself_and_larger_frames_are_kept_when_asked_for(tmp_path):
-    yard = Yard(tmp_path, recording={"sound": "audio", "frame_px": 256})
-    meal = await record_a_meal(yard, policy="timer", daily_ration_g=20)
-    with zipfile.ZipFile(folder_of(yard.state_dir, meal) / GLIMPSES_FILE) as archive:
+    harness = Harness(tmp_path, recording={"sound": "audio", "frame_px": 256})
+    meal = await record_a_meal(harness, policy="timer", daily_ration_g=20)
+    with zipfile.ZipFile(folder_of(harness.state_dir, meal) / CLIPS_FILE) as archive:
         last = {name[-4:]: archive.read(name) for name in archive.namelist()}
     assert cv2.imdecode(np.frombuffer(last[".jpg"], np.uint8), cv2.IMREAD_COLOR).shape == (256, 256, 3)
     assert soundfile.info(io.BytesIO(last["flac"])).duration == pytest.approx(2)
@@ -83,9 +83,9 @@ async def test_sound_itself_and_larger_frames_are_kept_when_asked_for(tmp_path):
 
 @hurried
 async def test_with_recording_off_nothing_is_kept(tmp_path):
-    yard = Yard(tmp_path, recording={"enabled": False})
-    await record_a_meal(yard, policy="timer", daily_ration_g=5)
-    assert not (yard.state_dir / "recordings").exists()
+    harness = Harness(tmp_path, recording={"enabled": False})
+    await record_a_meal(harness, policy="timer", daily_ration_g=5)
+    assert not (harness.state_dir / "recordings").exists()
 
 
 def meal_on(day, tank="t1"):
@@ -93,7 +93,7 @@ def meal_on(day, tank="t1"):
 
 
 def noise(size):
-    return [Glimpse(0, {".jpg": np.random.default_rng(0).bytes(size)})]
+    return [Clip(0, {".jpg": np.random.default_rng(0).bytes(size)})]
 
 
 def kept(state_dir):
@@ -103,32 +103,32 @@ def kept(state_dir):
 def test_the_oldest_recordings_of_any_tank_go_first_and_nothing_else_does(tmp_path):
     (tmp_path / "ledger.sqlite3").write_bytes(bytes(500_000))
     for day in (3, 1, 2, 4, 5):
-        save_glimpses(tmp_path, meal_on(day, f"t{day % 2}"), noise(30_000), quota_bytes=100_000)
+        save_clips(tmp_path, meal_on(day, f"t{day % 2}"), noise(30_000), quota_bytes=100_000)
     assert kept(tmp_path) == ["2027-01-03_3", "2027-01-04_4", "2027-01-05_5"]
     assert (tmp_path / "ledger.sqlite3").stat().st_size == 500_000
 
 
 def test_a_recording_that_could_never_fit_pushes_none_out(tmp_path):
-    save_glimpses(tmp_path, meal_on(1), noise(30_000), quota_bytes=100_000)
-    save_glimpses(tmp_path, meal_on(2), noise(200_000), quota_bytes=100_000)
+    save_clips(tmp_path, meal_on(1), noise(30_000), quota_bytes=100_000)
+    save_clips(tmp_path, meal_on(2), noise(200_000), quota_bytes=100_000)
     assert kept(tmp_path) == ["2027-01-01_1"]
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.sampled_from([0.5, 2, 30]), st.integers(0, 48), st.integers(10, 3600))
 def test_glimpses_in_memory_are_bounded_and_span_the_whole_meal(pace_s, idle_h, meal_s):
-    glimpses, one = Glimpses(), Glimpse(0, {})
+    clips, one = ClipBuffer(), Clip(0, {})
     start_s = 3600 * idle_h
     for now_s in np.arange(0, start_s, max(pace_s, 20)):
-        glimpses.add(replace(one, time_s=now_s), now_s)
-    glimpses.hold()
+        clips.add(replace(one, time_s=now_s), now_s)
+    clips.hold()
     for now_s in np.arange(start_s, start_s + meal_s, pace_s):
-        if glimpses.wanted(now_s):
-            glimpses.add(replace(one, time_s=now_s), now_s)
-    times_s = [each.time_s for each in glimpses.take(start_s)]
+        if clips.wanted(now_s):
+            clips.add(replace(one, time_s=now_s), now_s)
+    times_s = [each.time_s for each in clips.take(start_s)]
     around = [time_s for time_s in times_s if time_s > -AROUND_S - 30]
     assert times_s == sorted(times_s)
     assert len(times_s) - len(around) == pytest.approx(min(2 * idle_h, BETWEEN_KEPT), abs=1)
     assert len(around) <= MOST_KEPT
     assert around[-1] >= 0.85 * meal_s - pace_s - 2
-    assert glimpses.take(0) == []
+    assert clips.take(0) == []

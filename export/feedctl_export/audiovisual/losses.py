@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from feedctl_export.audiovisual.config import AudiovisualConfig
 from feedctl_export.audiovisual.interpreter import Interpreter
-from feedctl_export.audiovisual.network import Workings
+from feedctl_export.audiovisual.network import ForwardOutputs
 
 _NEVER = -1e4  # a similarity that no softmax or maximum picks
 _EXPLAINED = 16  # examples of a batch that train the interpreter, whose maps cost as much as an edge branch
@@ -31,19 +31,19 @@ def contrastive_loss(embedding: Tensor, labels: Tensor, config: AudiovisualConfi
 
 
 def explanation_loss(
-    interpreter: Interpreter, workings: Workings, present: Tensor, config: AudiovisualConfig
+    interpreter: Interpreter, outputs: ForwardOutputs, present: Tensor, config: AudiovisualConfig
 ) -> Tensor:
     """Keeps the fused map smooth, near the cross-modal attention, and over the features (equations 22, 24)."""
     rows = present.all(1).nonzero()[:_EXPLAINED, 0]
     if not len(rows) or not (config.smoothness_loss or config.alignment_loss or config.gating_loss):
         return present.new_zeros(())
-    features = [each[rows] for each in workings.features]
+    features = [each[rows] for each in outputs.features]
     fused = interpreter(features).float()
     loss: Tensor = config.smoothness_loss * (fused.diff(dim=2).abs().mean() + fused.diff(dim=3).abs().mean())
     on_grid = F.adaptive_avg_pool2d(fused, interpreter.grids[0]).flatten(1) + 1e-6
-    if workings.attention is not None:
+    if outputs.attention is not None:
         share = on_grid / on_grid.sum(1, keepdim=True)
-        attended = workings.attention[rows].float().clamp(min=1e-6)
+        attended = outputs.attention[rows].float().clamp(min=1e-6)
         loss = loss + config.alignment_loss * (share * (share / attended).log()).sum(1).mean()
     outside = 1 - on_grid / on_grid.amax(1, keepdim=True)
     return loss + config.gating_loss * (outside[..., None] * features[0]).square().mean()

@@ -17,7 +17,7 @@ MODALITIES = ("image", "sound")
 
 
 @dataclass(frozen=True)
-class Workings:
+class ForwardOutputs:
     """One pass, with what the losses and the explanations need. Pairs are (image, sound)."""
 
     logits: Tensor
@@ -142,7 +142,7 @@ class MavcXai(nn.Module):
             features.append(tokens)
         return features
 
-    def fuse(self, features: list[Tensor], present: Tensor) -> Workings:
+    def fuse(self, features: list[Tensor], present: Tensor) -> ForwardOutputs:
         pooled = [each.mean(1) for each in features]
         votes = [vote(each) for vote, each in zip(self.votes, pooled, strict=True)]
         weights = [
@@ -162,4 +162,4 @@ class MavcXai(nn.Module):
         logits = self.head(joint)
         if self.config.noise_adaptive:
             logits = logits + weights[0] * votes[0] + weights[1] * votes[1]
-        return Workings(logits, votes, features, F.normalize(joint, dim=-1), attention)
+        return ForwardOutputs(logits, votes, features, F.normalize(joint, dim=-1), attention)

@@ -18,7 +18,7 @@ from feedctl_export.classify import Classifier
 from feedctl_export.examples import Array, Examples, Source
 from feedctl_export.media import augment, baselines, dataset
 from feedctl_export.media.swin import from_swin
-from feedctl_export.task import Batch, Inputs, Recipe
+from feedctl_export.task import Batch, Inputs, TrainConfig
 
 SIMULATED_TANKS = 4500
 
@@ -33,10 +33,10 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
     def config(self, paper: bool) -> AudiovisualConfig:
         return PAPER if paper else EDGE
 
-    def recipe(self, paper: bool) -> Recipe:
+    def recipe(self, paper: bool) -> TrainConfig:
         if paper:
-            return Recipe(epochs=100, batch=32, learning_rate=1e-4, weight_decay=0.05, held_out=0.15)
-        return Recipe(
+            return TrainConfig(epochs=100, batch=32, learning_rate=1e-4, weight_decay=0.05, held_out=0.15)
+        return TrainConfig(
             epochs=9,
             batch=64,
             learning_rate=3e-3,
@@ -81,13 +81,13 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
         present = present * present.new_tensor([name in config.branches for name in MODALITIES])
         if network.training:
             present = _drop_one(present, config.modality_dropout)
-        workings = network.fuse(network.features(image, sound, present), present)
-        loss = self.label_loss(workings.logits, batch)
-        for logits, has in zip(workings.branch_logits, present.T, strict=True):
+        outputs = network.fuse(network.features(image, sound, present), present)
+        loss = self.label_loss(outputs.logits, batch)
+        for logits, has in zip(outputs.branch_logits, present.T, strict=True):
             alone = F.cross_entropy(logits, batch.targets, batch.class_weights, reduction="none")
             loss = loss + config.branch_loss * (alone * has).mean()
-        loss = loss + contrastive_loss(workings.embedding, batch.targets, config)
-        return loss + explanation_loss(network.interpreter, workings, present, config)
+        loss = loss + contrastive_loss(outputs.embedding, batch.targets, config)
+        return loss + explanation_loss(network.interpreter, outputs, present, config)
 
     def foreign_weights(self, tensors: dict[str, Tensor], config: AudiovisualConfig) -> dict[str, Tensor]:
         return from_swin(tensors, "image.backbone") | from_swin(tensors, "sound.backbone")
@@ -95,7 +95,7 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
     def baselines(self, train: Examples, test: Examples) -> Mapping[str, Array]:
         return baselines.classical(train, test)
 
-    def rivals(self, config: AudiovisualConfig) -> Mapping[str, AudiovisualConfig]:
+    def ablations(self, config: AudiovisualConfig) -> Mapping[str, AudiovisualConfig]:
         """The paper's Tables 3 and 4."""
         no_contrast = replace(config, contrastive_loss=0, margin_loss=0)
         no_explainer = replace(config, smoothness_loss=0, alignment_loss=0, gating_loss=0)

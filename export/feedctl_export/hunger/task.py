@@ -12,7 +12,7 @@ from feedctl_export.examples import Array, Examples, Source
 from feedctl_export.hunger.network import EDGE, PAPER, DeformAttViT, HungerConfig
 from feedctl_export.media import augment, baselines, dataset
 from feedctl_export.media.swin import from_swin
-from feedctl_export.task import Inputs, Recipe
+from feedctl_export.task import Inputs, TrainConfig
 
 SIMULATED_TANKS = 7000
 ABLATION = {"A": (1, 2, 3, 4), "B": (2, 3, 4), "C": (3, 4), "D": (4,), "E": ()}  # the paper's Table 1
@@ -25,10 +25,12 @@ class HungerTask(Classifier[HungerConfig]):
     def config(self, paper: bool) -> HungerConfig:
         return PAPER if paper else EDGE
 
-    def recipe(self, paper: bool) -> Recipe:
+    def recipe(self, paper: bool) -> TrainConfig:
         if paper:
-            return Recipe(epochs=50, batch=64, learning_rate=1e-3, patience=50, cosine=False)
-        return Recipe(epochs=10, batch=64, learning_rate=3e-3, weight_decay=0.05, held_out=0.1, bfloat16=True)
+            return TrainConfig(epochs=50, batch=64, learning_rate=1e-3, patience=50, cosine=False)
+        return TrainConfig(
+            epochs=10, batch=64, learning_rate=3e-3, weight_decay=0.05, held_out=0.1, bfloat16=True
+        )
 
     def load(self, source: Source, config: HungerConfig) -> Examples:
         if source.path:
@@ -47,7 +49,7 @@ class HungerTask(Classifier[HungerConfig]):
     def baselines(self, train: Examples, test: Examples) -> Mapping[str, Array]:
         return baselines.classical(train, test)
 
-    def rivals(self, config: HungerConfig) -> Mapping[str, HungerConfig]:
+    def ablations(self, config: HungerConfig) -> Mapping[str, HungerConfig]:
         return {
             f"Model-{name}": replace(config, deformable=stages)
             for name, stages in ABLATION.items()

@@ -15,7 +15,7 @@ from feedctl_export.ration import data
 from feedctl_export.ration.network import Config, RationNetwork, recent_weights
 from feedctl_export.ration.selection import Selection, select
 from feedctl_export.regress import Regressor
-from feedctl_export.task import Recipe, Table
+from feedctl_export.task import Table, TrainConfig
 
 SEASONS = 3000
 
@@ -33,10 +33,10 @@ class Ration(Regressor[Config]):
     def config(self, paper: bool) -> Config:
         return Config(scaling="min-max" if paper else "tank")
 
-    def recipe(self, paper: bool) -> Recipe:
+    def recipe(self, paper: bool) -> TrainConfig:
         if paper:  # the paper gives no hyperparameters
-            return Recipe(epochs=100, batch=32, learning_rate=1e-3, cosine=False)
-        return Recipe(epochs=10, batch=128, learning_rate=4e-3, weight_decay=0.05)
+            return TrainConfig(epochs=100, batch=32, learning_rate=1e-3, cosine=False)
+        return TrainConfig(epochs=10, batch=128, learning_rate=4e-3, weight_decay=0.05)
 
     def load(self, source: Source, config: Config) -> Examples:
         if source.path is not None:
@@ -77,7 +77,7 @@ class Ration(Regressor[Config]):
         }
         return {**naive, "noise-free appetite": test.extras["appetite_g"]} if test.simulated else naive
 
-    def rivals(self, config: Config) -> Mapping[str, Config]:
+    def ablations(self, config: Config) -> Mapping[str, Config]:
         transformer = replace(config, network="transformer")
         return {
             "DEMST, no selection": replace(config, selection="none"),

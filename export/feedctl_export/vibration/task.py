@@ -10,7 +10,7 @@ from torch import nn
 
 from feedctl_export.examples import Array, Examples, Source
 from feedctl_export.regress import Regressor
-from feedctl_export.task import Recipe, Table
+from feedctl_export.task import Table, TrainConfig
 from feedctl_export.vibration import data
 from feedctl_export.vibration.network import Config, TankScaled, ZScored
 
@@ -29,10 +29,10 @@ class Vibration(Regressor[Config]):
     def config(self, paper: bool) -> Config:
         return Config(scaling="z-score" if paper else "tank")
 
-    def recipe(self, paper: bool) -> Recipe:
+    def recipe(self, paper: bool) -> TrainConfig:
         if paper:
-            return Recipe(epochs=200, batch=32, learning_rate=1e-3, patience=20, cosine=False)
-        return Recipe(epochs=5, batch=64, learning_rate=4e-3, weight_decay=0.01)
+            return TrainConfig(epochs=200, batch=32, learning_rate=1e-3, patience=20, cosine=False)
+        return TrainConfig(epochs=5, batch=64, learning_rate=4e-3, weight_decay=0.01)
 
     def load(self, source: Source, config: Config) -> Examples:
         if source.path is not None:
@@ -42,7 +42,7 @@ class Vibration(Regressor[Config]):
             (data.simulate(seed, config.unseen_fish) for seed in seeds), config, simulated=True
         )
 
-    def rehearsal(self, source: Source, config: Config) -> Examples:
+    def replay_data(self, source: Source, config: Config) -> Examples:
         assert source.path
         learnt = [trace for trace in data.recorded(source.path, source.reading) if trace.part == "train"]
         rainy = [data.rained_on(trace, seed) for seed, trace in enumerate(learnt[::RAINY_EVERY], source.seed)]
@@ -67,7 +67,7 @@ class Vibration(Regressor[Config]):
             "mean of the meal so far": test.inputs["meal"][:, 4],
         }
 
-    def rivals(self, config: Config) -> Mapping[str, Config]:
+    def ablations(self, config: Config) -> Mapping[str, Config]:
         others = (
             replace(config, network="lstm"),
             replace(config, network="gru"),

@@ -90,9 +90,9 @@ def _read_corrections(path: Path, known: set[str]) -> Iterator[tuple[tuple[str, 
     table = read_table(path, named("glimpse", "model", "label"))
     columns = (table.require(name).text() for name in ("glimpse", "model", "label"))
     for row, cells in enumerate(zip(*columns, strict=True)):
-        glimpse, model, label = cells[0], cells[1].lower(), cells[2].lower()
-        if glimpse not in known:
-            raise BadValueError(f"{table.where(row)}: this data set has no glimpse {glimpse[:80]!r}.")
+        clip, model, label = cells[0], cells[1].lower(), cells[2].lower()
+        if clip not in known:
+            raise BadValueError(f"{table.where(row)}: this data set has no glimpse {clip[:80]!r}.")
         if model not in SCALES:
             raise BadValueError(
                 f"{table.where(row)}: the model is {' or '.join(SCALES)}, not {model[:40]!r}."
@@ -100,4 +100,4 @@ def _read_corrections(path: Path, known: set[str]) -> Iterator[tuple[tuple[str, 
         if label not in (*SCALES[model].labels, SKIP):
             choices = ", ".join(SCALES[model].labels)
             raise BadValueError(f"{table.where(row)}: {model} is {choices} or {SKIP}, not {label[:40]!r}.")
-        yield (glimpse, model), label
+        yield (clip, model), label

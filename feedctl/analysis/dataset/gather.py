@@ -33,15 +33,15 @@ from feedctl.inference.card import MODEL_NAMES
 from feedctl.store.backup import unpack
 from feedctl.store.models import file_in_use
 from feedctl.store.recordings import (
+    CLIP_TIMES,
+    CLIPS_FILE,
     FACTS_FILE,
-    GLIMPSE_TIMES,
-    GLIMPSES_FILE,
     RECORDINGS,
     TRACE_FILE,
     MealFacts,
 )
 
-_GLIMPSE_FILE = re.compile(r"\d+\.(jpg|npy|flac)")
+_CLIP_FILE = re.compile(r"\d+\.(jpg|npy|flac)")
 _DAMAGE = (ValueError, zipfile.BadZipFile, zlib.error, EOFError, KeyError)
 
 
@@ -125,9 +125,9 @@ def _take_board(state_dir: Path, folder: Path) -> bool:
 def _take_meal(recording: Path, to: Path) -> None:
     """The files that mark a part as whole are written last."""
     to.mkdir(parents=True, exist_ok=True)
-    if (recording / GLIMPSES_FILE).exists() and not (to / GLIMPSE_TIMES).exists():
-        with zipfile.ZipFile(recording / GLIMPSES_FILE) as archive:
-            archive.extractall(to, [*filter(_GLIMPSE_FILE.fullmatch, archive.namelist()), GLIMPSE_TIMES])
+    if (recording / CLIPS_FILE).exists() and not (to / CLIP_TIMES).exists():
+        with zipfile.ZipFile(recording / CLIPS_FILE) as archive:
+            archive.extractall(to, [*filter(_CLIP_FILE.fullmatch, archive.namelist()), CLIP_TIMES])
     for name in (TRACE_FILE, FACTS_FILE):
         if (recording / name).exists():
             shutil.copyfile(recording / name, to / name)
@@ -162,13 +162,13 @@ def _label_tank(tank: Path) -> Iterator[RecordedMeal]:
 def _stills(
     folder: Path, lead_s: float, labeller: Labeller | None, whys: dict[str, LeftOut]
 ) -> Iterator[Still]:
-    if not (folder / GLIMPSE_TIMES).exists():
+    if not (folder / CLIP_TIMES).exists():
         return
     files: dict[str, dict[bool, str]] = defaultdict(dict)
     for file in folder.iterdir():
-        if _GLIMPSE_FILE.fullmatch(file.name):
+        if _CLIP_FILE.fullmatch(file.name):
             files[file.stem][file.suffix == ".jpg"] = file.name
-    for number, time_s in enumerate(json.loads((folder / GLIMPSE_TIMES).read_bytes())):
+    for number, time_s in enumerate(json.loads((folder / CLIP_TIMES).read_bytes())):
         name = f"{number:04}"
         said = (
             {"hunger": labeller.hunger(time_s), "audiovisual": labeller.audiovisual(time_s)}

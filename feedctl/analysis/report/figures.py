@@ -146,7 +146,7 @@ def _amounts(config: Config, meals: list[MealRecord]) -> Amounts:
     priced = [
         (one.grams, price) for one in meals if (price := one.price_per_kg or (feed and feed.price_per_kg))
     ]
-    sensed = [one for one in meals if one.reason and Served.of(one).teaches]
+    sensed = [one for one in meals if one.reason and Served.of(one).is_valid_intake]
     return Amounts(
         feed_g=sum(one.grams for one in meals),
         by_hand_g=sum(one.grams for one in meals if one.kind is Kind.HAND),

@@ -5,9 +5,9 @@ from collections import deque
 from typing import Protocol
 
 from feedctl.control.meal_plan import TICK_S
-from feedctl.control.models.gate import Trust, TrustRule
+from feedctl.control.models.gate import GateRule, PromotionGate
 
-FORECAST_TRUST = TrustRule(starts_active=True, window=240, least=60)  # in 5 s cycles
+FORECAST_GATE = GateRule(starts_active=True, window=240, least=60)  # in 5 s cycles
 _CYCLE_TICKS = round(5 / TICK_S)
 _REFRESH_TICKS = round(1 / TICK_S)
 
@@ -23,8 +23,8 @@ class Forecaster(Protocol):
 class ScoredForecast:
     """Asks once a cycle, and once a second while the screw runs. Scores it against repeating the last cycle."""
 
-    def __init__(self, forecaster: Forecaster, trust: Trust) -> None:
-        self._forecaster, self._trust = forecaster, trust
+    def __init__(self, forecaster: Forecaster, gate: PromotionGate) -> None:
+        self._forecaster, self._gate = forecaster, gate
         self.latest: float | None = None
         self.fault: str | None = None  # why the forecaster was dropped for this meal
         self._cycle: deque[float | None] = deque(maxlen=_CYCLE_TICKS)
@@ -33,7 +33,7 @@ class ScoredForecast:
 
     @property
     def trusted(self) -> float | None:
-        return self.latest if self._trust.active else None
+        return self.latest if self._gate.active else None
 
     def add(self, level: float | None, rate_g_s: float) -> None:
         if self.fault:
@@ -60,6 +60,6 @@ class ScoredForecast:
             return
         mean = sum(heard) / len(heard)
         if claim:
-            self._trust.score(abs(claim[0] - mean), abs(claim[1] - mean))
+            self._gate.score(abs(claim[0] - mean), abs(claim[1] - mean))
         if answer is not None:
             self._claim = (answer, mean)

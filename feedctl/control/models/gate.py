@@ -14,23 +14,23 @@ class Mode(StrEnum):
 
 
 @dataclass(frozen=True)
-class TrustRule:
+class GateRule:
     starts_active: bool = False
     window: int = 60  # only this many of the latest scores count
     least: int = 20  # nothing changes on fewer
     margin: float = 0.05  # promotion needs an error this share below the baseline's...
-    sureness: float = 3.0  # ...and by this many standard errors
-    strikes: int | None = None  # so many cases in a row without that margin demote it at once
+    min_z: float = 3.0  # ...and by this many standard errors
+    max_consecutive_losses: int | None = None  # so many cases in a row without that margin demote it at once
 
 
-class Trust:
+class PromotionGate:
     """Holds a model in shadow or active, on pairs of its error and a baseline's error on the same case.
 
     A model is promoted when it beats the baseline beyond doubt, and goes back to shadow when it is worse on
     average or strikes out. Between the two it stays as it is. Scoring goes on under an override.
     """
 
-    def __init__(self, rule: TrustRule, mode: Mode = Mode.AUTO) -> None:
+    def __init__(self, rule: GateRule, mode: Mode = Mode.AUTO) -> None:
         self.rule, self.mode = rule, mode
         self.earned = rule.starts_active
         self._scores: deque[tuple[float, float]] = deque(maxlen=rule.window)
@@ -59,17 +59,17 @@ class Trust:
             model_error = 2 * max([baseline_error, *(baseline for _, baseline in self._scores)])
         self._scores.append((min(abs(model_error), 1e100), min(baseline_error, 1e100)))
         was = self.active
-        if self.earned and self._struck_out():
+        if self.earned and self._lost_too_often():
             self.earned = False
             self._scores.clear()  # or its good old days would promote it again
         elif self.count >= max(2, self.rule.least):
             self.earned = self._holds_up() if self.earned else self._beats_baseline()
         return self.active != was
 
-    def _struck_out(self) -> bool:
-        if not (strikes := self.rule.strikes) or self.count < strikes:
+    def _lost_too_often(self) -> bool:
+        if not (losses := self.rule.max_consecutive_losses) or self.count < losses:
             return False
-        return all(model >= (1 - self.rule.margin) * base for model, base in list(self._scores)[-strikes:])
+        return all(model >= (1 - self.rule.margin) * base for model, base in list(self._scores)[-losses:])
 
     def _holds_up(self) -> bool:
         return sum(baseline - model for model, baseline in self._scores) >= 0
@@ -79,7 +79,7 @@ class Trust:
         gain = fmean(gains)
         if gain <= self.rule.margin * fmean(baseline for _, baseline in self._scores):
             return False
-        return gain > self.rule.sureness * stdev(gains) / math.sqrt(len(gains))
+        return gain > self.rule.min_z * stdev(gains) / math.sqrt(len(gains))
 
     def state(self) -> dict[str, object]:
         """What to store as JSON, for `restore`."""
@@ -106,7 +106,7 @@ class Why(StrEnum):
     UNPROVEN = "unproven"
     UNSCORED = "unscored"
     DEMOTED = "demoted"
-    ON_WATCH = "on watch"
+    CUSTOM_LABELS = "on watch"
     MISSING = "missing"
 
 
@@ -118,13 +118,13 @@ _WORDS = {
     Why.UNPROVEN: "until it beats the baseline",
     Why.UNSCORED: "as this tank's meals cannot score it",
     Why.DEMOTED: "as it stopped agreeing with the meals",
-    Why.ON_WATCH: "on watch, with labels of its own",
+    Why.CUSTOM_LABELS: "on watch, with labels of its own",
     Why.MISSING: "as its file cannot be opened",
 }
 
 
 @dataclass(frozen=True)
-class Standing:
+class ModelStatus:
     active: bool
     why: Why
     scored: int

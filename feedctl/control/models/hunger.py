@@ -11,15 +11,15 @@ LOOK_S = 30.0  # the looks of this long are judged together, and must cover half
 PUT_OFF_S = 45 * 60.0  # fish that were fed yesterday can look weakly hungry, so the meal is served in the end
 
 
-class Gathering:
+class HungerTrigger:
     def __init__(self) -> None:
         self._looks: deque[tuple[float, float]] = deque(maxlen=1000)
-        self._cried_wolf = False
+        self._false_positive_latch = False
 
     def add(self, now_s: float, hunger: float) -> None:
         self._looks.append((now_s, hunger))
-        if self._cried_wolf and (level := self.level(now_s)) is not None:
-            self._cried_wolf = level >= HUNGER.bounds[1]
+        if self._false_positive_latch and (level := self.level(now_s)) is not None:
+            self._false_positive_latch = level >= HUNGER.bounds[1]
 
     def level(self, now_s: float) -> float | None:
         while self._looks and now_s - self._looks[0][0] > LOOK_S:
@@ -35,12 +35,12 @@ class Gathering:
 
     def asks_for_feed(self, now_s: float) -> bool:
         level = self.level(now_s)
-        return level is not None and level >= HUNGER.bounds[1] and not self._cried_wolf
+        return level is not None and level >= HUNGER.bounds[1] and not self._false_positive_latch
 
     def meal_ended(self, eaten: bool) -> None:
         """A crowd that took no feed is no crowd (a shadow, perhaps), and has to break up before it asks again."""
         self._looks.clear()
-        self._cried_wolf = not eaten
+        self._false_positive_latch = not eaten
 
 
 def within(windows: Iterable[tuple[time, time]], now: time) -> bool:

@@ -36,7 +36,7 @@ SCALES = {"hunger": HUNGER, "audiovisual": FEEDING}  # by model
 
 
 @dataclass(frozen=True)
-class Glance:
+class MediaEstimate:
     """The two models' levels at one moment. None where a model has nothing to say."""
 
     hunger: float | None = None
@@ -48,7 +48,7 @@ NOTHING_LABELS = {"none", "nothing", "background", "noise", "empty"}
 GONE_AFTER = 3  # readings
 
 
-class Sightings:
+class Detections:
     """Counts what a model on watch detects. One visitor that stays is counted once."""
 
     def __init__(self) -> None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from feedctl.control.meal_plan import MealPlan
-from feedctl.control.models.gate import TrustRule
-from feedctl.control.models.labels import HUNGER, Glance
+from feedctl.control.models.gate import GateRule
+from feedctl.control.models.labels import HUNGER, MediaEstimate
 from feedctl.control.records import BY_APPETITE, Reason
 
-SIGHT_TRUST = TrustRule(window=20, least=10, margin=0.15, strikes=3)  # in meals
+MEDIA_GATE = GateRule(window=20, least=10, margin=0.15, max_consecutive_losses=3)  # in meals
 STEP_S = 2.0  # a meal is noted in steps as long as the model's clip
 LEAST_STEPS = 15
 LEFT_WANTING = 0.025  # of a meal: it ends a little before the fish are quite full
@@ -24,7 +24,7 @@ class Noted:
 
     level: float
     given_g: float  # by its end
-    glance: Glance  # at its end, trusted or not
+    estimate: MediaEstimate  # at its end, trusted or not
 
 
 def still_wanted(given_g: float, meal_g: float, ration_g: float) -> float:
@@ -41,9 +41,9 @@ def hunger_score(steps: Sequence[Noted], plan: MealPlan, reason: Reason | None) 
         return None
     meal_g, off_by = steps[-1].given_g, dict[int, list[int]]()
     for step in steps:
-        if step.glance.hunger is not None:
+        if step.estimate.hunger is not None:
             truth = HUNGER.index(still_wanted(step.given_g, meal_g, plan.ration_g))
-            off_by.setdefault(truth, []).append(abs(HUNGER.index(step.glance.hunger) - truth))
+            off_by.setdefault(truth, []).append(abs(HUNGER.index(step.estimate.hunger) - truth))
     if len(off_by) < len(HUNGER.labels) or sum(map(len, off_by.values())) < LEAST_STEPS:
         return None
     return fmean(map(fmean, off_by.values())), fmean(abs(truth - 1) for truth in off_by)
@@ -55,7 +55,7 @@ def feeding_score(steps: Sequence[Noted], reason: Reason | None) -> Score | None
     The baseline is the best of a flat line and the feeder's own course at any short delay, so that a model
     which only hears the motor or the pellets earns nothing.
     """
-    rows = [row for row, step in enumerate(steps) if step.glance.feeding is not None]
+    rows = [row for row, step in enumerate(steps) if step.estimate.feeding is not None]
     if reason not in (*BY_APPETITE, Reason.CAP) or len(rows) < LEAST_STEPS:
         return None
     quiet = sorted(step.level for step in steps)[len(steps) // 10]
@@ -67,7 +67,7 @@ def feeding_score(steps: Sequence[Noted], reason: Reason | None) -> Score | None
         [given_g[row + lag + 1] - given_g[row + lag] for row in rows] for lag in range(LONGEST_ECHO + 1)
     ]
     baseline = min(_apart(felt, course) for course in ([1.0] * len(rows), *echoes))
-    return _apart(felt, [steps[row].glance.feeding or 0.0 for row in rows]), baseline
+    return _apart(felt, [steps[row].estimate.feeding or 0.0 for row in rows]), baseline
 
 
 def _apart(one: Sequence[float], other: Sequence[float]) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from feedctl.control.meal_plan import MealPlan
-from feedctl.control.models.labels import FEEDING, HUNGER, Glance
+from feedctl.control.models.labels import FEEDING, HUNGER, MediaEstimate
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
 from feedctl.control.records import Reason
 from feedctl.control.signal import INTERVAL_S
@@ -130,11 +130,11 @@ class AudiovisualPolicy:
 
 
 class AudiovisualOverride(Policy):
-    """Wraps the meal's policy. `glance` holds only what trusted models say, and is set before every tick."""
+    """Wraps the meal's policy. `estimate` holds only what trusted models say, and is set before every tick."""
 
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy.plan, policy.tuning)
-        self.glance = Glance()
+        self.estimate = MediaEstimate()
         self.standing_in = False
         self.needs_sensor, self.reason_at_cap = policy.needs_sensor, policy.reason_at_cap
         self._policy, self._by_sight = policy, AudiovisualPolicy(policy.plan)
@@ -151,21 +151,21 @@ class AudiovisualOverride(Policy):
     def awaits_response(self) -> bool:
         return self._policy.awaits_response and not self.standing_in
 
-    def see(self, glance: Glance) -> None:
-        self.glance = glance
+    def see(self, estimate: MediaEstimate) -> None:
+        self.estimate = estimate
         if self.standing_in:  # without the model, the meal waits and goes blind, as without its sensor
-            self.needs_sensor = glance.feeding is None
+            self.needs_sensor = estimate.feeding is None
 
     def stand_in(self, why: str) -> None:
         """The audiovisual model runs the rest of the meal."""
         self.standing_in, self._why = True, f"{why} "
-        self.see(self.glance)
+        self.see(self.estimate)
 
     def add_baseline(self, level: float) -> None:
         self._policy.add_baseline(level)
 
     def update(self, interval: Interval) -> Decision | None:
-        level = self.glance.feeding
+        level = self.estimate.feeding
         if level is not None:
             self._by_sight.follow(interval, level)
         decision = None if self.standing_in else self._policy.update(interval)
@@ -187,14 +187,14 @@ class AudiovisualOverride(Policy):
 
     def _scattered(self, interval: Interval) -> bool:
         """Only fish that had gathered can scatter, and not while anything else shows them eating keenly."""
-        if self.glance.hunger is None:
+        if self.estimate.hunger is None:
             self._hunger.clear()
             return False
-        self._hunger.append(self.glance.hunger)
+        self._hunger.append(self.estimate.hunger)
         looks = list(self._hunger)
         self._gathered |= sum(looks[-GATHER_INTERVALS:]) / GATHER_INTERVALS >= 2 * HUNGER.bounds[0]
         gone = len(looks) == self._hunger.maxlen and fmean(looks) < 2 * HUNGER.levels[0]
         # Where the meal is sensed, that must have measured a fall too: a camera can be knocked aside.
         keen = self._policy.needs_sensor and (self._keenness is None or self._keenness > KEEN)
-        eating = keen or (self.glance.feeding or 0) > FEEDING.bounds[1]
+        eating = keen or (self.estimate.feeding or 0) > FEEDING.bounds[1]
         return self._gathered and gone and not eating and interval.given_g >= LEAST_SHARE * self.plan.ration_g

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Protocol, cast
 
 from feedctl.control.meal_plan import CAP_OVER_RATION
-from feedctl.control.models.gate import Mode, Trust, TrustRule
+from feedctl.control.models.gate import GateRule, Mode, PromotionGate
 from feedctl.control.quantities import Quantity
 from feedctl.control.records import BY_APPETITE, Kind, MealRecord, Reason
 
@@ -42,7 +42,7 @@ class Served:
         )
 
     @property
-    def teaches(self) -> bool:
+    def is_valid_intake(self) -> bool:
         """Whether the grams are the fish's choice, or at least what they would have chosen."""
         return self.ordinary and self.grams > 0 and self.reason in BY_APPETITE + _ENDED_BY_CAP
 
@@ -64,7 +64,7 @@ class Day:
             return None
         if not self.meals:
             return self.logged_g or None  # a logged 0 is a day without feed, not one without appetite
-        taught = [meal for meal in self.meals if meal.teaches]
+        taught = [meal for meal in self.meals if meal.is_valid_intake]
         share = min(1.0, sum(meal.share for meal in taught))
         taught_g = sum(meal.grams for meal in taught)
         if not (unwatched_g := sum(meal.grams for meal in self.meals if meal.unwatched)):
@@ -78,7 +78,7 @@ class Day:
     @property
     def keen_at_cap(self) -> bool:
         """Whether a cap left the fish wanting more."""
-        return any(meal.keen_at_cap and meal.teaches for meal in self.meals)
+        return any(meal.keen_at_cap and meal.is_valid_intake for meal in self.meals)
 
 
 def recent(history: Sequence[Day], today: Day) -> list[Day]:
@@ -111,7 +111,7 @@ def average_g(days: Sequence[Day], today: Day, newest_weight: float = NEWEST_WEI
     return each_g * today.fish_count
 
 
-RATION_TRUST = TrustRule(window=42, least=21)  # in days
+RATION_GATE = GateRule(window=42, least=21)  # in days
 MODEL_RANGE = (0.25, 2.5)  # of the average; a forecast outside it is held at the edge
 
 
@@ -162,11 +162,11 @@ def expect(
     usual_g = average_g(days, today)
     if model is None:
         return Expectation(usual_g)
-    trust = Trust(RATION_TRUST, mode)
+    gate = PromotionGate(RATION_GATE, mode)
     if last.model == model.identity:
-        trust.restore({"earned": last.earned, "scores": list(last.scores)})
+        gate.restore({"earned": last.earned, "scores": list(last.scores)})
         if last_intake_g is not None and last.model_g is not None and last.average_g is not None:
-            trust.score(last.model_g - last_intake_g, last.average_g - last_intake_g)
+            gate.score(last.model_g - last_intake_g, last.average_g - last_intake_g)
     model_g, fault = None, None
     if usual_g is not None:
         try:
@@ -177,5 +177,5 @@ def expect(
             model_g, fault = None, "the forecast was not a number"
         if model_g is not None:
             model_g = min(max(model_g, MODEL_RANGE[0] * usual_g), MODEL_RANGE[1] * usual_g)
-    scores = tuple((own, average) for own, average in cast("list[list[float]]", trust.state()["scores"]))
-    return Expectation(usual_g, model_g, model.identity, trust.earned, trust.active, scores, fault)
+    scores = tuple((own, average) for own, average in cast("list[list[float]]", gate.state()["scores"]))
+    return Expectation(usual_g, model_g, model.identity, gate.earned, gate.active, scores, fault)

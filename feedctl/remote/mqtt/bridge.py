@@ -21,7 +21,7 @@ from feedctl.service.events import Event, Topic
 from feedctl.service.farm import Farm
 from feedctl.service.status import state_of
 from feedctl.service.tasks import Tasks, wait_for
-from feedctl.store.ledger import Memo
+from feedctl.store.ledger import StateRow
 from feedctl.store.views import stamp
 
 log = structlog.get_logger()
@@ -38,7 +38,7 @@ RETAINED_MEMO = "_mqtt"
 async def bridge(farm: Farm) -> AsyncIterator[None]:
     tasks = Tasks()
     broker = Bridge(farm, tasks)
-    with farm.station.events.listen(broker.on_event):
+    with farm.context.events.listen(broker.on_event):
         tasks.start(broker.outbox.load())
         tasks.keep(broker.stay_connected)
         try:
@@ -51,8 +51,8 @@ async def bridge(farm: Farm) -> AsyncIterator[None]:
 class Bridge:
     def __init__(self, farm: Farm, tasks: Tasks) -> None:
         assert farm.config.mqtt
-        self.outbox = Outbox(farm.station.journal, "mqtt")
-        self._farm, self._station, self._config = farm, farm.station, farm.config.mqtt
+        self.outbox = Outbox(farm.context.writer, "mqtt")
+        self._farm, self._context, self._config = farm, farm.context, farm.config.mqtt
         self._topic = partial(topic_of, self._config.unit)
         self._requests, self._sensors = Requests(farm, tasks), Sensors(farm)
         self._link: Link | None = None
@@ -66,7 +66,7 @@ class Bridge:
             if event.tank == BOARD:
                 self._board_changed.set()
         elif self._link:
-            self._link.tell(
+            self._link.publish(
                 self._topic(event.tank, event.topic), json.dumps(event.data), event.topic is Topic.STATE
             )
 
@@ -122,7 +122,7 @@ class Bridge:
         await self._farm.ready.wait()
         steps = [partial(link.subscribe, self._requests.filter, only_live=True)]
         steps += [partial(link.subscribe, topic) for topic in self._sensors.topics]
-        steps.append(partial(link.deliver, self._topic(AVAILABILITY), ONLINE, retain=True))
+        steps.append(partial(link.publish_acknowledged, self._topic(AVAILABILITY), ONLINE, retain=True))
         opening = [work.start(self._until_lost(self._insist(step))) for step in steps]
         work.start(self._keep_telling_state(link))
         work.start(self._until_lost(self._deliver_letters(link)))
@@ -153,7 +153,7 @@ class Bridge:
 
     def _report(self, error: BrokerError | None) -> None:
         """One alarm at a time. It is replaced only when the cause is of another kind."""
-        alarms = self._station.alarms
+        alarms = self._context.alarms
         if error is None and self._refusals:
             return
         for cause in Cause:
@@ -164,22 +164,24 @@ class Bridge:
 
     async def _deliver_letters(self, link: Link) -> None:
         while True:
-            letter = await self.outbox.oldest()
-            await self._insist(partial(link.deliver, self._topic(letter.topic), letter.payload))
-            self.outbox.delivered(letter)
+            message = await self.outbox.oldest()
+            await self._insist(
+                partial(link.publish_acknowledged, self._topic(message.topic), message.payload)
+            )
+            self.outbox.delivered(message)
 
     async def _keep_telling_state(self, link: Link) -> None:
         for tank in self._farm.tanks.values():
-            self.on_event(Event(Topic.STATE, tank.name, state_of(tank, self._station.now())))
+            self.on_event(Event(Topic.STATE, tank.name, state_of(tank, self._context.now())))
         while True:
             self._board_changed.clear()
-            link.tell(self._topic(BOARD_STATE), json.dumps(self._board_state()), retain=True)
+            link.publish(self._topic(BOARD_STATE), json.dumps(self._board_state()), retain=True)
             await wait_for(self._board_changed, BOARD_STATE_S)
 
     def _board_state(self) -> Json:
-        alarms = self._station.alarms.active(BOARD)
+        alarms = self._context.alarms.active(BOARD)
         return {
-            "time": stamp(self._station.now().wall_s, self._farm.config.timezone),
+            "time": stamp(self._context.now().wall_s, self._farm.config.timezone),
             "tank_count": len(self._farm.config.tanks),
             "alarm_count": len(alarms),
             "alarm_kinds": " ".join(sorted({alarm.kind for alarm in alarms})),
@@ -197,7 +199,7 @@ class Bridge:
             while devices:
                 self._announce_again.clear()
                 for topic, payload in devices.items():
-                    await link.deliver(topic, payload, retain=True)
+                    await link.publish_acknowledged(topic, payload, retain=True)
                 await asyncio.sleep(1)
                 await self._announce_again.wait()
         except BrokerError as error:
@@ -205,15 +207,15 @@ class Bridge:
 
     async def _clear_what_is_gone(self, link: Link, retained: list[str]) -> None:
         """Or the broker would show a tank for ever after it has left the config."""
-        journal = self._station.journal
-        memos = await read_when_able(journal, lambda db: db.select(Memo, "id = ?", RETAINED_MEMO))
+        writer = self._context.writer
+        rows = await read_when_able(writer, lambda db: db.select(StateRow, "id = ?", RETAINED_MEMO))
         retained = sorted([*retained, self._topic(AVAILABILITY), self._topic(BOARD_STATE)])
-        before = json.loads(memos[0].text) if memos else []
+        before = json.loads(rows[0].text) if rows else []
         for topic in set(before) - set(retained):
             with suppress(BrokerError):
-                await link.deliver(topic, "", retain=True)
+                await link.publish_acknowledged(topic, "", retain=True)
         if before != retained:
-            journal.put(Memo(RETAINED_MEMO, json.dumps(retained)))
+            writer.put(StateRow(RETAINED_MEMO, json.dumps(retained)))
 
     async def say_farewell(self) -> None:
         """What does not get out in a moment is sent after the next start."""
@@ -221,4 +223,4 @@ class Bridge:
             await wait_for(self.outbox.empty, FAREWELL_S)
             with suppress(LinkLostError, BrokerError, TimeoutError):
                 async with asyncio.timeout(FAREWELL_S):
-                    await link.deliver(self._topic(AVAILABILITY), OFFLINE, retain=True)
+                    await link.publish_acknowledged(self._topic(AVAILABILITY), OFFLINE, retain=True)

@@ -37,7 +37,7 @@ class BrokerError(FeedctlError):
         self.cause = cause
 
 
-def dial(config: MqttConfig, client_id: str, will_topic: str | None = None) -> Client:
+def connect(config: MqttConfig, client_id: str, will_topic: str | None = None) -> Client:
     """A client that the broker has accepted, with a clean start. MQTT 5 where the broker has it."""
     try:
         for protocol in MQTTv5, MQTTv311:

@@ -12,7 +12,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from feedctl.config.remote import MqttConfig
 from feedctl.control.alarms import AlarmKind
-from feedctl.remote.mqtt.link import Message, visit
+from feedctl.remote.mqtt.link import Message, short_connection
 from feedctl.remote.mqtt.topics import AVAILABILITY, BOARD_STATE, BOARD_STATE_S, OFFLINE, ONLINE, topic_of
 
 SILENT_AFTER_S = 5 * BOARD_STATE_S
@@ -104,7 +104,7 @@ async def survey(config: MqttConfig) -> list[Summary]:
         while (wait_s := heard_s + QUIET_S - time.monotonic()) > 0:
             await asyncio.sleep(wait_s)
 
-    async with visit(config, take) as link:
+    async with short_connection(config, take) as link:
         await link.subscribe(topic_of("+", AVAILABILITY))
         await link.subscribe(topic_of("+", BOARD_STATE))
         await until_quiet()

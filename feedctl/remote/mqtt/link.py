@@ -12,7 +12,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from feedctl.config.remote import MqttConfig
-from feedctl.remote.mqtt.connect import KEEPALIVE_S, BrokerError, Cause, dial
+from feedctl.remote.mqtt.connect import KEEPALIVE_S, BrokerError, Cause, connect
 from feedctl.remote.threads import on_own_thread
 
 ANSWER_S = 3.0 * KEEPALIVE_S  # a dead link is given up sooner, so this is a live broker that ignores us
@@ -51,7 +51,7 @@ class Link:
         will_topic: str | None = None,
     ) -> Self:
         """Raises BrokerError."""
-        dialled = on_own_thread(dial, config, client_id, will_topic)
+        dialled = on_own_thread(connect, config, client_id, will_topic)
         try:
             return cls(config, await asyncio.wrap_future(dialled), on_message)
         except asyncio.CancelledError:
@@ -60,11 +60,11 @@ class Link:
             )
             raise
 
-    def tell(self, topic: str, payload: str, retain: bool = False, qos: int = 0) -> None:
+    def publish(self, topic: str, payload: str, retain: bool = False, qos: int = 0) -> None:
         """Without waiting. It is lost with the link."""
         self._client.publish(topic, payload, qos, retain)
 
-    async def deliver(self, topic: str, payload: str, retain: bool = False) -> None:
+    async def publish_acknowledged(self, topic: str, payload: str, retain: bool = False) -> None:
         """QoS 1. Raises BrokerError if the broker ignores it, or refuses it, which only MQTT 5 can tell us."""
         await self._answer(self._client.publish(topic, payload, 1, retain).mid, f"publish to {topic}")
 
@@ -119,7 +119,7 @@ class Link:
 
 
 @asynccontextmanager
-async def visit(
+async def short_connection(
     config: MqttConfig, on_message: Callable[[Message], None] = lambda _: None
 ) -> AsyncIterator[Link]:
     """For a command. It has a client id of its own and no will, so a running daemon is not disturbed."""

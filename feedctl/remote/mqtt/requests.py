@@ -17,7 +17,7 @@ from feedctl.remote.api import MAX_AGE_S, URGENT
 from feedctl.remote.mqtt.link import Link, LinkLostError, Message
 from feedctl.remote.mqtt.topics import topic_of
 from feedctl.remote.mqtt.transactions import Transactions
-from feedctl.service.commands import COMMANDS, Reach, run_command
+from feedctl.service.commands import COMMANDS, Origin, run_command
 from feedctl.service.farm import Farm
 from feedctl.service.tasks import Tasks, wait_for
 from feedctl.store.views import stamp
@@ -64,8 +64,8 @@ class Requests:
     def __init__(self, farm: Farm, tasks: Tasks) -> None:
         assert farm.config.mqtt
         self._farm, self._config, self._tasks = farm, farm.config.mqtt, tasks
-        self._now_s = farm.station.steady_s
-        self._transactions = Transactions(farm.station.journal)
+        self._now_s = farm.context.steady_s
+        self._transactions = Transactions(farm.context.writer)
         self._lanes: dict[tuple[str, str] | None, Lane] = defaultdict(Lane)
         self._stored: set[Message] = set()  # what an MQTT 3.1.1 broker has retained
         self._awake_s, self._thawed_s, self._flooded_s = self._now_s(), -THAW_S, -60.0
@@ -138,7 +138,7 @@ class Requests:
             response = self._response(transaction, str(error))
         finally:
             lane.waiting -= 1
-        link.tell(topic_of(self._config.unit, tank, "response", verb), json.dumps(response), qos=1)
+        link.publish(topic_of(self._config.unit, tank, "response", verb), json.dumps(response), qos=1)
 
     async def _hides_retention(self, link: Link, message: Message) -> bool:
         """MQTT 3.1.1 passes a retained message on unflagged. Subscribing again shows whether it was kept."""
@@ -166,7 +166,7 @@ class Requests:
                 self._check_age(sent_s, arguments.pop("time", None))
             if arguments.setdefault("tank", tank) != tank:
                 raise BadValueError("the topic names the tank; leave `tank` out of the payload")
-            result = await run_command(self._farm, verb, arguments, Reach.BROKER)
+            result = await run_command(self._farm, verb, arguments, Origin.BROKER)
             flat = {name: value for name, value in result.items() if not isinstance(value, list | dict)}
             response = self._response(transaction) | flat
         except FeedctlError as error:
@@ -187,13 +187,13 @@ class Requests:
             ).timestamp()
         except (ValidationError, OverflowError):
             raise BadValueError("give `time` as ISO 8601, or as Unix seconds") from None
-        if abs(age_s := self._farm.station.now().wall_s - sent_wall_s) > MAX_AGE_S:
+        if abs(age_s := self._farm.context.now().wall_s - sent_wall_s) > MAX_AGE_S:
             side = "behind" if age_s > 0 else "ahead of"
             raise FeedctlError(f"the request is stale: its time is {abs(age_s):.0f} s {side} the board's")
 
     def _response(self, transaction: object, error: str | None = None) -> Json:
         return {
-            "time": stamp(self._farm.station.now().wall_s, self._farm.config.timezone),
+            "time": stamp(self._farm.context.now().wall_s, self._farm.config.timezone),
             "status": "error" if error else "ok",
             "error": error,
             "transaction": transaction,

@@ -5,21 +5,21 @@ import json
 
 from feedctl.config.fields import Json
 from feedctl.remote.outbox import read_when_able
-from feedctl.service.ledger_writer import Journal
+from feedctl.service.ledger_writer import LedgerWriter
 from feedctl.store.ledger import Transaction
 
 MAX_KEPT = 2000  # of those that fed, and as many of the rest: a flood of refusals cannot push a meal out
 
 
 class Transactions:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, writer: LedgerWriter) -> None:
         self.loaded = asyncio.Event()
-        self._journal = journal
+        self._writer = writer
         self._fed: dict[str, Transaction] = {}
         self._others: dict[str, Transaction] = {}
 
     async def load(self) -> None:
-        for stored in await read_when_able(self._journal, lambda db: db.select(Transaction)):
+        for stored in await read_when_able(self._writer, lambda db: db.select(Transaction)):
             if self.answer_to(stored.id) is None:
                 self._keep(stored, json.loads(stored.response))
         self.loaded.set()
@@ -31,7 +31,7 @@ class Transactions:
     def record(self, key: str, response: Json) -> None:
         """It is committed with, or before, whatever is put in the journal after it."""
         transaction = Transaction(key, json.dumps(response))
-        self._journal.put(transaction)
+        self._writer.put(transaction)
         self._keep(transaction, response)
 
     def _keep(self, transaction: Transaction, response: Json) -> None:
@@ -39,4 +39,4 @@ class Transactions:
         kept = self._fed if "id" in response else self._others  # only a meal has an id
         kept[transaction.id] = transaction
         if len(kept) > MAX_KEPT:
-            self._journal.remove(kept.pop(next(iter(kept))))
+            self._writer.remove(kept.pop(next(iter(kept))))

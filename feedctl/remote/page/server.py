@@ -16,7 +16,7 @@ from feedctl.remote.page import traces
 from feedctl.remote.page.document import document
 from feedctl.remote.page.gate import POLICY, gate, refusal
 from feedctl.remote.secret_files import page_token
-from feedctl.service.commands import Reach, run_command
+from feedctl.service.commands import Origin, run_command
 from feedctl.service.farm import Farm
 from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import Tasks
@@ -78,7 +78,7 @@ async def _listen(app: web.Application, config: PageConfig) -> None:
 class Page:
     def __init__(self, farm: Farm) -> None:
         self._farm = farm
-        self._run = command_handler(farm, Reach.PAGE)
+        self._run = command_handler(farm, Origin.PAGE)
         self._answers: dict[tuple[str, str, bytes], asyncio.Future[web.Response]] = {}
 
     def app(self, token: str | None) -> web.Application:
@@ -104,7 +104,7 @@ class Page:
         )
 
     async def _overview(self, _: web.Request) -> web.Response:
-        status = await run_command(self._farm, "status", {}, Reach.PAGE)
+        status = await run_command(self._farm, "status", {}, Origin.PAGE)
         tanks = [
             status["tanks"][name]
             | {"name": name, "has_camera": bool(tank.config.camera), "frame_age_s": _frame_age_s(tank)}
@@ -116,9 +116,9 @@ class Page:
     async def _trace(self, request: web.Request) -> web.Response:
         tank, key = self._farm.tanks.get(request.query.get("tank", "")), request.query.get("meal")
         trace = None
-        if tank and tank.serving and tank.serving.record.id == key:
-            trace = await asyncio.to_thread(traces.of_running_meal, list(tank.serving.trace))
-        elif meal := next((one for one in (tank.book.meals if tank else ()) if one.id == key), None):
+        if tank and tank.meal_run and tank.meal_run.record.id == key:
+            trace = await asyncio.to_thread(traces.of_running_meal, list(tank.meal_run.trace))
+        elif meal := next((one for one in (tank.state.meals if tank else ()) if one.id == key), None):
             path = folder_of(self._farm.config.state_dir, meal) / TRACE_FILE
             trace = await asyncio.to_thread(traces.of_recording, path)
         return _packed(web.json_response({"trace": trace}))
@@ -153,14 +153,14 @@ def _is_recent(seen: str) -> bool:
 
 
 def _frame_of(tank: Tank) -> bytes | None:
-    lookout = tank.advisers.lookout
-    return lookout.senses.latest.jpeg if lookout else None
+    capture = tank.models.capture
+    return capture.supervisor.latest.jpeg if capture else None
 
 
 def _frame_age_s(tank: Tank) -> float | None:
     """Between meals the camera is looked at only now and then."""
-    lookout = tank.advisers.lookout
-    return round(lookout.senses.age_s) if lookout and _frame_of(tank) else None
+    capture = tank.models.capture
+    return round(capture.supervisor.age_s) if capture and _frame_of(tank) else None
 
 
 def _packed(response: web.Response) -> web.Response:

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from dataclasses import replace
 
-from feedctl.store.recordings import Glimpse
+from feedctl.store.recordings import Clip
 
 EVERY_S = 1.8  # just under the length of a clip, so that a reading which comes a little early is taken
 AROUND_S = 60.0  # kept before a meal and after it: the hungriest and the fullest that the fish will be
@@ -12,10 +12,10 @@ BETWEEN_EVERY_S, BETWEEN_KEPT = 1800.0, 24
 MOST_KEPT = 450  # in memory, which is a quarter of an hour; a longer meal is thinned out
 
 
-class Glimpses:
+class ClipBuffer:
     def __init__(self) -> None:
-        self._recent: deque[Glimpse] = deque()
-        self._between: deque[Glimpse] = deque(maxlen=BETWEEN_KEPT)
+        self._recent: deque[Clip] = deque()
+        self._between: deque[Clip] = deque(maxlen=BETWEEN_KEPT)
         self._every_s = EVERY_S
         self._added_s = self._spared_s = -math.inf
         self._in_meal = False
@@ -23,9 +23,9 @@ class Glimpses:
     def wanted(self, now_s: float) -> bool:
         return now_s - self._added_s >= self._every_s
 
-    def add(self, glimpse: Glimpse, now_s: float) -> None:
+    def add(self, clip: Clip, now_s: float) -> None:
         self._added_s = now_s
-        self._recent.append(glimpse)
+        self._recent.append(clip)
         while not self._in_meal and self._recent and self._recent[0].time_s < now_s - AROUND_S:
             old = self._recent.popleft()
             if old.time_s - self._spared_s >= BETWEEN_EVERY_S:
@@ -38,7 +38,7 @@ class Glimpses:
         """A meal begins, and nothing more is let go until `take`."""
         self._in_meal = True
 
-    def take(self, trace_began_s: float) -> list[Glimpse]:
+    def take(self, trace_began_s: float) -> list[Clip]:
         """All since the last meal, in the time of this one's trace."""
         taken = [
             replace(each, time_s=each.time_s - trace_began_s) for each in (*self._between, *self._recent)

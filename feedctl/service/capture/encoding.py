@@ -12,7 +12,7 @@ THUMBNAIL_PX = 320
 LEVEL_STEPS = 64  # a spectrogram is rounded to a third of a decibel, which halves it in a zip
 
 
-def glimpse_files(frame: Pixels | None, sound: Sound | None, side_px: int, audio: bool) -> dict[str, bytes]:
+def clip_files(frame: Pixels | None, sound: Sound | None, side_px: int, audio: bool) -> dict[str, bytes]:
     """By suffix. The frame is squeezed to a square in the way that the models' own inputs are."""
     files = {}
     if frame is not None:

@@ -21,13 +21,13 @@ class Setup(Message):
     hunger_model: Path | None = None  # None is the shipped one
     audiovisual_model: Path | None = None
     budget_ms: float = BUDGET_MS
-    glimpse_px: int = 128
-    glimpse_audio: bool = False  # the sound itself, in place of its spectrogram
+    clip_px: int = 128
+    clip_audio: bool = False  # the sound itself, in place of its spectrogram
 
 
 class Question(Message):
     then_rest: bool  # the next question is a long way off
-    glimpse: bool  # send the frame and the sound too, to be recorded
+    clip: bool  # send the frame and the sound too, to be recorded
 
 
 class Reading(Message):
@@ -38,5 +38,5 @@ class Reading(Message):
     model_ms: dict[str, float] = {}  # with preprocessing
     late: int = 0
     jpeg: bytes | None = Field(default=None, repr=False)
-    glimpse: dict[str, bytes] = Field(default={}, repr=False)  # files, by suffix
+    clip: dict[str, bytes] = Field(default={}, repr=False)  # files, by suffix
     age_s: float = 0.0  # of the frame, and so of the end of the sound

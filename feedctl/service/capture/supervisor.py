@@ -9,7 +9,7 @@ from enum import Enum
 
 import structlog
 
-from feedctl.control.models.labels import SCALES, Glance, Sightings
+from feedctl.control.models.labels import SCALES, Detections, MediaEstimate
 from feedctl.devices.stream import InputState
 from feedctl.errors import FeedctlError
 from feedctl.service.capture.process import CaptureProcess
@@ -33,21 +33,21 @@ class Pace(Enum):
     FEEDING = 0.5
 
 
-class Senses:
+class CaptureSupervisor:
     def __init__(
         self,
         tank: str,
         setup: Setup,
         on_reading: Callable[[Reading], None] = lambda _: None,
-        wants_glimpse: Callable[[], bool] = lambda: False,
+        wants_clip: Callable[[], bool] = lambda: False,
     ) -> None:
         self.latest = self._blank(setup, InputState.STARTING)
         self.late = self.restarts = 0
-        self.on_watch: set[str] = set()  # the models that have other labels
-        self.sightings = {name: Sightings() for name in SCALES}
+        self.custom_labels: set[str] = set()  # the models that have other labels
+        self.detections = {name: Detections() for name in SCALES}
         self.pid: int | None = None
         self._setup, self._on_reading, self._log = setup, on_reading, log.bind(tank=tank)
-        self._wants_glimpse = wants_glimpse
+        self._wants_clip = wants_clip
         self._pace = Pace.RESTING
         self._changed = asyncio.Event()
         self._read_s = -math.inf
@@ -63,14 +63,14 @@ class Senses:
         """What is wrong with each input or model, in words. It outlasts restarts that do not mend it."""
         return dict(self._troubles)
 
-    def glance(self) -> Glance:
+    def estimate(self) -> MediaEstimate:
         """What the models say now, whether or not they are trusted. An old reading says nothing."""
         if self.age_s > self._pace.value + STALE_AFTER_S:
-            return Glance()
+            return MediaEstimate()
         hunger, feeding = (scale.level(self.latest.probabilities.get(name)) for name, scale in SCALES.items())
         # A picture shows feeding far less surely than sound, and trust earned with both does not cover it.
         deaf = self.latest.microphone not in (InputState.OK, InputState.ABSENT)
-        return Glance(hunger, None if deaf else feeding)
+        return MediaEstimate(hunger, None if deaf else feeding)
 
     def set_pace(self, pace: Pace) -> None:
         if pace.value < self._pace.value:
@@ -80,7 +80,7 @@ class Senses:
 
     def change(self, setup: Setup) -> None:
         """Starts a new process with other devices or models, or with model files that have been replaced."""
-        self._setup, self.on_watch = setup.model_copy(), set()
+        self._setup, self.custom_labels = setup.model_copy(), set()
         self.latest = self._blank(setup, InputState.STARTING)
         self._changed.set()
 
@@ -115,8 +115,8 @@ class Senses:
         while setup is self._setup:
             self._changed.clear()
             asked_s = loop.time()
-            wait_s = min(self._pace.value, Pace.WATCHING.value if self.on_watch else math.inf)
-            question = Question(then_rest=wait_s == Pace.RESTING.value, glimpse=self._wants_glimpse())
+            wait_s = min(self._pace.value, Pace.WATCHING.value if self.custom_labels else math.inf)
+            question = Question(then_rest=wait_s == Pace.RESTING.value, clip=self._wants_clip())
             reading = await loop.run_in_executor(thread, process.ask, question)
             if setup is not self._setup:  # the old model must not speak with the new one's trust
                 return
@@ -140,8 +140,8 @@ class Senses:
         self.late += reading.late
         for name, probabilities in reading.probabilities.items():
             if SCALES[name].level(probabilities) is None:
-                self.on_watch.add(name)
-                self.sightings[name].add(probabilities)
+                self.custom_labels.add(name)
+                self.detections[name].add(probabilities)
         self._note_troubles(reading)
         self._on_reading(reading)
 

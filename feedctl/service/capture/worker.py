@@ -14,7 +14,7 @@ from feedctl.devices.stream import InputState
 from feedctl.errors import FeedctlError
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Hearing
-from feedctl.service.capture.encoding import glimpse_files, thumbnail
+from feedctl.service.capture.encoding import clip_files, thumbnail
 from feedctl.service.capture.protocol import Question, Reading, Setup
 
 NICENESS = 5  # control comes first
@@ -67,7 +67,7 @@ class Capture:
                 probabilities[name] = answer
         if self._camera and question.then_rest and frame and microphone is not InputState.STARTING:
             self._camera.rest()
-        side_px, audio = self._setup.glimpse_px, self._setup.glimpse_audio
+        side_px, audio = self._setup.clip_px, self._setup.clip_audio
         recorded = pixels if self._setup.region else None  # the whole picture may have people in it
         return Reading(
             camera=camera,
@@ -77,7 +77,7 @@ class Capture:
             model_ms=model_ms,
             late=late,
             jpeg=thumbnail(frame.pixels) if frame else None,
-            glimpse=glimpse_files(recorded, sound, side_px, audio) if question.glimpse else {},
+            clip=clip_files(recorded, sound, side_px, audio) if question.clip else {},
             age_s=max(0.0, time.monotonic() - until_s),
         )
 

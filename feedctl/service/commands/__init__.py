@@ -7,10 +7,10 @@ from pydantic import ValidationError
 from feedctl.config.fields import Json, first_problem, suggestion
 from feedctl.errors import BadValueError
 from feedctl.service.commands import checks, commission, models, operate, records, stock, undo
-from feedctl.service.commands.base import Command, Reach
+from feedctl.service.commands.base import Command, Origin
 from feedctl.service.farm import Farm
 
-__all__ = ["Reach", "run_command"]
+__all__ = ["Origin", "run_command"]
 
 COMMANDS: dict[str, type[Command]] = {
     **operate.COMMANDS,
@@ -23,13 +23,13 @@ COMMANDS: dict[str, type[Command]] = {
 }
 
 
-async def run_command(farm: Farm, verb: str, arguments: Mapping[str, object], reach: Reach) -> Json:
+async def run_command(farm: Farm, verb: str, arguments: Mapping[str, object], origin: Origin) -> Json:
     """Raises FeedctlError, in words for whoever asked."""
-    offered = {name: command for name, command in COMMANDS.items() if command.reach >= reach}
+    offered = {name: command for name, command in COMMANDS.items() if command.origin >= origin}
     if verb not in offered:
         raise BadValueError(f"there is no command {verb[:40]!r} here; {suggestion(verb[:40], offered)}")
     try:
-        command = offered[verb].model_validate(arguments, context={"reach": reach})
+        command = offered[verb].model_validate(arguments, context={"origin": origin})
     except ValidationError as error:
         raise BadValueError(first_problem(error)) from None
     await farm.ready.wait()

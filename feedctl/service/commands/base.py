@@ -8,7 +8,7 @@ from pydantic import Field
 from feedctl.config.fields import Json, Section
 from feedctl.errors import DoubtError, FeedctlError
 from feedctl.service.farm import Farm
-from feedctl.service.tank.feeder import FeederWatch
+from feedctl.service.tank.feeder import FeederSupervisor
 from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import wait_for
 
@@ -17,7 +17,7 @@ FIRST_ANSWER_S = 5.0
 Note = Annotated[str, Field(max_length=500)]
 
 
-class Reach(IntEnum):
+class Origin(IntEnum):
     """How far from the board a command may come from."""
 
     BOARD = 0
@@ -30,7 +30,7 @@ class RefusedError(FeedctlError):
 
 
 class Command(Section):
-    reach: ClassVar[Reach] = Reach.PAGE
+    origin: ClassVar[Origin] = Origin.PAGE
     changes: ClassVar[bool] = True
 
     async def run(self, farm: Farm) -> Json:
@@ -38,7 +38,7 @@ class Command(Section):
 
 
 class OnTheBoard(Command):
-    reach: ClassVar[Reach] = Reach.BOARD
+    origin: ClassVar[Origin] = Origin.BOARD
 
 
 class Record(Command):
@@ -49,7 +49,7 @@ class Record(Command):
     _origin: str = "board"
 
     def model_post_init(self, context: Any, /) -> None:
-        self._origin = (context or {}).get("reach", Reach.BOARD).name.lower()
+        self._origin = (context or {}).get("origin", Origin.BOARD).name.lower()
 
     def stop_unless_sure(self, question: str | None) -> None:
         if question and not self.sure:
@@ -63,9 +63,9 @@ class ForAnyTanks(Command):
         return list(farm.tanks.values()) if self.tank is None else [farm.tank(self.tank)]
 
 
-async def feeder_of(tank: Tank) -> FeederWatch:
+async def feeder_of(tank: Tank) -> FeederSupervisor:
     """Waits for a feeder that is still starting up."""
-    if tank.watch is None:
+    if tank.feeder is None:
         raise RefusedError(f"{tank.name} is watch_only, so feedctl moves no feed there")
-    await wait_for(tank.watch.known, FIRST_ANSWER_S)
-    return tank.watch
+    await wait_for(tank.feeder.known, FIRST_ANSWER_S)
+    return tank.feeder

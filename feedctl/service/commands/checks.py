@@ -10,10 +10,10 @@ from feedctl.control.findings import Finding, Result
 from feedctl.devices.bus import DeviceError
 from feedctl.devices.stream import InputState
 from feedctl.service.commands.base import Command, OnTheBoard, feeder_of
-from feedctl.service.context import Station
+from feedctl.service.context import Context
 from feedctl.service.farm import Farm
 from feedctl.service.tank.loop import Tank
-from feedctl.service.tank.sensors import Float
+from feedctl.service.tank.sensors import SensorPoller
 
 SETTLE_S = 1.0  # long enough to see whether each sensor's clock moves
 CAPTURE_START_S = 20.0
@@ -24,26 +24,30 @@ class TryDevices(OnTheBoard):
     changes: ClassVar[bool] = False
 
     async def run(self, farm: Farm) -> Json:
-        tanks, day = farm.tanks.values(), farm.station.now().day
-        await asyncio.gather(asyncio.sleep(SETTLE_S), *(feeder_of(tank) for tank in tanks if tank.watch))
-        await farm.shelf.hand_out()
+        tanks, day = farm.tanks.values(), farm.context.now().day
+        await asyncio.gather(asyncio.sleep(SETTLE_S), *(feeder_of(tank) for tank in tanks if tank.feeder))
+        await farm.registry.refresh()
         findings = []
         for tank in tanks:
-            findings += [await _float(tank, one) for one in tank.floats.each] + _feeder(tank)
+            findings += [await _sensor(tank, one) for one in tank.sensors.each] + _feeder(tank)
             findings += await _senses(tank) + _models(tank) + _timed_meals(tank) + _capacity(tank)
-        findings += [await _probe(farm, name) for name in farm.config.probes] + _board(farm.station)
-        stocks = {tank.name: (tank.book.stock.fish_count, tank.book.fish_weight_g(day)) for tank in tanks}
+        findings += [await _probe(farm, name) for name in farm.config.probes] + _board(farm.context)
+        stocks = {tank.name: (tank.state.stock.fish_count, tank.state.fish_weight_g(day)) for tank in tanks}
         return {
             "findings": [asdict(finding) for finding in findings],
             "stocks": stocks,
             "model_files": [
-                {name: str(seat.file.path) for name, seat in tank.advisers.seats.items() if seat.file}
+                {
+                    name: str(deployment.file.path)
+                    for name, deployment in tank.models.deployments.items()
+                    if deployment.file
+                }
                 for tank in tanks
             ],
         }
 
 
-async def _float(tank: Tank, one: Float) -> Finding:
+async def _sensor(tank: Tank, one: SensorPoller) -> Finding:
     problem = one.problem if one.misses > 1 else None
     try:
         reading = await one.sensor.describe()
@@ -56,24 +60,24 @@ async def _float(tank: Tank, one: Float) -> Finding:
 
 
 def _feeder(tank: Tank) -> list[Finding]:
-    if not (watch := tank.watch):
+    if not (feeder := tank.feeder):
         return []
     kind = next(
-        (kind for kind in FEEDER_ALARMS if tank.station.alarms.is_raised(tank.name, kind)), AlarmKind.FEEDER
+        (kind for kind in FEEDER_ALARMS if tank.context.alarms.is_raised(tank.name, kind)), AlarmKind.FEEDER
     )
-    serial = f", serial {watch.status.serial}" if watch.status and watch.status.serial else ""
-    measured = tank.station.config.feed_of(tank.name)[0] in tank.book.memory.curves
-    curve = watch.curve_problem or ("Measured." if measured else "By full_speed_g_s, and not measured.")
+    serial = f", serial {feeder.status.serial}" if feeder.status and feeder.status.serial else ""
+    measured = tank.context.config.feed_of(tank.name)[0] in tank.state.saved.curves
+    curve = feeder.curve_problem or ("Measured." if measured else "By full_speed_g_s, and not measured.")
     return [
         Finding.of(
             f"{tank.name} feeder",
-            not watch.fault,
-            watch.fault or f"{watch.where}{serial}.",
+            not feeder.fault,
+            feeder.fault or f"{feeder.where}{serial}.",
             kind.advice_for(tank.name),
         ),
         Finding.of(
             f"{tank.name} calibration",
-            not watch.curve_problem,
+            not feeder.curve_problem,
             curve,
             AlarmKind.CALIBRATION.advice_for(tank.name),
         ),
@@ -81,26 +85,26 @@ def _feeder(tank: Tank) -> list[Finding]:
 
 
 async def _senses(tank: Tank) -> list[Finding]:
-    if not tank.advisers.lookout:
+    if not tank.models.capture:
         return []
-    senses, deadline_s = tank.advisers.lookout.senses, tank.station.steady_s() + CAPTURE_START_S
+    supervisor, deadline_s = tank.models.capture.supervisor, tank.context.steady_s() + CAPTURE_START_S
     while (
-        InputState.STARTING in (senses.latest.camera, senses.latest.microphone)
-        and tank.station.steady_s() < deadline_s
+        InputState.STARTING in (supervisor.latest.camera, supervisor.latest.microphone)
+        and tank.context.steady_s() < deadline_s
     ):
         await asyncio.sleep(0.2)
-    states = {AlarmKind.CAMERA: senses.latest.camera, AlarmKind.MICROPHONE: senses.latest.microphone}
+    states = {AlarmKind.CAMERA: supervisor.latest.camera, AlarmKind.MICROPHONE: supervisor.latest.microphone}
     findings = [
         Finding.of(
             f"{tank.name} {kind}",
             state is InputState.OK,
-            f"{senses.troubles.get(kind, state).rstrip('.')}.",
+            f"{supervisor.troubles.get(kind, state).rstrip('.')}.",
             kind.advice,
         )
         for kind, state in states.items()
         if state is not InputState.ABSENT
     ]
-    if tank.config.camera and not tank.config.camera.region and tank.station.config.recording.enabled:
+    if tank.config.camera and not tank.config.camera.region and tank.context.config.recording.enabled:
         words = "It has no region, so none of its pictures are recorded."
         advice = "Set region to the part of the picture that shows only the tank."
         findings.append(Finding(f"{tank.name} camera region", Result.WARN, words, advice))
@@ -110,19 +114,21 @@ async def _senses(tank: Tank) -> list[Finding]:
 def _models(tank: Tank) -> list[Finding]:
     """The shipped ones are named only where something is wrong."""
     findings = []
-    for name, seat in (tank.advisers.seats | tank.advisers.next_seats()).items():
+    for name, deployment in (tank.models.deployments | tank.models.next_deployments()).items():
         what = f"{tank.name} {name} model"
-        if problem := seat.choice.problem:
+        if problem := deployment.loaded.problem:
             findings.append(Finding(what, Result.FAIL, problem))
-        elif seat.demotion:
-            findings.append(Finding(what, Result.WARN, seat.demotion))
-        elif seat.file and seat.file.entry:
-            findings.append(Finding(what, Result.PASS, f"{seat.file.source}. {seat.standing.words}"))
+        elif deployment.demotion:
+            findings.append(Finding(what, Result.WARN, deployment.demotion))
+        elif deployment.file and deployment.file.entry:
+            findings.append(
+                Finding(what, Result.PASS, f"{deployment.file.source}. {deployment.status.words}")
+            )
     return findings
 
 
 def _timed_meals(tank: Tank) -> list[Finding]:
-    if tank.advisers.can_sense:
+    if tank.models.can_sense:
         return []
     why = "Its feed sinks" if tank.config.vibration else "It has no vibration sensor"
     return [
@@ -133,7 +139,7 @@ def _timed_meals(tank: Tank) -> list[Finding]:
 
 
 def _capacity(tank: Tank) -> list[Finding]:
-    short = tank.planner and tank.planner.shortfall(tank.station.now(), tank.advisers.can_sense)
+    short = tank.admission and tank.admission.shortfall(tank.context.now(), tank.models.can_sense)
     if not short:
         return []
     return [
@@ -148,12 +154,12 @@ async def _probe(farm: Farm, name: str) -> Finding:
     return Finding.of(f"probe {name}", not problem, f"{words}.", AlarmKind.PROBE.advice)
 
 
-def _board(station: Station) -> list[Finding]:
+def _board(context: Context) -> list[Finding]:
     clock = Finding("clock", Result.PASS, "It can be trusted.")
-    if problem := station.clock_problem:
-        result = Result.FAIL if station.clock_surely_wrong else Result.WARN
+    if problem := context.clock_problem:
+        result = Result.FAIL if context.clock_surely_wrong else Result.WARN
         clock = Finding("clock", result, problem, AlarmKind.CLOCK.advice)
-    ledger = [alarm for alarm in station.alarms.active(BOARD) if alarm.kind is AlarmKind.LEDGER]
+    ledger = [alarm for alarm in context.alarms.active(BOARD) if alarm.kind is AlarmKind.LEDGER]
     return [clock, *(Finding("ledger", Result.FAIL, alarm.detail, alarm.kind.advice) for alarm in ledger)]
 
 

@@ -16,7 +16,7 @@ from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, OnTheBoard, RefusedError, feeder_of
 from feedctl.service.commands.operate import feeder_to_run, start
 from feedctl.service.farm import Farm
-from feedctl.service.tank.sensors import Float
+from feedctl.service.tank.sensors import SensorPoller
 
 MAX_RUN_S = 120
 
@@ -36,29 +36,29 @@ class Dispense(OnTheBoard):
 
     async def run(self, farm: Farm) -> Json:
         tank = farm.tank(self.tank)
-        watch = await feeder_to_run(tank)
-        curve = FeederCurve(((self.speed, self.rate_g_s),)) if self.speed and self.rate_g_s else watch.curve
+        feeder = await feeder_to_run(tank)
+        curve = FeederCurve(((self.speed, self.rate_g_s),)) if self.speed and self.rate_g_s else feeder.curve
         if curve is None:
-            raise RefusedError(f"{tank.name}: {watch.curve_problem}")
-        if tank.serving:
+            raise RefusedError(f"{tank.name}: {feeder.curve_problem}")
+        if tank.meal_run:
             raise RefusedError(f"{tank.name} is feeding; wait for the meal to end")
-        assert tank.planner
-        speed = curve.speed_for(min(self.rate_g_s or watch.config.max_rate_g_s, watch.config.max_rate_g_s))
+        assert tank.admission
+        speed = curve.speed_for(min(self.rate_g_s or feeder.config.max_rate_g_s, feeder.config.max_rate_g_s))
         if not self.speed:
             curve = FeederCurve(((speed, curve.rate_g_s(speed)),))
         rate_g_s = curve.slowest_g_s
         grams = rate_g_s * TICK_S * round(self.seconds / TICK_S)
-        serving = await start(tank, tank.planner.admit_calibration(curve, grams, farm.station.now()))
-        assert tank.seeing_out
+        meal_run = await start(tank, tank.admission.admit_calibration(curve, grams, farm.context.now()))
+        assert tank.finish_task
         try:
-            record = await asyncio.shield(tank.seeing_out)
+            record = await asyncio.shield(tank.finish_task)
         finally:
-            serving.end(Reason.STOPPED)  # whoever was holding the cup has gone
+            meal_run.end(Reason.STOPPED)  # whoever was holding the cup has gone
         if record.reason is not Reason.RATION:
             raise RefusedError(
                 f"the run was cut short. {record.reason and record.reason.words} {record.note}"
             )
-        given_g = serving.grams
+        given_g = meal_run.grams
         return {"speed": speed, "ran_s": given_g / rate_g_s, "expected_g": given_g}
 
 
@@ -76,29 +76,29 @@ class SetCurve(OnTheBoard):
 
     async def run(self, farm: Farm) -> Json:
         tank = farm.tank(self.tank)
-        if tank.watch is None or tank.serving:
+        if tank.feeder is None or tank.meal_run:
             raise RefusedError(f"{tank.name} has no feeder at rest; try again between meals")
-        feed, curves = farm.config.feed_of(tank.name)[0], tank.book.memory.curves
+        feed, curves = farm.config.feed_of(tank.name)[0], tank.state.saved.curves
         curves.pop(feed, None)
         if self.points:
             curves[feed] = FeederCurve(tuple(self.points))
-        tank.book.save()
-        tank.watch.choose_curve()
-        await farm.station.journal.commit()
-        return {"feed": feed, "problem": tank.watch.curve_problem}
+        tank.state.save()
+        tank.feeder.choose_curve()
+        await farm.context.writer.commit()
+        return {"feed": feed, "problem": tank.feeder.curve_problem}
 
 
 class ForOneSensor(OnTheBoard):
     tank: str
     sensor: Annotated[int, Field(ge=1)] = 1
 
-    def float_of(self, farm: Farm) -> Float:
-        floats = farm.tank(self.tank).floats.each
-        if self.sensor > len(floats):
+    def poller_of(self, farm: Farm) -> SensorPoller:
+        sensors = farm.tank(self.tank).sensors.each
+        if self.sensor > len(sensors):
             raise BadValueError(
-                f"{self.tank} has {len(floats)} vibration sensors, so no number {self.sensor}"
+                f"{self.tank} has {len(sensors)} vibration sensors, so no number {self.sensor}"
             )
-        return floats[self.sensor - 1]
+        return sensors[self.sensor - 1]
 
 
 class Listen(ForOneSensor):
@@ -108,9 +108,9 @@ class Listen(ForOneSensor):
     seconds: Annotated[float, Field(ge=1, le=25)]
 
     async def run(self, farm: Farm) -> Json:
-        one = self.float_of(farm)
+        one = self.poller_of(farm)
         await asyncio.sleep(self.seconds)
-        ticks = list(farm.tank(self.tank).floats.recent)[-round(self.seconds / TICK_S) :]
+        ticks = list(farm.tank(self.tank).sensors.recent)[-round(self.seconds / TICK_S) :]
         heard = sum(tick[self.sensor - 1] is not None for tick in ticks)
         if heard <= len(ticks) / 2:
             raise RefusedError(f"the sensor at {one.where} is lost: {one.problem}; check its cable and power")
@@ -125,7 +125,7 @@ class SetSensor(ForOneSensor):
     from_baud: int = 9600
 
     async def run(self, farm: Farm) -> Json:
-        sensor = self.float_of(farm).sensor
+        sensor = self.poller_of(farm).sensor
         if sensor.bauds and not {self.from_baud, sensor.bus.baud} <= set(sensor.bauds):
             raise BadValueError(f"the sensor's bauds are {', '.join(map(str, sensor.bauds))}")
         _check_readdressing(farm, sensor.bus, self.from_address, sensor.address, self.from_baud)
@@ -145,16 +145,16 @@ class SetFeeder(OnTheBoard):
     from_address: Address = 1
 
     async def run(self, farm: Farm) -> Json:
-        watch = farm.tank(self.tank).watch
-        if watch is None or not watch.config.spec.has_identity:
+        feeder = farm.tank(self.tank).feeder
+        if feeder is None or not feeder.config.spec.has_identity:
             raise RefusedError(f"{self.tank} has no screw feeder")
-        bus, address = watch.feeder.bus, watch.feeder.address
+        bus, address = feeder.driver.bus, feeder.driver.address
         _check_readdressing(farm, bus, self.from_address, address, bus.baud)
         await feeder_of(farm.tank(self.tank))  # by then an Arduino on USB has booted
         try:
-            await (found := watch.config.feeder(bus, self.from_address)).stop()
+            await (found := feeder.config.feeder(bus, self.from_address)).stop()
             await found.set_address(address)
-            await watch.config.feeder(bus).status()
+            await feeder.config.feeder(bus).status()
         except DeviceError as error:
             raise RefusedError(
                 f"the feeder at address {self.from_address} was not changed: {error}"

@@ -9,14 +9,14 @@ from feedctl.config.fields import Json, Positive
 from feedctl.control.alarms import BOARD
 from feedctl.control.guard import Refusal
 from feedctl.control.records import Kind, Reason
-from feedctl.service.commands.base import Command, ForAnyTanks, Reach, RefusedError, feeder_of
+from feedctl.service.commands.base import Command, ForAnyTanks, Origin, RefusedError, feeder_of
 from feedctl.service.farm import Farm
 from feedctl.service.ledger_writer import LedgerError
 from feedctl.service.status import status_of
 from feedctl.service.tank.admission import Admitted, Order
-from feedctl.service.tank.feeder import FeederWatch
+from feedctl.service.tank.feeder import FeederSupervisor
 from feedctl.service.tank.loop import Tank
-from feedctl.service.tank.meal_run import Serving
+from feedctl.service.tank.meal_run import MealRun
 from feedctl.store.views import alarm_view, rounded, stamp
 
 
@@ -26,39 +26,39 @@ class Status(ForAnyTanks):
     async def run(self, farm: Farm) -> Json:
         zone, tanks = farm.config.timezone, {}
         for tank in self.tanks(farm):
-            tanks[tank.name] = status_of(tank, farm.station.now())
+            tanks[tank.name] = status_of(tank, farm.context.now())
             await asyncio.sleep(0)  # a poll that is due does not wait for the whole farm
         return {
-            "time": stamp(farm.station.now().wall_s, zone),
+            "time": stamp(farm.context.now().wall_s, zone),
             "tanks": tanks,
-            "alarms": [alarm_view(alarm, zone) for alarm in farm.station.alarms.active(BOARD)],
+            "alarms": [alarm_view(alarm, zone) for alarm in farm.context.alarms.active(BOARD)],
         }
 
 
-async def feeder_to_run(tank: Tank) -> FeederWatch:
+async def feeder_to_run(tank: Tank) -> FeederSupervisor:
     """Waits for a feeder that is starting up. Whoever sends a stop meanwhile has the last word."""
     stops = tank.farm.stops[tank.name]
-    watch = await feeder_of(tank)
+    feeder = await feeder_of(tank)
     if tank.farm.stops[tank.name] != stops:
         raise RefusedError(f"{tank.name} was not fed. A stop or a pause came while its feeder was starting.")
-    return watch
+    return feeder
 
 
-async def start(tank: Tank, admitted: Admitted | Refusal) -> Serving:
+async def start(tank: Tank, admitted: Admitted | Refusal) -> MealRun:
     """Returns once the first feed has been written down."""
     if isinstance(admitted, Refusal):
         raise RefusedError(f"{tank.name} was not fed. {admitted.words}")
     if not tank.farm.may_start_a_meal(tank):
         raise RefusedError("feedctl is stopping or taking a new config; try again in a moment")
-    serving = tank.start(admitted)
-    await asyncio.shield(serving.first_reservation)
-    if serving.meal.reason is Reason.LEDGER_FAULT:
+    meal_run = tank.start(admitted)
+    await asyncio.shield(meal_run.first_reservation)
+    if meal_run.meal.reason is Reason.LEDGER_FAULT:
         raise LedgerError(f"{tank.name} was not fed. {Reason.LEDGER_FAULT.words}")
-    return serving
+    return meal_run
 
 
 class Feed(Command):
-    reach: ClassVar[Reach] = Reach.BROKER
+    origin: ClassVar[Origin] = Origin.BROKER
     tank: str
     grams: Positive | None = None
     fixed: bool = False  # give exactly `grams`, whatever the appetite
@@ -67,7 +67,7 @@ class Feed(Command):
     @field_validator("again")
     @classmethod
     def _only_on_the_board(cls, again: bool, info: ValidationInfo) -> bool:
-        if again and (info.context or {}).get("reach") is not Reach.BOARD:
+        if again and (info.context or {}).get("origin") is not Origin.BOARD:
             raise ValueError("only a person on the board may waive the gap, with `feedctl feed --again`")
         return again
 
@@ -80,10 +80,10 @@ class Feed(Command):
     async def run(self, farm: Farm) -> Json:
         tank = farm.tank(self.tank)
         await feeder_to_run(tank)
-        if not tank.book.stock.fish_count:
+        if not tank.state.stock.fish_count:
             raise RefusedError(f"{tank.name} is empty; record its fish with `feedctl stock restock`")
         order = Order(Kind.DOSE if self.fixed else Kind.COMMAND, grams=self.grams, waive_gap=self.again)
-        admitted = tank.admit(order, now := farm.station.now())
+        admitted = tank.admit(order, now := farm.context.now())
         if isinstance(admitted, Refusal):
             tank.refuse(order, now, admitted)
         record = (await start(tank, admitted)).record
@@ -91,18 +91,18 @@ class Feed(Command):
 
 
 class Stop(ForAnyTanks):
-    reach: ClassVar[Reach] = Reach.BROKER
+    origin: ClassVar[Origin] = Origin.BROKER
 
     async def run(self, farm: Farm) -> Json:
         return await _stop(self.tanks(farm), Reason.STOPPED)
 
 
 async def _stop(tanks: list[Tank], reason: Reason) -> Json:
-    feeding = [tank for tank in tanks if tank.serving]
+    feeding = [tank for tank in tanks if tank.meal_run]
     for tank in tanks:
         tank.farm.stops[tank.name] += 1
-        if tank.watch and tank not in feeding:
-            tank.tasks.start_if_idle(tank.watch.stop_if_there)
+        if tank.feeder and tank not in feeding:
+            tank.tasks.start_if_idle(tank.feeder.stop_if_there)
     confirmed = await asyncio.gather(*(tank.stop(reason) for tank in feeding))
     if silent := [tank.name for tank, sure in zip(feeding, confirmed, strict=True) if not sure]:
         raise RefusedError(
@@ -113,18 +113,18 @@ async def _stop(tanks: list[Tank], reason: Reason) -> Json:
 
 
 class Pause(ForAnyTanks):
-    reach: ClassVar[Reach] = Reach.BROKER
+    origin: ClassVar[Origin] = Origin.BROKER
 
     async def run(self, farm: Farm) -> Json:
         tanks = self.tanks(farm)
         for tank in tanks:
             farm.roster.keep_paused(tank.name)
-            if not tank.book.memory.paused:
-                tank.book.memory.paused = True
-                tank.book.save()
+            if not tank.state.saved.paused:
+                tank.state.saved.paused = True
+                tank.state.save()
         stopped = await _stop(tanks, Reason.PAUSED)
         try:
-            await farm.station.journal.commit()
+            await farm.context.writer.commit()
         except LedgerError as error:
             raise LedgerError(f"paused, but a restart would forget it: {error}") from None
         return stopped | {"paused": [tank.name for tank in tanks]}
@@ -133,39 +133,39 @@ class Pause(ForAnyTanks):
 class Resume(ForAnyTanks):
     """Ends a pause, and clears a jam."""
 
-    reach: ClassVar[Reach] = Reach.BROKER
+    origin: ClassVar[Origin] = Origin.BROKER
     new_feeder: bool = False
 
     @field_validator("new_feeder")
     @classmethod
     def _by_name_on_the_board(cls, new_feeder: bool, info: ValidationInfo) -> bool:
-        if new_feeder and not (info.data.get("tank") and (info.context or {}).get("reach") is Reach.BOARD):
+        if new_feeder and not (info.data.get("tank") and (info.context or {}).get("origin") is Origin.BOARD):
             raise ValueError("name the tank, on the board: `feedctl resume TANK --new-feeder`")
         return new_feeder
 
     async def run(self, farm: Farm) -> Json:
         tanks = self.tanks(farm)
         for tank in tanks:
-            if tank.book.memory.paused:
-                tank.book.memory.paused = False
-                tank.book.save()
-            if tank.watch and not tank.serving and (tank.book.memory.jammed or self.new_feeder):
+            if tank.state.saved.paused:
+                tank.state.saved.paused = False
+                tank.state.save()
+            if tank.feeder and not tank.meal_run and (tank.state.saved.jammed or self.new_feeder):
                 await (await feeder_of(tank)).clear(self.new_feeder)
-        await farm.station.journal.commit()
-        watched = [(tank.name, tank.watch) for tank in tanks if tank.watch and tank.watch.known.is_set()]
-        faults = {name: watch.fault for name, watch in watched if watch.fault}
+        await farm.context.writer.commit()
+        watched = [(tank.name, tank.feeder) for tank in tanks if tank.feeder and tank.feeder.known.is_set()]
+        faults = {name: feeder.fault for name, feeder in watched if feeder.fault}
         return {"resumed": [tank.name for tank in tanks], "faults": faults}
 
 
 class Acknowledge(Command):
     """Marks alarms as seen. Each still clears only when its cause has gone."""
 
-    reach: ClassVar[Reach] = Reach.BROKER
+    origin: ClassVar[Origin] = Origin.BROKER
     tank: str | None = None
     alarm: str | None = None
 
     async def run(self, farm: Farm) -> Json:
-        alarms = farm.station.alarms
+        alarms = farm.context.alarms
         name = self.tank if self.tank in (None, BOARD) else farm.tank(str(self.tank)).name
         seen = [one for one in alarms.active(name) if self.alarm in (None, one.id) and not one.acknowledged]
         for alarm in seen:

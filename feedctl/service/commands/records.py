@@ -28,19 +28,19 @@ class Refill(Record):
 
     async def run(self, farm: Farm) -> Json:
         tank = farm.tank(self.tank)
-        book = tank.book
-        if not (grams := self.grams or book.config.hopper_g):
+        state = tank.state
+        if not (grams := self.grams or state.config.hopper_g):
             raise BadValueError("say how many grams the hopper holds now, or set hopper_g for the tank")
         earlier = (
-            [] if book.config.hopper_g else await standing_entries(book, EntryKind.REFILL, COMPARED_REFILLS)
+            [] if state.config.hopper_g else await standing_entries(state, EntryKind.REFILL, COMPARED_REFILLS)
         )
         most_g = max((entry.figures["grams"] for entry in earlier), default=0)
-        ration_g = tank.ration.today(farm.station.now()).ration_g
-        self.stop_unless_sure(plausibility.refill_question(grams, book.config.hopper_g, most_g, ration_g))
-        entry = enter(book, EntryKind.REFILL, self._origin, {"grams": grams})
-        book.memory.hopper_left_g = grams
-        book.save()
-        await farm.station.journal.commit()
+        ration_g = tank.ration.today(farm.context.now()).ration_g
+        self.stop_unless_sure(plausibility.refill_question(grams, state.config.hopper_g, most_g, ration_g))
+        entry = enter(state, EntryKind.REFILL, self._origin, {"grams": grams})
+        state.saved.hopper_left_g = grams
+        state.save()
+        await farm.context.writer.commit()
         return {"id": entry.id, "hopper_left_g": grams}
 
 
@@ -49,18 +49,18 @@ class HandFeed(Record):
     note: Note = ""
 
     async def run(self, farm: Farm) -> Json:
-        tank, now = farm.tank(self.tank), farm.station.now()
-        fed_g, plan = tank.book.fed_today_g(now), tank.ration.today(now)
+        tank, now = farm.tank(self.tank), farm.context.now()
+        fed_g, plan = tank.state.fed_today_g(now), tank.ration.today(now)
         self.stop_unless_sure(plausibility.hand_feed_question(self.grams, fed_g, plan))
-        given = tank.book.new_meal(Kind.HAND, now, grams=self.grams, note=self.note)
-        enter(tank.book, EntryKind.HAND_FEED, self._origin, {"grams": self.grams}, self.note, id=given.id)
-        outcomes.conclude(tank.book, replace(given, ended_s=now.wall_s, reason=Reason.RATION))
+        given = tank.state.new_meal(Kind.HAND, now, grams=self.grams, note=self.note)
+        enter(tank.state, EntryKind.HAND_FEED, self._origin, {"grams": self.grams}, self.note, id=given.id)
+        outcomes.conclude(tank.state, replace(given, ended_s=now.wall_s, reason=Reason.RATION))
         for other in farm.tanks.values():
-            if other.serving and other.planner:
-                over_g = -min(cap.left_g(now) for cap in other.planner.day_caps(now))
-                other.serving.cap_g = min(other.serving.cap_g, other.serving.record.cap_g - over_g)
-        await farm.station.journal.commit()
-        return {"id": given.id, "fed_today_g": rounded(tank.book.fed_today_g(now))}
+            if other.meal_run and other.admission:
+                over_g = -min(cap.left_g(now) for cap in other.admission.day_caps(now))
+                other.meal_run.cap_g = min(other.meal_run.cap_g, other.meal_run.record.cap_g - over_g)
+        await farm.context.writer.commit()
+        return {"id": given.id, "fed_today_g": rounded(tank.state.fed_today_g(now))}
 
 
 class Treat(Record):
@@ -71,7 +71,7 @@ class Treat(Record):
     note: Note = ""
 
     async def run(self, farm: Farm) -> Json:
-        tank, now = farm.tank(self.tank), farm.station.now()
+        tank, now = farm.tank(self.tank), farm.context.now()
         until = None
         if self.percent < 100:
             latest = now.day + timedelta(MAX_TREATMENT_DAYS)
@@ -80,9 +80,9 @@ class Treat(Record):
             until = self.until.isoformat()
         self.stop_unless_sure(plausibility.treatment_question(self.percent, tank.ration.today(now).ration_g))
         figures = {"percent": self.percent, "until": until}
-        entry = enter(tank.book, EntryKind.TREATMENT, self._origin, figures, self.note)
+        entry = enter(tank.state, EntryKind.TREATMENT, self._origin, figures, self.note)
         await follow_treatment(tank, entry)
-        await farm.station.journal.commit()
+        await farm.context.writer.commit()
         return {"id": entry.id} | figures
 
 
@@ -90,9 +90,9 @@ async def follow_treatment(tank: Tank, entry: Entry | None) -> None:
     treatment = None
     if entry and (until := entry.figures["until"]):
         treatment = Treatment(entry.figures["percent"], entry.day, date.fromisoformat(until), entry.note)
-    tank.book.memory.treatment = treatment
-    tank.book.save()
-    if tank.serving and (treatment := tank.book.treatment_on(tank.station.now().day)):
+    tank.state.saved.treatment = treatment
+    tank.state.save()
+    if tank.meal_run and (treatment := tank.state.treatment_on(tank.context.now().day)):
         await tank.stop(Reason.STOPPED if treatment.percent else Reason.FASTING)
 
 
@@ -103,7 +103,7 @@ class ListMeals(Command):
 
     async def run(self, farm: Farm) -> Json:
         meals: list[MealRecord] = [
-            m for m in farm.tank(self.tank).book.meals if m.kind is not Kind.CALIBRATION
+            m for m in farm.tank(self.tank).state.meals if m.kind is not Kind.CALIBRATION
         ]
         return {"meals": [meal_view(meal, farm.config.timezone) for meal in meals[-self.last :]]}
 

@@ -13,11 +13,11 @@ from feedctl.control.ration.plausibility import ConfigFigures
 from feedctl.control.ration.stock import DEPARTURES, Change, StockRecord
 from feedctl.control.records import Reason
 from feedctl.errors import BadValueError
-from feedctl.service.commands.base import Command, ForAnyTanks, Note, OnTheBoard, Reach, Record
+from feedctl.service.commands.base import Command, ForAnyTanks, Note, OnTheBoard, Origin, Record
 from feedctl.service.farm import Farm
 from feedctl.service.state.config_figures import basis_of, config_question, follow_config
 from feedctl.service.state.entries import enter, enter_stock, read_entries
-from feedctl.service.state.tank_state import Book
+from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.loop import Tank
 from feedctl.store.entries import ARRIVAL, EntryKind
 from feedctl.store.ledger import new_id
@@ -30,25 +30,25 @@ FishWeight = Annotated[float, Field(gt=0, le=Quantity.WEIGHT.high), NotBool]
 
 async def restocked(tanks: list[Tank]) -> Json:
     for tank in tanks:
-        if tank.serving and not tank.book.stock.fish_count:
+        if tank.meal_run and not tank.state.stock.fish_count:
             await tank.stop(Reason.STOPPED, "The tank is empty.")
-        tank.station.alarms.mute(tank.name, not tank.book.stock.fish_count)
-        if tank.watch and not tank.serving:
-            tank.watch.choose_curve()
+        tank.context.alarms.mute(tank.name, not tank.state.stock.fish_count)
+        if tank.feeder and not tank.meal_run:
+            tank.feeder.choose_curve()
         if tank.farm.on_duty:
             tank.tasks.start_if_idle(tank.ration.fit_growth)
-    await tanks[0].station.journal.commit()
-    stock = tanks[0].book.stock
+    await tanks[0].context.writer.commit()
+    stock = tanks[0].state.stock
     return {"tank": tanks[0].name, "fish_count": stock.fish_count, "fish_weight_g": rounded(stock.weighed_g)}
 
 
-async def write_in_parts(book: Book, records: list[StockRecord]) -> None:
+async def write_in_parts(state: TankState, records: list[StockRecord]) -> None:
     """The ration sees them all at once, and the disk a few at a time."""
-    book.hold_stock(records)
+    state.hold_stock(records)
     for index, record in enumerate(records, 1):
-        book.station.journal.put(record)
+        state.context.writer.put(record)
         if index % ROWS_A_COMMIT == 0:
-            await book.station.journal.commit()
+            await state.context.writer.commit()
 
 
 class RecordStock(Record):
@@ -72,14 +72,14 @@ class RecordStock(Record):
         return self
 
     async def run(self, farm: Farm) -> Json:
-        tank, now = farm.tank(self.tank), farm.station.now()
+        tank, now = farm.tank(self.tank), farm.context.now()
         change = Change.MOVED_OUT if self.change == "move" else Change(self.change)
         day = self.day or now.day
         record = StockRecord(
             new_id(), tank.name, day, change, now.wall_s, self.count, self.weight_g, self.note
         )
-        stock = tank.book.stock_history.on(day)
-        weight_g = stock.weight_g(day, tank.book.growth_curve)
+        stock = tank.state.stock_history.on(day)
+        weight_g = stock.weight_g(day, tank.state.growth_curve)
         if day > now.day:
             raise BadValueError(f"{day} is in the future; today is {now.day}")
         if change in DEPARTURES and (self.count or 0) > stock.fish_count:
@@ -88,11 +88,11 @@ class RecordStock(Record):
             )
         if (other := farm.tank(self.to or "") if change is Change.MOVED_OUT else None) is tank:
             raise BadValueError("fish cannot move to the tank that they are in")
-        self.stop_unless_sure(plausibility.stock_question(basis_of(tank.book), [record]))
-        enter_stock(tank.book, record, self._origin)
+        self.stop_unless_sure(plausibility.stock_question(basis_of(tank.state), [record]))
+        enter_stock(tank.state, record, self._origin)
         if other:
             arrival = replace(record, id=record.id + ARRIVAL, tank=other.name, change=Change.MOVED_IN)
-            enter_stock(other.book, replace(arrival, weight_g=self.weight_g or weight_g), self._origin)
+            enter_stock(other.state, replace(arrival, weight_g=self.weight_g or weight_g), self._origin)
         return {"id": record.id} | await restocked([tank, other] if other else [tank])
 
 
@@ -105,32 +105,34 @@ class LoggedStock(Section):
 class CheckImport(Record):
     """Before `feedctl import` stores anything: raises the doubts about a log's stock, one of each kind a day."""
 
-    reach: ClassVar[Reach] = Reach.BOARD
+    origin: ClassVar[Origin] = Origin.BOARD
     stock: list[LoggedStock]
 
     async def run(self, farm: Farm) -> Json:
-        await self.checked(farm.tank(self.tank).book, new_id())
+        await self.checked(farm.tank(self.tank).state, new_id())
         return {}
 
-    async def checked(self, book: Book, import_id: str) -> list[StockRecord]:
+    async def checked(self, state: TankState, import_id: str) -> list[StockRecord]:
         """The records that are news. One that a person has undone by itself is not."""
-        undone = await read_entries(book.station, "tank = ? AND kind = 'import' AND undone", book.tank)
+        undone = await read_entries(state.context, "tank = ? AND kind = 'import' AND undone", state.tank)
         withdrawn = {entry.id for entry in undone}
-        struck = [one for one in book.stock_records.values() if one.undone and one.import_id not in withdrawn]
+        struck = [
+            one for one in state.stock_records.values() if one.undone and one.import_id not in withdrawn
+        ]
         known = {
             (one.day, one.change, one.count, one.weight_g)
-            for one in [*struck, *book.stock_history.records]
+            for one in [*struck, *state.stock_history.records]
             if one.imported
         }
-        records, now_s = [], book.station.now().wall_s
+        records, now_s = [], state.context.now().wall_s
         for logged in self.stock:
             change = Change(logged.change)
             figures = (None, logged.value) if change is Change.WEIGHING else (round(logged.value), None)
             if (logged.day, change, *figures) not in known:
                 entered_s = now_s + (change is Change.COUNT)  # a day's count already allows for its deaths
-                record = StockRecord(new_id(), book.tank, logged.day, change, entered_s, *figures)
+                record = StockRecord(new_id(), state.tank, logged.day, change, entered_s, *figures)
                 records.append(replace(record, imported=True, import_id=import_id))
-        self.stop_unless_sure(plausibility.stock_question(basis_of(book), records))
+        self.stop_unless_sure(plausibility.stock_question(basis_of(state), records))
         return records
 
 
@@ -143,11 +145,11 @@ class TakeImport(CheckImport):
 
     async def run(self, farm: Farm) -> Json:
         tank = farm.tank(self.tank)
-        records = await self.checked(tank.book, self.id)
+        records = await self.checked(tank.state, self.id)
         if news := bool(records or self.readings):
             figures = {"file": self.file, "readings": self.readings, "stock_records": len(records)}
-            enter(tank.book, EntryKind.IMPORT, self._origin, figures, id=self.id)
-        await write_in_parts(tank.book, records)
+            enter(tank.state, EntryKind.IMPORT, self._origin, figures, id=self.id)
+        await write_in_parts(tank.state, records)
         await tank.ration.read_logs()
         tank.ration.reconsider()
         return {"id": self.id if news else None} | await restocked([tank])
@@ -163,14 +165,14 @@ class CheckFigures(OnTheBoard):
         doubts = {}
         for name in self.tanks.keys() & farm.tanks.keys():
             tank, figures = farm.tanks[name], self.tanks[name]
-            if not (question := config_question(tank.book, figures)):
+            if not (question := config_question(tank.state, figures)):
                 continue
             if not self.sure:
                 doubts[name] = question
                 continue
-            tank.book.memory.confirmed = figures
-            tank.book.save()
-            follow_config(tank.book)
+            tank.state.saved.confirmed = figures
+            tank.state.save()
+            follow_config(tank.state)
             tank.ration.reconsider()
             await restocked([tank])
         return {"doubts": doubts}
@@ -182,8 +184,8 @@ class ListStock(ForAnyTanks):
     async def run(self, farm: Farm) -> Json:
         records = []
         for tank in self.tanks(farm):
-            standing = {record.id for record in tank.book.stock_history.records}
-            records += [one for one in tank.book.stock_records.values() if one.undone or one.id in standing]
+            standing = {record.id for record in tank.state.stock_history.records}
+            records += [one for one in tank.state.stock_records.values() if one.undone or one.id in standing]
         return {
             "records": [stock_view(one) for one in sorted(records, key=lambda one: (one.day, one.entered_s))]
         }

@@ -25,34 +25,34 @@ from feedctl.store.views import rounded
 
 
 async def _stock(tank: Tank, entry: Entry) -> None:
-    tank.book.write_stock(replace(tank.book.stock_records[entry.id], undone=True))
+    tank.state.write_stock(replace(tank.state.stock_records[entry.id], undone=True))
 
 
 async def _import(tank: Tank, entry: Entry) -> None:
-    await asyncio.to_thread(undo_readings, tank.station.config.state_dir, entry.id)
-    made = [record for record in tank.book.stock_records.values() if record.import_id == entry.id]
-    await write_in_parts(tank.book, [replace(record, undone=True) for record in made])
+    await asyncio.to_thread(undo_readings, tank.context.config.state_dir, entry.id)
+    made = [record for record in tank.state.stock_records.values() if record.import_id == entry.id]
+    await write_in_parts(tank.state, [replace(record, undone=True) for record in made])
     await tank.ration.read_logs()
 
 
 async def _hand_feed(tank: Tank, entry: Entry) -> None:
     """The meal stays, with no feed in it, so that a program which was told of it is told again."""
-    book = tank.book
-    (meal,) = await tank.station.journal.read(lambda ledger: ledger.select(MealRecord, "id = ?", entry.id))
+    state = tank.state
+    (meal,) = await tank.context.writer.read(lambda ledger: ledger.select(MealRecord, "id = ?", entry.id))
     undone = replace(meal, grams=0.0, note=f"Undone: {entry.summary}. {entry.note}".strip())
-    if not any(one.id == meal.id for one in book.meals):
-        tank.station.journal.put(undone)
+    if not any(one.id == meal.id for one in state.meals):
+        tank.context.writer.put(undone)
         return
-    book.write(undone)
-    if book.memory.fed_run_s == meal.run_s:
-        fed = (one.run_s for one in book.meals if one.was_feeding)
-        book.memory.fed_run_s = max(fed, default=meal.run_s)
-        book.save()
+    state.write(undone)
+    if state.saved.fed_run_s == meal.run_s:
+        fed = (one.run_s for one in state.meals if one.was_feeding)
+        state.saved.fed_run_s = max(fed, default=meal.run_s)
+        state.save()
 
 
 async def _last_but(tank: Tank, entry: Entry) -> Entry | None:
     """The newest entry of this one's kind that would still stand."""
-    newest = await standing_entries(tank.book, entry.kind, last=2)
+    newest = await standing_entries(tank.state, entry.kind, last=2)
     return next((other for other in reversed(newest) if other.id != entry.id), None)
 
 
@@ -60,16 +60,16 @@ async def _refill(tank: Tank, entry: Entry) -> None:
     left_g = None
     if last := await _last_but(tank, entry):
         since = "tank = ? AND run_s > ? AND ended_s IS NOT NULL AND kind NOT IN (?, ?)"
-        meals = await tank.station.journal.read(
+        meals = await tank.context.writer.read(
             lambda ledger: ledger.select(MealRecord, since, tank.name, last.run_s, Kind.HAND, Kind.WATCHED)
         )
         left_g = max(0.0, last.figures["grams"] - sum(meal.grams for meal in meals))
-    tank.book.memory.hopper_left_g = left_g
-    tank.book.save()
+    tank.state.saved.hopper_left_g = left_g
+    tank.state.save()
 
 
 async def _treatment(tank: Tank, entry: Entry) -> None:
-    newest = await standing_entries(tank.book, entry.kind, last=1)
+    newest = await standing_entries(tank.state, entry.kind, last=1)
     if newest and newest[0].id == entry.id:
         await follow_treatment(tank, await _last_but(tank, entry))
 
@@ -90,22 +90,22 @@ class Undo(Command):
 
     async def run(self, farm: Farm) -> Json:
         key = self.id.removesuffix(ARRIVAL)
-        entries = await read_entries(farm.station, "id IN (?, ?)", key, key + ARRIVAL)
+        entries = await read_entries(farm.context, "id IN (?, ?)", key, key + ARRIVAL)
         tanks = [farm.tanks[entry.tank] for entry in entries if entry.tank in farm.tanks]
         for entry in entries:
             if entry.tank in farm.tanks and not entry.undone:
                 await RETRACT[entry.kind](farm.tanks[entry.tank], entry)
-                farm.station.journal.put(replace(entry, undone=True))  # last, so a failure can be tried again
+                farm.context.writer.put(replace(entry, undone=True))  # last, so a failure can be tried again
         for tank in () if entries else farm.tanks.values():
-            if record := tank.book.stock_records.get(key):
-                tank.book.write_stock(replace(record, undone=True))
+            if record := tank.state.stock_records.get(key):
+                tank.state.write_stock(replace(record, undone=True))
                 tanks.append(tank)
         if not tanks:
             raise RefusedError(f"there is no record {self.id[:60]!r}; see `feedctl records`")
         tanks[0].ration.reconsider()
         return await restocked(tanks) | {
             "undone": entries[0].summary if entries else "a stock record of an import",
-            "ration_today_g": rounded(tanks[0].ration.today(farm.station.now()).ration_g),
+            "ration_today_g": rounded(tanks[0].ration.today(farm.context.now()).ration_g),
         }
 
 
@@ -116,7 +116,7 @@ class ListRecords(ForAnyTanks):
     async def run(self, farm: Farm) -> Json:
         names = [tank.name for tank in self.tanks(farm)]
         where = f"tank IN ({', '.join('?' * len(names))})"
-        entries = await read_entries(farm.station, where, *names, last=self.last)
+        entries = await read_entries(farm.context, where, *names, last=self.last)
         return {"records": [entry_view(entry, farm.config.timezone) for entry in entries]}
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import structlog
 
 from feedctl.control.alarms import AlarmKind
-from feedctl.control.models.forecast import FORECAST_TRUST
-from feedctl.control.models.gate import Mode, Standing, Trust, TrustRule, Why
+from feedctl.control.models.forecast import FORECAST_GATE
+from feedctl.control.models.gate import GateRule, Mode, ModelStatus, PromotionGate, Why
 from feedctl.control.models.labels import FEEDING, HUNGER
-from feedctl.control.models.scoring import SIGHT_TRUST
-from feedctl.control.ration.intake import RATION_TRUST
+from feedctl.control.models.scoring import MEDIA_GATE
+from feedctl.control.ration.intake import RATION_GATE
 from feedctl.errors import FeedctlError
 from feedctl.inference.session import Model
-from feedctl.service.state.tank_state import Book
+from feedctl.service.state.tank_state import TankState
 from feedctl.store.models import KEPT, ModelFile
 from feedctl.store.saved_state import FileRecord
 
@@ -22,23 +22,23 @@ KEPT_RECORDS = 2 * KEPT + 1  # as many as a rollback can reach
 
 
 @dataclass(frozen=True)
-class Job:
-    rule: TrustRule
+class ModelSpec:
+    rule: GateRule
     cases: str
     error_unit: str = ""
     labels: tuple[str, ...] = ()  # of a camera or sound model
 
 
-JOBS = {
-    "vibration": Job(FORECAST_TRUST, "forecasts", " µm"),
-    "hunger": Job(SIGHT_TRUST, "meals", labels=HUNGER.labels),
-    "audiovisual": Job(SIGHT_TRUST, "meals", labels=FEEDING.labels),
-    "ration": Job(RATION_TRUST, "days", " g"),
+SPECS = {
+    "vibration": ModelSpec(FORECAST_GATE, "forecasts", " µm"),
+    "hunger": ModelSpec(MEDIA_GATE, "meals", labels=HUNGER.labels),
+    "audiovisual": ModelSpec(MEDIA_GATE, "meals", labels=FEEDING.labels),
+    "ration": ModelSpec(RATION_GATE, "days", " g"),
 }
 
 
 @dataclass(frozen=True)
-class Choice:
+class LoadedModel:
     """The file that a tank is to run."""
 
     file: ModelFile | None = None  # None if not even the shipped one opens
@@ -46,56 +46,58 @@ class Choice:
     problem: str | None = None  # why it is not the first choice
 
 
-class Seat:
-    def __init__(self, book: Book, name: str, choice: Choice | None = None) -> None:
-        self.name, self._book, self._job = name, book, JOBS[name]
-        self.take(choice or Choice())
+class Deployment:
+    def __init__(self, state: TankState, name: str, loaded: LoadedModel | None = None) -> None:
+        self.name, self._state, self._spec = name, state, SPECS[name]
+        self.take(loaded or LoadedModel())
 
     @property
     def file(self) -> ModelFile | None:
-        return self.choice.file
+        return self.loaded.file
 
-    def take(self, choice: Choice) -> None:
+    def take(self, loaded: LoadedModel) -> None:
         """A file comes with what it has earned on this tank before, and nothing else."""
-        self.choice = choice
-        records = self._book.memory.models.get(self.name, {})
-        self._record = records.get(choice.file.id if choice.file else "", FileRecord())
-        self.trust = Trust(self._job.rule, Mode(getattr(self._book.config.models, self.name)))
-        self.trust.restore(self._record.trust)
-        self._earned = self.trust.earned
+        self.loaded = loaded
+        records = self._state.saved.models.get(self.name, {})
+        self._record = records.get(loaded.file.id if loaded.file else "", FileRecord())
+        self.gate = PromotionGate(self._spec.rule, Mode(getattr(self._state.config.models, self.name)))
+        self.gate.restore(self._record.trust)
+        self._earned = self.gate.earned
 
-    def remember(self, afresh: bool = False) -> None:
+    def save(self, afresh: bool = False) -> None:
         """Call it when the trust may have changed. `afresh` forgets that the file was ever active."""
         if self.file is None:
             return
-        was, earned = FileRecord() if afresh else self._record, self.trust.earned
-        record = FileRecord(self.trust.state(), was.held or earned, was.activated and earned)
+        was, earned = FileRecord() if afresh else self._record, self.gate.earned
+        record = FileRecord(self.gate.state(), was.held or earned, was.activated and earned)
         if earned != self._earned:
-            log.info("model promoted" if earned else "model set aside", tank=self._book.tank, model=self.name)
+            log.info(
+                "model promoted" if earned else "model set aside", tank=self._state.tank, model=self.name
+            )
         self._record, self._earned = record, earned
-        records = list(self._book.memory.models.get(self.name, {}).items())
+        records = list(self._state.saved.models.get(self.name, {}).items())
         if records[-1:] != [(self.file.id, record)]:
             others = [pair for pair in records if pair[0] != self.file.id]
-            self._book.memory.models[self.name] = dict([*others, (self.file.id, record)][-KEPT_RECORDS:])
-            self._book.save()
+            self._state.saved.models[self.name] = dict([*others, (self.file.id, record)][-KEPT_RECORDS:])
+            self._state.save()
 
     @property
     def scored_live(self) -> bool:
-        config = self._book.config
-        sinks = self._book.station.config.feed_of(self._book.tank)[1].sinks
+        config = self._state.config
+        sinks = self._state.context.config.feed_of(self._state.tank)[1].sinks
         sensed = bool(config.vibration) and not sinks and config.policy != "timer" and not config.watch_only
-        return sensed or not self._job.labels
+        return sensed or not self._spec.labels
 
     @property
     def why(self) -> Why:
         if self.file is None:
             return Why.MISSING
-        if self._job.labels and self.file.entry and set(self.file.entry.labels) != set(self._job.labels):
-            return Why.ON_WATCH
-        if self.trust.mode is not Mode.AUTO:
+        if self._spec.labels and self.file.entry and set(self.file.entry.labels) != set(self._spec.labels):
+            return Why.CUSTOM_LABELS
+        if self.gate.mode is not Mode.AUTO:
             return Why.OVERRIDE
-        starts_active = self.trust.rule.starts_active
-        if self.trust.earned:
+        starts_active = self.gate.rule.starts_active
+        if self.gate.earned:
             return Why.ACTIVATED if self._record.activated else Why.DEFAULT if starts_active else Why.EARNED
         if self._record.held or starts_active:
             return Why.DEMOTED
@@ -103,50 +105,50 @@ class Seat:
 
     @property
     def active(self) -> bool:
-        return self.trust.active and self.why not in (Why.MISSING, Why.ON_WATCH)
+        return self.gate.active and self.why not in (Why.MISSING, Why.CUSTOM_LABELS)
 
     @property
-    def standing(self) -> Standing:
-        trust, job = self.trust, self._job
-        return Standing(
-            self.active, self.why, trust.count, job.rule.least, job.cases, trust.errors, job.error_unit
+    def status(self) -> ModelStatus:
+        gate, spec = self.gate, self._spec
+        return ModelStatus(
+            self.active, self.why, gate.count, spec.rule.least, spec.cases, gate.errors, spec.error_unit
         )
 
     @property
     def alarm_sources(self) -> list[str]:
         """The capture process's own trouble with a model goes by its bare name."""
-        return [f"{self.name} trust", f"{self.name} file", *[self.name] * bool(self._job.labels)]
+        return [f"{self.name} trust", f"{self.name} file", *[self.name] * bool(self._spec.labels)]
 
     @property
     def demotion(self) -> str | None:
         """The shipped forecast comes and goes with the water, and leaves a person nothing to do."""
         installed = self.file and self.file.entry
-        if self.why is not Why.DEMOTED or (self.trust.rule.starts_active and not installed):
+        if self.why is not Why.DEMOTED or (self.gate.rule.starts_active and not installed):
             return None
-        look = "Check that the camera and the microphone have not moved. " * bool(self._job.labels)
+        look = "Check that the camera and the microphone have not moved. " * bool(self._spec.labels)
         return (
             f"The {self.name} model no longer agrees with the meals, and is back in shadow. {look}"
             'This clears when it agrees again, is replaced, or is set to "shadow" in the config.'
         )
 
     def raise_alarms(self) -> None:
-        alarms, tank = self._book.station.alarms, self._book.tank
+        alarms, tank = self._state.context.alarms, self._state.tank
         alarms.set(tank, AlarmKind.MODEL, self.demotion, f"{self.name} trust")
-        alarms.set(tank, AlarmKind.MODEL, self.choice.problem, f"{self.name} file")
+        alarms.set(tank, AlarmKind.MODEL, self.loaded.problem, f"{self.name} file")
 
     def why_not_activate(self, tank_key: str) -> str | None:
         """The reason and the remedy. `tank_key` is this tank as a card names it."""
-        tank, name, entry = self._book.tank, self.name, self.file.entry if self.file else None
-        if self._book.config.watch_only:
+        tank, name, entry = self._state.tank, self.name, self.file.entry if self.file else None
+        if self._state.config.watch_only:
             return f"{tank} is watch_only, so no model moves feed there"
         if self.why is Why.OVERRIDE:
-            return f'the config sets models.{name} = "{self.trust.mode}" on {tank}; take that line out first'
+            return f'the config sets models.{name} = "{self.gate.mode}" on {tank}; take that line out first'
         if self.scored_live:
             return f"{tank}'s own meals score the {name} model, so it has to earn its place; see `feedctl status`"
         teach = f"teach one on {tank}'s own labelled recordings with `feedctl teach`"
         if entry is None:
             return f"{tank} runs the shipped {name} model, which has only seen simulated tanks; {teach}"
-        if self.why is Why.ON_WATCH:
+        if self.why is Why.CUSTOM_LABELS:
             return f"{entry.source} has labels of its own, so it is on watch and never moves feed; {teach}"
         if tank_key not in entry.passed_on:
             passed = f"only on {', '.join(entry.passed_on)}" if entry.passed_on else "on no tank"
@@ -157,15 +159,15 @@ class Seat:
         """If the tank's meals come to score the file, they can demote it like any other."""
         if reason := self.why_not_activate(tank_key):
             raise FeedctlError(reason)
-        if not self.trust.earned:
-            self.trust.earned, self._record = True, replace(self._record, activated=True)
-            self.remember()
+        if not self.gate.earned:
+            self.gate.earned, self._record = True, replace(self._record, activated=True)
+            self.save()
 
     def deactivate(self) -> None:
         if not self._record.activated:
             raise FeedctlError(
-                f"the {self.name} model was not activated on {self._book.tank}; "
+                f"the {self.name} model was not activated on {self._state.tank}; "
                 f'to hold it in shadow, set models.{self.name} = "shadow" in the config'
             )
-        self.trust.earned = False
-        self.remember(afresh=True)
+        self.gate.earned = False
+        self.save(afresh=True)

@@ -9,7 +9,7 @@ from feedctl.config.fields import suggestion
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.card import MODEL_NAMES
 from feedctl.inference.session import identity_of
-from feedctl.inference.validate import Question, Verdict, try_model
+from feedctl.inference.validate import Question, ValidationResult, validate_model
 from feedctl.store import models
 from feedctl.store.models import DamagedIndexError, Entry
 
@@ -29,19 +29,23 @@ class Installer:
         except DamagedIndexError:
             self._index, self._damaged = [], True
 
-    def install(self, model: str, graph: bytes, tank: str | None, source: str) -> tuple[Entry, Verdict]:
+    def install(
+        self, model: str, graph: bytes, tank: str | None, source: str
+    ) -> tuple[Entry, ValidationResult]:
         """A file that is refused changes nothing."""
         require_model(model)
         reached: Sequence[str | None] = [tank] if tank or not self._tanks else self._tanks
         beside = {other: self._paths(other, reached) for other in MODEL_NAMES if other != model}
-        verdict = try_model(Question(model=model, source=source, beside=beside, tanks=len(reached)), graph)
-        assert verdict.card
-        passed_on = verdict.card.lesson.passed_on if verdict.card.lesson else ()
-        entry = Entry(model, identity_of(graph), tank, source, time.time(), verdict.card.labels, passed_on)
+        result = validate_model(
+            Question(model=model, source=source, beside=beside, tanks=len(reached)), graph
+        )
+        assert result.card
+        passed_on = result.card.lesson.passed_on if result.card.lesson else ()
+        entry = Entry(model, identity_of(graph), tank, source, time.time(), result.card.labels, passed_on)
         models.write_file(self._state_dir, entry.file_name, graph)
         self._write(models.with_entry(self._index, entry))
         models.remove_unlisted(self._state_dir, self._index)
-        return entry, verdict
+        return entry, result
 
     def roll_back(self, model: str | None, tank: str | None) -> Entry | None:
         """The install that was undone, or None if it was a damaged index. Its file stays, for a running meal."""

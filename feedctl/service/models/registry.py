@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from feedctl.errors import FeedctlError
 from feedctl.inference import ration, vibration
 from feedctl.inference.session import Model, load_model, require_inputs
-from feedctl.service.models.deployment import Choice
+from feedctl.service.models.deployment import LoadedModel
 from feedctl.store.models import Entry, ModelFile, files_for, read_index
 
 if TYPE_CHECKING:
@@ -19,25 +19,25 @@ LOOK_S = 60.0  # for a file that has been damaged, or an install that was killed
 IN_THE_DAEMON = {"vibration": vibration.INPUTS, "ration": ration.INPUTS}
 
 
-class Shelf:
+class ModelRegistry:
     def __init__(self, state_dir: Path, tanks: Mapping[str, "Tank"]) -> None:
         self._state_dir, self._tanks = state_dir, tanks
         self.index: list[Entry] = []
         self._opened: dict[str, Model] = {}  # by the file's id
-        self._handing_out = asyncio.Lock()
+        self._refreshing = asyncio.Lock()
 
-    async def hand_out(self) -> None:
-        async with self._handing_out:
-            wanted = {name: list(tank.advisers.seats) for name, tank in self._tanks.items()}
-            for name, choices in (await asyncio.to_thread(self._choose, wanted)).items():
-                self._tanks[name].advisers.offer(choices, feeding=bool(self._tanks[name].serving))
+    async def refresh(self) -> None:
+        async with self._refreshing:
+            wanted = {name: list(tank.models.deployments) for name, tank in self._tanks.items()}
+            for name, offered in (await asyncio.to_thread(self._choose, wanted)).items():
+                self._tanks[name].models.offer(offered, feeding=bool(self._tanks[name].meal_run))
 
     async def keep_current(self) -> None:
         while True:
             await asyncio.sleep(LOOK_S)
-            await self.hand_out()
+            await self.refresh()
 
-    def _choose(self, wanted: Mapping[str, Collection[str]]) -> dict[str, dict[str, Choice]]:
+    def _choose(self, wanted: Mapping[str, Collection[str]]) -> dict[str, dict[str, LoadedModel]]:
         index_problem = None
         try:
             self.index = read_index(self._state_dir)
@@ -45,30 +45,30 @@ class Shelf:
             self.index, index_problem = [], f"The shipped models are in use, because {error}"
         open_once = cache(self._open)
 
-        def choose(name: str, tank: str) -> Choice:
+        def choose(name: str, tank: str) -> LoadedModel:
             problem = index_problem if name == "vibration" else None  # one alarm a tank is enough
             for file in files_for(self._state_dir, self.index, name, tank):
-                choice = open_once(name, file)
-                if choice.file:
-                    return Choice(file, choice.model, problem)
-                problem = problem or choice.problem
-            return Choice(problem=problem)
+                loaded = open_once(name, file)
+                if loaded.file:
+                    return LoadedModel(file, loaded.model, problem)
+                problem = problem or loaded.problem
+            return LoadedModel(problem=problem)
 
-        choices = {tank: {name: choose(name, tank) for name in names} for tank, names in wanted.items()}
-        models = (choice.model for of_tank in choices.values() for choice in of_tank.values())
+        offered = {tank: {name: choose(name, tank) for name in names} for tank, names in wanted.items()}
+        models = (loaded.model for of_tank in offered.values() for loaded in of_tank.values())
         self._opened = {model.identity: model for model in models if model}
-        return choices
+        return offered
 
-    def _open(self, name: str, file: ModelFile) -> Choice:
+    def _open(self, name: str, file: ModelFile) -> LoadedModel:
         remedy = f"The file before it is in use. Install it again, or run `feedctl models rollback {name}`."
         if file.entry and not file.whole:
-            return Choice(problem=f"The {name} model {file.source} is damaged or missing. {remedy}")
+            return LoadedModel(problem=f"The {name} model {file.source} is damaged or missing. {remedy}")
         if name not in IN_THE_DAEMON:
-            return Choice(file)
+            return LoadedModel(file)
         try:
             model = self._opened.get(file.id) or load_model(name, file.path)
             require_inputs(model, IN_THE_DAEMON[name])
         except FeedctlError as error:
-            return Choice(problem=str(error))
+            return LoadedModel(problem=str(error))
         self._opened[file.id] = model
-        return Choice(file, model)
+        return LoadedModel(file, model)

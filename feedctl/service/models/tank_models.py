@@ -8,14 +8,14 @@ import structlog
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.guard import Refusal
 from feedctl.control.meal_plan import MealPlan
-from feedctl.control.models.hunger import Gathering
+from feedctl.control.models.hunger import HungerTrigger
 from feedctl.control.records import MealRecord, Moment, Reason
 from feedctl.inference.vibration import Forecaster
 from feedctl.meal import AudiovisualMeal, Meal
-from feedctl.service.capture.monitor import Lookout, setup_of
+from feedctl.service.capture.monitor import CaptureMonitor, setup_of
 from feedctl.service.capture.supervisor import Pace
-from feedctl.service.models.deployment import Choice, Seat
-from feedctl.service.state.tank_state import Book
+from feedctl.service.models.deployment import Deployment, LoadedModel
+from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.ration import Ration
 from feedctl.service.tank.sensors import Tick
 from feedctl.store.models import ModelFile
@@ -25,76 +25,80 @@ log = structlog.get_logger()
 SETTLE_S = 60.0  # no file is changed this near a meal: a board takes many seconds to start a capture process
 
 
-class Advisers:
-    def __init__(self, book: Book, ration: Ration) -> None:
-        self._book, self._ration, self._config = book, ration, book.config
-        self.lookout = Lookout(book) if self._config.camera or self._config.microphone else None
-        has_input = {"vibration": True, "hunger": self._config.camera, "audiovisual": self.lookout}
-        self.seats = {name: Seat(book, name) for name, has in has_input.items() if has}
-        self.seats["ration"] = ration.seat
-        self.waiting: dict[str, Choice] = {}  # for the end of the meal
+class TankModels:
+    def __init__(self, state: TankState, ration: Ration) -> None:
+        self._state, self._ration, self._config = state, ration, state.config
+        self.capture = CaptureMonitor(state) if self._config.camera or self._config.microphone else None
+        has_input = {"vibration": True, "hunger": self._config.camera, "audiovisual": self.capture}
+        self.deployments = {name: Deployment(state, name) for name, has in has_input.items() if has}
+        self.deployments["ration"] = ration.deployment
+        self.waiting: dict[str, LoadedModel] = {}  # for the end of the meal
         self._meal_is_near = False
         self._clear_orphaned_alarms()
 
     def _clear_orphaned_alarms(self) -> None:
         """Those of a model whose camera or microphone has left the config."""
-        alarms = self._book.station.alarms
-        sources = [source for seat in self.seats.values() for source in seat.alarm_sources]
-        for alarm in alarms.active(self._book.tank):
+        alarms = self._state.context.alarms
+        sources = [source for deployment in self.deployments.values() for source in deployment.alarm_sources]
+        for alarm in alarms.active(self._state.tank):
             if alarm.kind is AlarmKind.MODEL and alarm.source not in sources:
                 alarms.set(alarm.tank, alarm.kind, None, alarm.source)
 
-    def next_seats(self) -> dict[str, Seat]:
+    def next_deployments(self) -> dict[str, Deployment]:
         """As they will be once the waiting files are in."""
-        return {name: Seat(self._book, name, choice) for name, choice in self.waiting.items()}
+        return {name: Deployment(self._state, name, loaded) for name, loaded in self.waiting.items()}
 
-    def offer(self, choices: Mapping[str, Choice], feeding: bool) -> None:
-        self.waiting = {name: one for name, one in choices.items() if one != self.seats[name].choice}
+    def offer(self, offered: Mapping[str, LoadedModel], feeding: bool) -> None:
+        self.waiting = {name: one for name, one in offered.items() if one != self.deployments[name].loaded}
         if not (feeding or self._meal_is_near):
             self._change_files()
 
     def _change_files(self) -> None:
         captured = self._captured()
-        for name, choice in self.waiting.items():
-            self.seats[name].take(choice)
+        for name, loaded in self.waiting.items():
+            self.deployments[name].take(loaded)
         if "ration" in self.waiting:
             self._ration.reconsider()
         self.waiting = {}
-        if self.lookout and captured != (captured := self._captured()):
+        if self.capture and captured != (captured := self._captured()):
             paths = {name: file.path for name, file in captured.items()}
-            self.lookout.senses.change(setup_of(self._book, **paths))
-            self.lookout.gathering = Gathering()
+            self.capture.supervisor.change(setup_of(self._state, **paths))
+            self.capture.hunger_trigger = HungerTrigger()
 
     def _captured(self) -> dict[str, ModelFile]:
         """The installed files that the capture process runs."""
-        files = {name: seat.file for name, seat in self.seats.items() if not seat.choice.model}
+        files = {
+            name: deployment.file
+            for name, deployment in self.deployments.items()
+            if not deployment.loaded.model
+        }
         return {name: file for name, file in files.items() if file and file.entry}
 
     async def run(self) -> None:
         """Keeps the camera and the microphone going."""
-        if self.lookout:
-            await self.lookout.senses.run()
+        if self.capture:
+            await self.capture.supervisor.run()
 
-    def keep_watch(self, now: Moment, feeding: bool, next_meal_s: float | None) -> None:
+    def update(self, now: Moment, feeding: bool, next_meal_s: float | None) -> None:
         self._meal_is_near = next_meal_s is not None and 0 <= next_meal_s - now.wall_s < SETTLE_S
         if self.waiting and not (feeding or self._meal_is_near):
             self._change_files()
-        for seat in self.seats.values():
-            seat.raise_alarms()
-        if self.lookout:
-            self.lookout.keep_watch(now, feeding, next_meal_s)
+        for deployment in self.deployments.values():
+            deployment.raise_alarms()
+        if self.capture:
+            self.capture.update(now, feeding, next_meal_s)
         else:  # they may have been raised before the devices left the config
-            self._book.station.alarms.clear(self._book.tank, AlarmKind.CAMERA, AlarmKind.MICROPHONE)
+            self._state.context.alarms.clear(self._state.tank, AlarmKind.CAMERA, AlarmKind.MICROPHONE)
 
     def telemetry(self) -> dict[str, Any]:
-        return self.lookout.telemetry() if self.lookout else {}
+        return self.capture.telemetry() if self.capture else {}
 
     def _has_a_say(self, name: str) -> bool:
-        return name in self.seats and self.seats[name].active
+        return name in self.deployments and self.deployments[name].active
 
     @property
     def _sinks(self) -> bool:
-        return self._book.station.config.feed_of(self._book.tank)[1].sinks
+        return self._state.context.config.feed_of(self._state.tank)[1].sinks
 
     @property
     def can_sense(self) -> bool:
@@ -102,45 +106,45 @@ class Advisers:
         return (bool(self._config.vibration) and not self._sinks) or self._has_a_say("audiovisual")
 
     def delay(self, late_s: float) -> Refusal | None:
-        now_s = self._book.station.steady_s()
-        if self.lookout and self._has_a_say("hunger") and self.lookout.gathering.puts_off(now_s, late_s):
+        now_s = self._state.context.steady_s()
+        if self.capture and self._has_a_say("hunger") and self.capture.hunger_trigger.puts_off(now_s, late_s):
             return Refusal(Reason.NOT_GATHERING)
         return None
 
     def asks_for_feed(self, now: Moment) -> bool:
-        if not (self.lookout and self._has_a_say("hunger") and self.lookout.on_demand(now)):
+        if not (self.capture and self._has_a_say("hunger") and self.capture.on_demand(now)):
             return False
-        return self.lookout.gathering.asks_for_feed(self._book.station.steady_s())
+        return self.capture.hunger_trigger.asks_for_feed(self._state.context.steady_s())
 
     def new_meal(self, plan: MealPlan, before: Sequence[Tick], exact: bool = False) -> Meal:
         """An `exact` meal, such as a dose or a calibration run, is not for a camera to cut short."""
-        forecaster, forecast = None, self.seats["vibration"]
-        if forecast.choice.model and plan.policy != "timer":
+        forecaster, forecast = None, self.deployments["vibration"]
+        if forecast.loaded.model and plan.policy != "timer":
             forecaster = Forecaster(
                 fish_count=plan.fish_count,
                 fish_weight_g=plan.fish_weight_g,
                 pellet_mm=plan.pellet_mm,
-                model=forecast.choice.model,
+                model=forecast.loaded.model,
             )
-        if self.lookout is None or exact:
-            return Meal(plan, forecaster, forecast.trust, before)
-        self.lookout.senses.set_pace(Pace.FEEDING)
+        if self.capture is None or exact:
+            return Meal(plan, forecaster, forecast.gate, before)
+        self.capture.supervisor.set_pace(Pace.FEEDING)
         return AudiovisualMeal(
             plan,
             forecaster,
-            forecast.trust,
+            forecast.gate,
             before,
-            look=self.lookout.senses.glance,
-            active=set(filter(self._has_a_say, self.seats)),
+            look=self.capture.supervisor.estimate,
+            active=set(filter(self._has_a_say, self.deployments)),
             sinks=self._sinks,
         )
 
     def learn_from(self, meal: Meal, record: MealRecord) -> None:
         if meal.forecast_fault:
-            log.warning("the forecast failed", tank=self._book.tank, cause=meal.forecast_fault)
-        if self.lookout and isinstance(meal, AudiovisualMeal):
-            self.lookout.gathering.meal_ended(eaten=record.reason is not Reason.NO_RESPONSE)
+            log.warning("the forecast failed", tank=self._state.tank, cause=meal.forecast_fault)
+        if self.capture and isinstance(meal, AudiovisualMeal):
+            self.capture.hunger_trigger.meal_ended(eaten=record.reason is not Reason.NO_RESPONSE)
             for name, score in meal.scores().items() if record.ordinary else ():
-                self.seats[name].trust.score(*score)
-        for seat in self.seats.values():
-            seat.remember()
+                self.deployments[name].gate.score(*score)
+        for deployment in self.deployments.values():
+            deployment.save()

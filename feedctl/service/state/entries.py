@@ -5,40 +5,40 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from feedctl.control.ration.stock import StockRecord
-from feedctl.service.context import Station
+from feedctl.service.context import Context
 from feedctl.service.ledger_writer import LedgerError
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import new_id
 
 if TYPE_CHECKING:
-    from feedctl.service.state.tank_state import Book
+    from feedctl.service.state.tank_state import TankState
 
 
 def enter(
-    book: "Book", kind: EntryKind, origin: str, figures: dict[str, Any], note: str = "", **more: Any
+    state: "TankState", kind: EntryKind, origin: str, figures: dict[str, Any], note: str = "", **more: Any
 ) -> Entry:
     """It is committed together with whatever else is written before the next `await`."""
-    now = book.station.now()
-    entry = Entry(new_id(), book.tank, kind, now.day, now.wall_s, now.run_s, origin, figures, note)
+    now = state.context.now()
+    entry = Entry(new_id(), state.tank, kind, now.day, now.wall_s, now.run_s, origin, figures, note)
     entry = replace(entry, **more)
-    book.station.journal.put(entry)
+    state.context.writer.put(entry)
     return entry
 
 
-def enter_stock(book: "Book", record: StockRecord, origin: str) -> None:
+def enter_stock(state: "TankState", record: StockRecord, origin: str) -> None:
     figures = {"change": record.change, "count": record.count, "weight_g": record.weight_g}
-    enter(book, EntryKind.STOCK, origin, figures, record.note, id=record.id, day=record.day)
-    book.write_stock(record)
+    enter(state, EntryKind.STOCK, origin, figures, record.note, id=record.id, day=record.day)
+    state.write_stock(record)
 
 
-async def read_entries(station: Station, where: str, *values: object, last: int = -1) -> list[Entry]:
+async def read_entries(context: Context, where: str, *values: object, last: int = -1) -> list[Entry]:
     try:
-        return await station.journal.read(lambda ledger: ledger.select(Entry, where, *values, last=last))
+        return await context.writer.read(lambda ledger: ledger.select(Entry, where, *values, last=last))
     except (sqlite3.Error, OSError) as error:
         raise LedgerError(f"the ledger cannot be read ({error})") from error
 
 
-async def standing_entries(book: "Book", kind: EntryKind, last: int = -1) -> list[Entry]:
+async def standing_entries(state: "TankState", kind: EntryKind, last: int = -1) -> list[Entry]:
     return await read_entries(
-        book.station, "tank = ? AND kind = ? AND NOT undone", book.tank, kind, last=last
+        state.context, "tank = ? AND kind = ? AND NOT undone", state.tank, kind, last=last
     )

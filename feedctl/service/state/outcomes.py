@@ -2,20 +2,20 @@
 
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.records import ASKED_FOR, DAY_S, HOUR_S, WHOLE, Kind, MealRecord, Moment, Reason
-from feedctl.service.state.tank_state import Book
+from feedctl.service.state.tank_state import TankState
 
 OWN_ALARM = {Reason.BLIND: AlarmKind.MEAL_BLIND, Reason.NO_RESPONSE: AlarmKind.NO_RESPONSE}
 LATE_S = 2 * HOUR_S  # beyond a day: room for a late meal on the day when the clocks go back
 STAY_FULL_S = 4 * HOUR_S
 
 
-def conclude(book: Book, meal: MealRecord) -> None:
+def conclude(state: TankState, meal: MealRecord) -> None:
     """Writes a meal that has ended, clears the alarms that it disproves, and reports what went wrong."""
-    book.write(meal)
+    state.write(meal)
     if meal.kind in (Kind.CALIBRATION, Kind.HAND) or meal.reason is None:
         return
-    alarms = book.station.alarms
-    alarms.clear(book.tank, *_disproved_by(meal, book))
+    alarms = state.context.alarms
+    alarms.clear(state.tank, *_disproved_by(meal, state))
     if meal.reason in WHOLE or meal.reason in ASKED_FOR:
         return
     kind, why = OWN_ALARM.get(meal.reason), f"{meal.reason.words} {meal.note}".strip()
@@ -24,15 +24,15 @@ def conclude(book: Book, meal: MealRecord) -> None:
     elif kind is None:
         kind, why = AlarmKind.MEAL_CUT, f"A meal was cut short at {meal.grams:.0f} g. {why}"
     elif kind is AlarmKind.NO_RESPONSE:
-        lately = [one for one in book.meals if meal.run_s - one.run_s < STAY_FULL_S]
+        lately = [one for one in state.meals if meal.run_s - one.run_s < STAY_FULL_S]
         if hand_g := sum(one.grams for one in lately if one.kind is Kind.HAND):
             why += f" They may still be full from the {hand_g:.0f} g given by hand."
-    alarms.report(book.tank, kind, why, cause=meal.reason)
+    alarms.report(state.tank, kind, why, cause=meal.reason)
 
 
-def _disproved_by(meal: MealRecord, book: Book) -> list[AlarmKind]:
+def _disproved_by(meal: MealRecord, state: TankState) -> list[AlarmKind]:
     """A dose or a timed meal says nothing of the fish or the sensor, unless the tank is set to give no other."""
-    config = book.config
+    config = state.config
     listens = config.policy != "timer" and (config.vibration or config.camera or config.microphone)
     answered = meal.was_answered or (meal.reason in WHOLE and not listens)
     disproved = {
@@ -44,17 +44,17 @@ def _disproved_by(meal: MealRecord, book: Book) -> list[AlarmKind]:
     return [kind for kind, gone in disproved.items() if gone]
 
 
-def watch_for_hunger(book: Book, now: Moment) -> None:
+def alarm_if_unfed(state: TankState, now: Moment) -> None:
     """A day without feed is an alarm whatever the cause, unless the tank is empty or on a planned fast."""
-    memory, alarms = book.memory, book.station.alarms
-    excused = not book.stock.fish_count or book.fasting_on(now.day)
-    if memory.fed_run_s is None or (excused and now.run_s - memory.fed_run_s > HOUR_S):
-        memory.fed_run_s = now.run_s
-        book.save()
-    days = int((now.run_s - memory.fed_run_s - LATE_S) // DAY_S)
+    saved, alarms = state.saved, state.context.alarms
+    excused = not state.stock.fish_count or state.fasting_on(now.day)
+    if saved.fed_run_s is None or (excused and now.run_s - saved.fed_run_s > HOUR_S):
+        saved.fed_run_s = now.run_s
+        state.save()
+    days = int((now.run_s - saved.fed_run_s - LATE_S) // DAY_S)
     detail = f"The fish have had no feed for {'a day' if days == 1 else f'{days} days'}."
-    if memory.paused:
+    if saved.paused:
         detail += " The tank is paused."
-    elif alarms.is_raised(book.tank, AlarmKind.NO_RESPONSE):
+    elif alarms.is_raised(state.tank, AlarmKind.NO_RESPONSE):
         detail += " Nothing answered the tastes that were offered."
-    alarms.set(book.tank, AlarmKind.NOT_FED, detail if days > 0 else None, severity=days - 1)
+    alarms.set(state.tank, AlarmKind.NOT_FED, detail if days > 0 else None, severity=days - 1)

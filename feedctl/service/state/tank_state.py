@@ -11,11 +11,11 @@ from feedctl.control.ration.growth import GrowthCurve
 from feedctl.control.ration.intake import HISTORY_DAYS
 from feedctl.control.ration.stock import Opening, Stock, StockHistory, StockRecord
 from feedctl.control.records import DAY_S, Kind, MealRecord, Moment, Reason
-from feedctl.service.context import Station
+from feedctl.service.context import Context
 from feedctl.service.events import Topic
 from feedctl.service.state.config_figures import follow_config
 from feedctl.store.ledger import new_id
-from feedctl.store.saved_state import TankMemory, Treatment
+from feedctl.store.saved_state import SavedTank, Treatment
 from feedctl.store.views import meal_view
 
 log = structlog.get_logger()
@@ -24,50 +24,50 @@ KEPT_DAYS = HISTORY_DAYS + 1  # of running time
 KEPT_MEALS = 3000
 
 
-class Book:
+class TankState:
     def __init__(
         self,
-        station: Station,
+        context: Context,
         tank: str,
-        memory: TankMemory,
+        saved: SavedTank,
         meals: list[MealRecord],
         stock: list[StockRecord],
     ) -> None:
-        self.station, self.tank, self.memory = station, tank, memory
-        self.config = station.config.tanks[tank]
+        self.context, self.tank, self.saved = context, tank, saved
+        self.config = context.config.tanks[tank]
         self.meals = meals  # the recent ones, oldest first
         self.stock_records = {record.id: record for record in stock}
         self.edition = 0  # goes up when a meal is added or ends
         self._stock: StockHistory | None = None
 
     @classmethod
-    async def load(cls, station: Station, tank: str) -> "Book":
-        since_s = station.now().run_s - KEPT_DAYS * DAY_S
+    async def load(cls, context: Context, tank: str) -> "TankState":
+        since_s = context.now().run_s - KEPT_DAYS * DAY_S
         recent = "tank = ? AND (run_s > ? OR ended_s IS NULL)"
-        book = cls(
-            station,
+        state = cls(
+            context,
             tank,
-            await station.recall(tank, TankMemory),
-            await station.journal.read(
+            await context.load(tank, SavedTank),
+            await context.writer.read(
                 lambda db: db.select(MealRecord, recent, tank, since_s, last=KEPT_MEALS)
             ),
-            await station.journal.read(lambda db: db.select(StockRecord, "tank = ?", tank)),
+            await context.writer.read(lambda db: db.select(StockRecord, "tank = ?", tank)),
         )
-        follow_config(book)
-        station.alarms.mute(tank, not book.stock.fish_count)
-        return book
+        follow_config(state)
+        context.alarms.mute(tank, not state.stock.fish_count)
+        return state
 
     def save(self) -> None:
-        self.station.remember(self.tank, self.memory)
+        self.context.save(self.tank, self.saved)
 
     def new_meal(self, kind: Kind, now: Moment, **fields: Any) -> MealRecord:
-        name, feed = self.station.config.feed_of(self.tank)
+        name, feed = self.context.config.feed_of(self.tank)
         record = MealRecord(new_id(), self.tank, kind, now.day, now.wall_s, now.run_s)
         return replace(record, feed=name, price_per_kg=feed.price_per_kg, **fields)
 
     def write(self, meal: MealRecord) -> None:
         """Adds a meal or replaces it. One that has ended is announced, in the same commit."""
-        self.station.journal.put(meal)
+        self.context.writer.put(meal)
         for index in reversed(range(len(self.meals))):
             if self.meals[index].id == meal.id:
                 self.meals[index] = meal
@@ -77,22 +77,22 @@ class Book:
             self.meals = [*kept[-KEPT_MEALS:], meal]
             self.edition += 1
             if meal.served:
-                self.station.running_time.forgo_downtime()
+                self.context.running_time.forgo_downtime()
         if meal.ended_s is not None:
             self._on_ended(meal)
 
     def _on_ended(self, meal: MealRecord) -> None:
         self.edition += 1
         if meal.was_feeding:
-            self.memory.fed_run_s = meal.run_s
-        if self.memory.hopper_left_g is not None and meal.kind not in (Kind.HAND, Kind.WATCHED):
-            self.memory.hopper_left_g = max(0.0, self.memory.hopper_left_g - meal.grams)
+            self.saved.fed_run_s = meal.run_s
+        if self.saved.hopper_left_g is not None and meal.kind not in (Kind.HAND, Kind.WATCHED):
+            self.saved.hopper_left_g = max(0.0, self.saved.hopper_left_g - meal.grams)
         self.save()
         log.info(
             "meal ended", tank=self.tank, id=meal.id, grams=round(meal.grams, 1), reason=str(meal.reason)
         )
         if meal.kind is not Kind.CALIBRATION:
-            self.station.events.emit(Topic.MEAL, self.tank, meal_view(meal, self.station.config.timezone))
+            self.context.events.emit(Topic.MEAL, self.tank, meal_view(meal, self.context.config.timezone))
 
     def interrupted(self) -> list[MealRecord]:
         """The meals that a crash left open, ended where their last reservation did. All of it counts as fed."""
@@ -110,10 +110,12 @@ class Book:
     def fed_today_g(self, now: Moment) -> float:
         """Without the meal that is running."""
         today = [meal for meal in self.meals if meal.day == now.day and meal.ended_s is not None]
-        return sum(meal.grams for meal in today if meal.kind is not Kind.CALIBRATION and meal.stands(now))
+        return sum(
+            meal.grams for meal in today if meal.kind is not Kind.CALIBRATION and meal.date_is_valid(now)
+        )
 
     def treatment_on(self, day: date) -> Treatment | None:
-        treatment = self.memory.treatment
+        treatment = self.saved.treatment
         return treatment if treatment and treatment.since <= day <= treatment.until else None
 
     def fasting_on(self, day: date) -> bool:
@@ -123,8 +125,8 @@ class Book:
     @property
     def stock_history(self) -> StockHistory:
         if self._stock is None:
-            assert self.memory.opening  # set on loading
-            self._stock = StockHistory(self.memory.opening, self.stock_records.values())
+            assert self.saved.opening  # set on loading
+            self._stock = StockHistory(self.saved.opening, self.stock_records.values())
         return self._stock
 
     @property
@@ -133,7 +135,7 @@ class Book:
 
     @property
     def growth_curve(self) -> GrowthCurve | None:
-        growth = self.memory.growth
+        growth = self.saved.growth
         return growth.curve if growth and growth.weighings == self.stock.weighings else None
 
     def fish_weight_g(self, day: date) -> float:
@@ -147,7 +149,7 @@ class Book:
 
     def write_stock(self, record: StockRecord) -> None:
         self.hold_stock([record])
-        self.station.journal.put(record)
+        self.context.writer.put(record)
 
     def open_stock(self, opening: Opening) -> None:
-        self.memory.opening, self._stock = opening, None
+        self.saved.opening, self._stock = opening, None

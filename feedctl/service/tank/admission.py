@@ -16,10 +16,10 @@ from feedctl.control.records import BY_APPETITE, Kind, MealRecord, Moment, Reaso
 from feedctl.control.schedule import Slot
 from feedctl.control.water import Water
 from feedctl.errors import BadValueError
-from feedctl.service.state.tank_state import Book
-from feedctl.service.tank.feeder import FeederWatch
+from feedctl.service.state.tank_state import TankState
+from feedctl.service.tank.feeder import FeederSupervisor
 from feedctl.service.tank.ration import Ration
-from feedctl.service.water import WaterWatch
+from feedctl.service.water import WaterMonitor
 
 SENSED = (*BY_APPETITE, Reason.CAP)
 USUAL_OF_MEALS = 5
@@ -41,29 +41,29 @@ class Admitted:
     held_by_day_cap: bool = False  # the day's cap, and not the meal's, is the one that it would reach
 
 
-class Planner:
+class Admission:
     def __init__(
         self,
-        book: Book,
+        state: TankState,
         ration: Ration,
-        water: WaterWatch,
-        watch: FeederWatch,
-        loop_books: Callable[[], Sequence[Book]],
+        water: WaterMonitor,
+        feeder: FeederSupervisor,
+        loop_states: Callable[[], Sequence[TankState]],
     ) -> None:
-        self._book, self._ration, self._water, self._watch = book, ration, water, watch
-        self._loop_books, self._config = loop_books, book.config
+        self._state, self._ration, self._water, self._feeder = state, ration, water, feeder
+        self._loop_states, self._config = loop_states, state.config
 
     def admit(self, order: Order, now: Moment, sensed: bool) -> Admitted | Refusal:
         """`sensed` is false where nothing can tell how these fish eat, so that their meals are timed."""
-        book, curve = self._book, self._watch.curve
+        state, curve = self._state, self._feeder.curve
         if refusal := self._standing_refusal(now):
             return refusal
-        if self._watch.fault or curve is None:
-            return Refusal(Reason.FEEDER_FAULT, self._watch.fault or self._watch.curve_problem or "")
-        if not book.fed_today_g(now):
+        if self._feeder.fault or curve is None:
+            return Refusal(Reason.FEEDER_FAULT, self._feeder.fault or self._feeder.curve_problem or "")
+        if not state.fed_today_g(now):
             self._ration.reconsider()  # by the night's water
         policy = self._config.policy if sensed and order.kind is not Kind.DOSE else "timer"
-        treatment = book.treatment_on(now.day)
+        treatment = state.treatment_on(now.day)
         shares = self._config.meal_shares
         share = shares[order.slot.at] if order.slot else 1 / max(1, len(shares))
         part = treatment.percent / 100 if treatment else 1.0
@@ -71,10 +71,10 @@ class Planner:
         usual_g = self._usual_g(order.slot, share * part * today.ration_g)
         amounts = today.meal(share * part, usual_g, timed=policy == "timer")
         asked_g = min(amounts.ration_g if treatment else amounts.cap_g, order.grams or amounts.cap_g)
-        water = self._water.verdict(book.tank)
+        water = self._water.verdict(state.tank)
         gap_s = 0 if order.waive_gap else 60 * self._config.gap_min
         cap_g = guard.admit(
-            Limits(amounts.ration_g, asked_g, self.day_caps(now), gap_s, water), book.meals, now
+            Limits(amounts.ration_g, asked_g, self.day_caps(now), gap_s, water), state.meals, now
         )
         if isinstance(cap_g, Refusal):
             return cap_g
@@ -90,12 +90,12 @@ class Planner:
                 words = _dose_limit(order.grams, plan)
                 if cap_g < asked_g == order.grams:
                     return Refusal(Reason.WATER if stale else Reason.DAY_CAP, words)
-                raise BadValueError(f"{book.tank} was not fed. {words}")
+                raise BadValueError(f"{state.tank} was not fed. {words}")
             plan = replace(plan, expected_g=order.grams)
         elif asked_g < least_g:
             words = f"Its shortest pulse gives more than the {asked_g:.1f} g allowed."
             if asked_g == order.grams:
-                raise BadValueError(f"{book.tank} was not fed. {words}")
+                raise BadValueError(f"{state.tank} was not fed. {words}")
             return Refusal(Reason.FEEDER_FAULT, words)
         elif cap_g < least_g:
             return Refusal(Reason.WATER if stale else Reason.DAY_CAP, "Less than its shortest pulse is left.")
@@ -108,14 +108,14 @@ class Planner:
 
     def admit_calibration(self, curve: FeederCurve, grams: float, now: Moment) -> Admitted | Refusal:
         """A run into a cup, at the top rate that `curve` and the tank allow."""
-        if self._watch.fault:
-            return Refusal(Reason.FEEDER_FAULT, self._watch.fault)
-        cap_g = guard.admit_calibration(grams, self._watch.config.max_rate_g_s, self._book.meals, now)
+        if self._feeder.fault:
+            return Refusal(Reason.FEEDER_FAULT, self._feeder.fault)
+        cap_g = guard.admit_calibration(grams, self._feeder.config.max_rate_g_s, self._state.meals, now)
         if isinstance(cap_g, Refusal):
             return cap_g
-        if not self._watch.can_keep_to_the_rate(curve):
+        if not self._feeder.can_keep_to_the_rate(curve):
             return Refusal(Reason.FEEDER_FAULT, "That speed would pass max_rate_g_s.")
-        record = self._book.new_meal(Kind.CALIBRATION, now, ration_g=cap_g, cap_g=cap_g)
+        record = self._state.new_meal(Kind.CALIBRATION, now, ration_g=cap_g, cap_g=cap_g)
         return Admitted(self._plan(now, curve, cap_g, cap_g, "timer"), record, curve)
 
     def unserved(self, order: Order, now: Moment, refusal: Refusal) -> MealRecord:
@@ -124,47 +124,51 @@ class Planner:
 
     def _record(self, order: Order, now: Moment, ration_g: float = 0.0, cap_g: float = 0.0) -> MealRecord:
         shares, slot = self._config.meal_shares, order.slot
-        return self._book.new_meal(
+        return self._state.new_meal(
             order.kind,
             now,
             slot_day=slot and slot.day,
             slot=slot and slot.at,
-            timetable=self._book.memory.timetable,
+            timetable=self._state.saved.timetable,
             share=shares[slot.at] if slot else float(not shares),
             ration_g=ration_g,
             cap_g=cap_g,
         )
 
     def day_caps(self, now: Moment) -> list[DayCap]:
-        caps = [DayCap(self._ration.today(now).cap_g, self._book.meals)]
+        caps = [DayCap(self._ration.today(now).cap_g, self._state.meals)]
         name = self._config.loop
-        if name and (cap_g := self._book.station.config.loops[name].max_daily_g):
-            caps.append(DayCap(cap_g, [m for book in self._loop_books() for m in book.meals], f"loop {name}"))
+        if name and (cap_g := self._state.context.config.loops[name].max_daily_g):
+            caps.append(
+                DayCap(cap_g, [m for state in self._loop_states() for m in state.meals], f"loop {name}")
+            )
         return caps
 
     def _standing_refusal(self, now: Moment) -> Refusal | None:
-        book = self._book
-        if book.fasting_on(now.day):
+        state = self._state
+        if state.fasting_on(now.day):
             return Refusal(Reason.FASTING)
-        if book.memory.paused:
+        if state.saved.paused:
             return Refusal(Reason.PAUSED, "Resume the tank to feed it.")
-        if book.station.alarms.is_raised(BOARD, AlarmKind.LEDGER):
+        if state.context.alarms.is_raised(BOARD, AlarmKind.LEDGER):
             return Refusal(Reason.LEDGER_FAULT, "Free some space, or replace the card.")
-        if book.station.today_counts_as_fed(now):
+        if state.context.today_counts_as_fed(now):
             return Refusal(Reason.DAY_CAP, "The ledger was lost or restored today, so today counts as fed.")
         return None
 
     def _usual_g(self, slot: Slot | None, ration_g: float) -> float | None:
         """What this meal of the day has lately taken, scaled down where its ration was then larger."""
         at = slot.at if slot else None
-        sensed = [one for one in self._book.meals if one.ordinary and one.reason in SENSED and one.slot == at]
+        sensed = [
+            one for one in self._state.meals if one.ordinary and one.reason in SENSED and one.slot == at
+        ]
         taken_g = [one.grams * min(1.0, ration_g / one.ration_g) for one in sensed[-USUAL_OF_MEALS:]]
         return median(taken_g) if taken_g else None
 
     def shortfall(self, now: Moment, sensed: bool) -> Shortfall | None:
         """What will keep the feeder from giving today's ration on this schedule."""
         config, ration_g = self._config, self._ration.today(now).ration_g
-        if not (ration_g and (curve := self._watch.curve)):
+        if not (ration_g and (curve := self._feeder.curve)):
             return None
         plan = self._plan(now, curve, ration_g, ration_g, config.policy)
 
@@ -176,20 +180,20 @@ class Planner:
         return shortfall(ration_g, config.meal_shares, 60 * config.gap_min, run_s, listens)
 
     def _plan(self, now: Moment, curve: FeederCurve, ration_g: float, cap_g: float, policy: str) -> MealPlan:
-        book, top_g_s = self._book, self._watch.config.max_rate_g_s
+        state, top_g_s = self._state, self._feeder.config.max_rate_g_s
         return MealPlan(
             ration_g=ration_g,
             cap_g=cap_g,
             blind_g=0.0,
             max_rate_g_s=min(top_g_s, curve.rate_g_s(curve.speed_for(top_g_s))),
-            fish_count=max(1, book.stock.fish_count),
-            fish_weight_g=book.fish_weight_g(now.day),
-            pellet_mm=book.station.config.feed_of(book.tank)[1].pellet_mm,
+            fish_count=max(1, state.stock.fish_count),
+            fish_weight_g=state.fish_weight_g(now.day),
+            pellet_mm=state.context.config.feed_of(state.tank)[1].pellet_mm,
             policy=policy,
             lean=self._config.lean,
             min_rate_g_s=curve.slowest_g_s,
-            min_run_s=self._watch.config.spec.min_run_s,
-            max_run_s=self._watch.config.spec.max_run_s,
+            min_run_s=self._feeder.config.spec.min_run_s,
+            max_run_s=self._feeder.config.spec.max_run_s,
             noise_floor_um=self._config.noise_floor_um,
         )
 

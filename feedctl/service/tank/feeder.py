@@ -9,32 +9,36 @@ from feedctl.control.alarms import AlarmKind
 from feedctl.control.dosing import MEAN_OVER_S, FeederCurve
 from feedctl.devices.bus import Bus, DeviceError
 from feedctl.devices.feeder import FeederStatus, StuckOnError
-from feedctl.service.state.tank_state import Book
+from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.unasked_run import UnaskedRun
 
 LOST_AFTER_S = 3.0
 UNSURE_AFTER_MISSES = 2
 
 
-class FeederWatch:
+class FeederSupervisor:
     def __init__(
-        self, book: Book, config: FeederConfig, bus: Bus, serials: Callable[[], Mapping[str, int | None]]
+        self,
+        state: TankState,
+        config: FeederConfig,
+        bus: Bus,
+        serials: Callable[[], Mapping[str, int | None]],
     ) -> None:
         """`serials` gives the number bound to each tank whose feeder has an identity."""
         self.config = config
-        self.feeder = config.feeder(bus)
+        self.driver = config.feeder(bus)
         self.status: FeederStatus | None = None
-        self.hopper_low = book.station.alarms.is_raised(book.tank, AlarmKind.HOPPER_LOW)  # as last heard
+        self.hopper_low = state.context.alarms.is_raised(state.tank, AlarmKind.HOPPER_LOW)  # as last heard
         self.known = asyncio.Event()  # set once it has answered, or has been given up for lost
-        self._book, self._serials, self._station = book, serials, book.station
+        self._state, self._serials, self._context = state, serials, state.context
         self._taken_on = -1  # the opening of the port on which it was stopped and identified
         self._silence = "it has not answered yet"
         self._misses = 0
-        self._heard_s = self._station.steady_s()
+        self._heard_s = self._context.steady_s()
         self._stranger: str | None = None
         self._adopting = False
-        self._stuck = book.station.alarms.is_raised(book.tank, AlarmKind.STUCK_ON)  # as last heard
-        self.unasked = UnaskedRun(book)
+        self._stuck = state.context.alarms.is_raised(state.tank, AlarmKind.STUCK_ON)  # as last heard
+        self.unasked = UnaskedRun(state)
         self._busy = asyncio.Lock()
         self.curve: FeederCurve | None = None
         self.choose_curve()
@@ -44,36 +48,36 @@ class FeederWatch:
         """Why it may not run now, even into a cup."""
         if self._stuck:
             return f"The feeder at {self.where} is stuck on. Cut its power."
-        if self.status is None or self._taken_on != self.feeder.bus.openings:
+        if self.status is None or self._taken_on != self.driver.bus.openings:
             return f"The feeder at {self.where} is lost: {self._silence}."
         if self.unasked.record:
             return "The feeder has just run without being told to."
-        if self._book.memory.jammed:
+        if self._state.saved.jammed:
             return "The screw has jammed. Free it, then resume the tank."
         return self._stranger or ("The emergency stop is pressed." if self.status.emergency_stop else None)
 
     @property
     def where(self) -> str:
-        return self.feeder.bus.place(self.feeder.address)
+        return self.driver.bus.place(self.driver.address)
 
     async def poll(self) -> None:
-        await self.feeder.bus.booted()
+        await self.driver.bus.booted()
         async with self._busy:
             try:
-                if self.status is None or self._taken_on != self.feeder.bus.openings:
+                if self.status is None or self._taken_on != self.driver.bus.openings:
                     await self._take_over()
                 else:
-                    self._digest(await self.feeder.status())
+                    self._digest(await self.driver.status())
                 if self.status and self.status.unasked:
                     self._count_unasked()
-                    self._digest(await self.feeder.stop())
+                    self._digest(await self.driver.stop())
             except DeviceError as error:
                 self._missed(error)
 
     async def stop(self) -> bool:
         """Whether the feeder confirmed it. If not, its lease ends it, and it is stopped again when it is back."""
         try:
-            self._digest(await self.feeder.stop())
+            self._digest(await self.driver.stop())
         except DeviceError as error:
             self.status = None
             self._missed(error)
@@ -86,10 +90,10 @@ class FeederWatch:
 
     async def clear(self, new_feeder: bool) -> None:
         """A person has freed the screw, or has fitted another feeder."""
-        await self.feeder.bus.booted()
+        await self.driver.bus.booted()
         async with self._busy:
-            self._book.memory.jammed, self._adopting = False, new_feeder
-            self._book.save()
+            self._state.saved.jammed, self._adopting = False, new_feeder
+            self._state.save()
             try:
                 await self._take_over()
             except DeviceError as error:
@@ -99,39 +103,41 @@ class FeederWatch:
 
     async def _take_over(self) -> None:
         """The first write after any absence is a stop."""
-        opening = self.feeder.bus.openings
+        opening = self.driver.bus.openings
         if self.config.spec.has_identity:
-            await self.feeder.status()  # whatever answers now may not be what answered before
-        status = await self.feeder.stop()
+            await self.driver.status()  # whatever answers now may not be what answered before
+        status = await self.driver.stop()
         if status.serial is not None and self._may_bind(status.serial):
             taken = set(self._serials().values())
             serial = status.serial
             while not serial or (not status.serial and serial in taken):
                 serial = secrets.randbelow(0x10000)
             if serial != status.serial:
-                await self.feeder.set_serial(serial)
-                status = await self.feeder.status()
-            self._book.memory.feeder_serial = status.serial or None
-            self._book.save()
+                await self.driver.set_serial(serial)
+                status = await self.driver.status()
+            self._state.saved.feeder_serial = status.serial or None
+            self._state.save()
         self._taken_on = opening
         self._digest(status)
 
     def _may_bind(self, serial: int) -> bool:
         """A blank feeder is adopted without asking only where there is no other tank that it could belong to."""
-        bound = self._book.memory.feeder_serial
+        bound = self._state.saved.feeder_serial
         if serial == bound or self._owner_of(serial):
             return False
         return bound is None or self._adopting or (serial == 0 and len(self._serials()) == 1)
 
     def _owner_of(self, serial: int | None) -> str | None:
-        others = {bound: tank for tank, bound in self._serials().items() if bound and tank != self._book.tank}
+        others = {
+            bound: tank for tank, bound in self._serials().items() if bound and tank != self._state.tank
+        }
         return others.get(serial or 0)
 
     def _digest(self, status: FeederStatus) -> None:
-        memory = self._book.memory
-        self.status, self._misses, self._heard_s = status, 0, self._station.steady_s()
+        saved = self._state.saved
+        self.status, self._misses, self._heard_s = status, 0, self._context.steady_s()
         self.hopper_low, self._stranger = status.hopper_low, None
-        if status.serial is not None and status.serial != (memory.feeder_serial or 0):
+        if status.serial is not None and status.serial != (saved.feeder_serial or 0):
             owner = self._owner_of(status.serial)
             whose = f"belongs to tank {owner}" if owner else "is not the one that fed this tank before"
             self._stranger = f"The feeder at {self.where} (serial {status.serial}) {whose}."
@@ -139,13 +145,13 @@ class FeederWatch:
             self._stuck = False
             self._alarm(AlarmKind.STUCK_ON, None)
             self.unasked.at_rest()
-        stalled = self.feeder.meter.take_stall()
-        if (status.jammed or stalled) and not (memory.jammed or self._stranger):
-            memory.jammed = True
-            self._book.save()
+        stalled = self.driver.meter.take_stall()
+        if (status.jammed or stalled) and not (saved.jammed or self._stranger):
+            saved.jammed = True
+            self._state.save()
         jam = "The feeder took its commands, but did not turn." if stalled else "The screw has jammed."
-        if not (memory.jammed and self._station.alarms.is_raised(self._book.tank, AlarmKind.JAM)):
-            self._alarm(AlarmKind.JAM, jam if memory.jammed else None)  # only the first status shows which
+        if not (saved.jammed and self._context.alarms.is_raised(self._state.tank, AlarmKind.JAM)):
+            self._alarm(AlarmKind.JAM, jam if saved.jammed else None)  # only the first status shows which
         self._alarm(AlarmKind.WRONG_FEEDER, self._stranger)
         self._alarm(
             AlarmKind.EMERGENCY_STOP, "The emergency stop is pressed." if status.emergency_stop else None
@@ -155,10 +161,10 @@ class FeederWatch:
 
     def _count_unasked(self) -> None:
         if not self._stranger:
-            self.unasked.running(self.feeder.meter.stopped_s, self.curve.fastest_g_s if self.curve else 0.0)
+            self.unasked.running(self.driver.meter.stopped_s, self.curve.fastest_g_s if self.curve else 0.0)
 
     def _stuck_on(self) -> None:
-        self.status, self._stuck, self._misses, self._heard_s = None, True, 0, self._station.steady_s()
+        self.status, self._stuck, self._misses, self._heard_s = None, True, 0, self._context.steady_s()
         self._count_unasked()
         self._alarm(AlarmKind.STUCK_ON, f"The feeder at {self.where} is running, and does not obey a stop.")
         self._alarm(AlarmKind.FEEDER, None)
@@ -171,7 +177,7 @@ class FeederWatch:
         self._misses, self._silence = self._misses + 1, str(error)
         if self._misses >= UNSURE_AFTER_MISSES:
             self.status = None
-            if self._station.steady_s() - self._heard_s >= LOST_AFTER_S:
+            if self._context.steady_s() - self._heard_s >= LOST_AFTER_S:
                 self.unasked.lost()
                 if self._stuck:
                     silent = f"The feeder at {self.where} was stuck on, and now {self._silence}."
@@ -182,13 +188,13 @@ class FeederWatch:
 
     def choose_curve(self) -> None:
         """The feed's own calibration, else the config's figure, else another feed's: fish are not left unfed."""
-        memory, rated_g_s = self._book.memory, self.config.full_speed_g_s
-        feed, _ = self._station.config.feed_of(self._book.tank)
-        if rated_g_s and (memory.rated_for is None or memory.rated_for[1] != rated_g_s):
-            memory.rated_for = feed, rated_g_s
-            self._book.save()
+        saved, rated_g_s = self._state.saved, self.config.full_speed_g_s
+        feed, _ = self._context.config.feed_of(self._state.tank)
+        if rated_g_s and (saved.rated_for is None or saved.rated_for[1] != rated_g_s):
+            saved.rated_for = feed, rated_g_s
+            self._state.save()
         rated = self.nominal_curve(rated_g_s) if rated_g_s else None
-        self.curve = memory.curves.get(feed) or rated or next(reversed(memory.curves.values()), None)
+        self.curve = saved.curves.get(feed) or rated or next(reversed(saved.curves.values()), None)
         problem = None
         if self.curve is None:
             problem = "The feeder has neither a calibration nor full_speed_g_s, so it cannot be run."
@@ -197,11 +203,11 @@ class FeederWatch:
                 f"The feeder cannot run as slowly as max_rate_g_s = {self.config.max_rate_g_s:g}; raise that."
             )
             self.curve = None
-        elif feed not in memory.curves and memory.rated_for != (feed, rated_g_s):
+        elif feed not in saved.curves and saved.rated_for != (feed, rated_g_s):
             problem = f"The feeder was measured with another feed than {feed}, so its grams may be wrong."
         self.curve_problem = problem
-        self._station.alarms.set(
-            self._book.tank, AlarmKind.CALIBRATION, problem, severity=int(not self.curve)
+        self._context.alarms.set(
+            self._state.tank, AlarmKind.CALIBRATION, problem, severity=int(not self.curve)
         )
 
     def nominal_curve(self, full_speed_g_s: float) -> FeederCurve:
@@ -212,4 +218,4 @@ class FeederWatch:
         return duty * curve.slowest_g_s <= self.config.max_rate_g_s
 
     def _alarm(self, kind: AlarmKind, detail: str | None) -> None:
-        self._station.alarms.set(self._book.tank, kind, detail)
+        self._context.alarms.set(self._state.tank, kind, detail)

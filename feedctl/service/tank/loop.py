@@ -14,18 +14,18 @@ from feedctl.control.schedule import Slot
 from feedctl.control.water import Water
 from feedctl.meal import DoseMeal, Meal
 from feedctl.service.events import Topic
-from feedctl.service.models.tank_models import Advisers
+from feedctl.service.models.tank_models import TankModels
 from feedctl.service.state import outcomes
-from feedctl.service.state.tank_state import Book
+from feedctl.service.state.tank_state import TankState
 from feedctl.service.status import state_of, telemetry_of
-from feedctl.service.tank.admission import Admitted, Order, Planner
-from feedctl.service.tank.feeder import FeederWatch
-from feedctl.service.tank.meal_run import Serving
-from feedctl.service.tank.observe import Watching
+from feedctl.service.tank.admission import Admission, Admitted, Order
+from feedctl.service.tank.feeder import FeederSupervisor
+from feedctl.service.tank.meal_run import MealRun
+from feedctl.service.tank.observe import ObserveMode
 from feedctl.service.tank.ration import Ration
 from feedctl.service.tank.recorder import Recorder
-from feedctl.service.tank.scheduler import Timetable
-from feedctl.service.tank.sensors import Floats
+from feedctl.service.tank.scheduler import Scheduler
+from feedctl.service.tank.sensors import VibrationSensors
 from feedctl.service.tasks import Tasks
 
 if TYPE_CHECKING:
@@ -42,32 +42,36 @@ LEAVES_THEM_UNFED = (Reason.PAUSED, Reason.FEEDER_FAULT, Reason.LEDGER_FAULT, Re
 
 
 class Tank:
-    def __init__(self, farm: "Farm", book: Book) -> None:
-        self.farm, self.book, self.station = farm, book, book.station
-        self.name, self.config = book.tank, book.config
+    def __init__(self, farm: "Farm", state: TankState) -> None:
+        self.farm, self.state, self.context = farm, state, state.context
+        self.name, self.config = state.tank, state.config
         self.tasks = Tasks()
         sensors = [one.sensor(farm.bus_of(one)) for one in self.config.vibration]
-        self.floats = Floats(self.station, self.name, sensors, self.tasks)
-        self.ration = Ration(book, farm.water)
-        self.advisers = Advisers(book, self.ration)
-        self.recorder = Recorder(book, self.advisers.lookout, self.tasks)
-        self.timetable = Timetable(book, self._serve, self._miss)
-        self.watch: FeederWatch | None = None
-        self.planner: Planner | None = None
+        self.sensors = VibrationSensors(self.context, self.name, sensors, self.tasks)
+        self.ration = Ration(state, farm.water)
+        self.models = TankModels(state, self.ration)
+        self.recorder = Recorder(state, self.models.capture, self.tasks)
+        self.scheduler = Scheduler(state, self._serve, self._miss)
+        self.feeder: FeederSupervisor | None = None
+        self.admission: Admission | None = None
         if self.config.feeder and not self.config.watch_only:
-            self.watch = FeederWatch(book, self.config.feeder, farm.bus_of(self.config.feeder), farm.serials)
-            self.planner = Planner(book, self.ration, farm.water, self.watch, lambda: farm.loop_books(self))
-        self.watching = Watching(book, self.config.watch_only) if self.config.watch_only else None
-        self.serving: Serving | None = None
-        self.seeing_out: asyncio.Task[MealRecord] | None = None  # the latest meal, to its record
-        self.ticked_s = self._failed_s = self.station.steady_s()
-        self._state: dict[str, Any] = {}
-        self._judged_edition = book.edition
+            self.feeder = FeederSupervisor(
+                state, self.config.feeder, farm.bus_of(self.config.feeder), farm.serials
+            )
+            self.admission = Admission(
+                state, self.ration, farm.water, self.feeder, lambda: farm.loop_states(self)
+            )
+        self.observer = ObserveMode(state, self.config.watch_only) if self.config.watch_only else None
+        self.meal_run: MealRun | None = None
+        self.finish_task: asyncio.Task[MealRecord] | None = None  # the latest meal, to its record
+        self.ticked_s = self._failed_s = self.context.steady_s()
+        self._published: dict[str, Any] = {}
+        self._judged_edition = state.edition
 
     async def run(self, phase_s: float) -> None:
         """`phase_s` spreads the tanks over the tick, so that they do not all want the bus at once."""
-        self.tasks.keep(self.advisers.run)
-        steady_s = self.station.steady_s
+        self.tasks.keep(self.models.run)
+        steady_s = self.context.steady_s
         due_s, ticks = steady_s() + phase_s, 0
         while True:
             await asyncio.sleep(due_s - steady_s())
@@ -80,68 +84,68 @@ class Tank:
             due_s += TICK_S * max(1, (steady_s() - due_s) // TICK_S)  # ticks that were missed are not made up
 
     def _survive(self, error: Exception) -> None:
-        if self.serving:
-            self.serving.end(Reason.INTERRUPTED, "The control loop failed.")
-        if not self.station.alarms.is_raised(self.name, AlarmKind.CONTROL):
+        if self.meal_run:
+            self.meal_run.end(Reason.INTERRUPTED, "The control loop failed.")
+        if not self.context.alarms.is_raised(self.name, AlarmKind.CONTROL):
             log.exception("control loop failed", tank=self.name)
         self._failed_s = self.ticked_s
-        self.station.alarms.set(self.name, AlarmKind.CONTROL, f"The control loop failed ({error!r}).")
+        self.context.alarms.set(self.name, AlarmKind.CONTROL, f"The control loop failed ({error!r}).")
 
     async def _tick(self, ticks: int) -> None:
-        samples = await self.floats.sample()
-        if self.serving:
-            await self.serving.tick(samples)
-        elif self.watching and (watched := self.watching.tick(samples)):
-            outcomes.conclude(self.book, watched[0])
+        samples = await self.sensors.sample()
+        if self.meal_run:
+            await self.meal_run.tick(samples)
+        elif self.observer and (watched := self.observer.tick(samples)):
+            outcomes.conclude(self.state, watched[0])
             self.recorder.meal_ended(*watched)
-        if self.watch and ticks % (TICKS_A_SECOND // 2 if self.serving else TICKS_A_SECOND) == 0:
-            self.tasks.start_if_idle(self.watch.poll)
+        if self.feeder and ticks % (TICKS_A_SECOND // 2 if self.meal_run else TICKS_A_SECOND) == 0:
+            self.tasks.start_if_idle(self.feeder.poll)
         if ticks % TICKS_A_SECOND == 0 and self.farm.on_duty:
-            self._each_second(self.station.now(), ticks // TICKS_A_SECOND)
+            self._each_second(self.context.now(), ticks // TICKS_A_SECOND)
 
     def _each_second(self, now: Moment, seconds: int) -> None:
-        if self.planner:
-            self.timetable.check(now)
-        slot = self.timetable.next_slot()
-        self.advisers.keep_watch(now, bool(self.serving), slot.due_s if slot else None)
-        if self.planner and self.book.stock.fish_count and self.advisers.asks_for_feed(now):
+        if self.admission:
+            self.scheduler.check(now)
+        slot = self.scheduler.next_slot()
+        self.models.update(now, bool(self.meal_run), slot.due_s if slot else None)
+        if self.admission and self.state.stock.fish_count and self.models.asks_for_feed(now):
             admitted = self.admit(Order(Kind.ON_DEMAND), now)
             if isinstance(admitted, Admitted) and not self.farm.winding_down:
                 self.start(admitted)
         self._stop_for_bad_water()
         self._raise_alarms(now)
         self.publish_state()
-        if self.serving or seconds % IDLE_TELEMETRY_S == 0:
-            self.station.events.emit(Topic.TELEMETRY, self.name, telemetry_of(self, now))
+        if self.meal_run or seconds % IDLE_TELEMETRY_S == 0:
+            self.context.events.emit(Topic.TELEMETRY, self.name, telemetry_of(self, now))
 
     def publish_state(self) -> None:
-        state = state_of(self, self.station.now())
-        if state | {"time": None} != self._state | {"time": None}:
-            self._state = state
-            self.station.events.emit(Topic.STATE, self.name, state)
+        state = state_of(self, self.context.now())
+        if state | {"time": None} != self._published | {"time": None}:
+            self._published = state
+            self.context.events.emit(Topic.STATE, self.name, state)
 
     def _stop_for_bad_water(self) -> None:
-        if self.serving and self.serving.record.kind is not Kind.CALIBRATION:
+        if self.meal_run and self.meal_run.record.kind is not Kind.CALIBRATION:
             verdict = self.farm.water.verdict(self.name)
             if verdict.state is Water.UNFIT:
-                self.serving.end(Reason.WATER, verdict.detail)
+                self.meal_run.end(Reason.WATER, verdict.detail)
 
     def _raise_alarms(self, now: Moment) -> None:
-        outcomes.watch_for_hunger(self.book, now)
+        outcomes.alarm_if_unfed(self.state, now)
         self.farm.water.raise_alarms(self.name)
-        if self._judged_edition != self.book.edition:  # feed by hand may be recorded after the day's meals
-            self._judged_edition = self.book.edition
+        if self._judged_edition != self.state.edition:  # feed by hand may be recorded after the day's meals
+            self._judged_edition = self.state.edition
             self.ration.judge_appetite(now)
-        alarms, empty = self.station.alarms, self.book.memory.hopper_left_g == 0
+        alarms, empty = self.context.alarms, self.state.saved.hopper_left_g == 0
         alarms.set(self.name, AlarmKind.HOPPER_LOW, self._hopper_problem(now), severity=int(empty))
         alarms.tell_repeats()
         if self.ticked_s - self._failed_s > CALM_S:
             alarms.set(self.name, AlarmKind.CONTROL, None)
 
     def _hopper_problem(self, now: Moment) -> str | None:
-        if self.watch and self.watch.hopper_low:
+        if self.feeder and self.feeder.hopper_low:
             return "The hopper is low."
-        left_g, low_g = self.book.memory.hopper_left_g, self.ration.today(now).ration_g
+        left_g, low_g = self.state.saved.hopper_left_g, self.ration.today(now).ration_g
         if self.config.hopper_g:
             low_g = min(low_g, HOPPER_LOW_SHARE * self.config.hopper_g)
         return None if left_g is None or left_g >= low_g else f"About {left_g:.0f} g is left in the hopper."
@@ -158,76 +162,76 @@ class Tank:
 
     def _delay(self, slot: Slot, now: Moment) -> Refusal | None:
         """What may put a meal off, but never cancel it."""
-        postponed = self.book.memory.postponed_due_s == slot.due_s
+        postponed = self.state.saved.postponed_due_s == slot.due_s
         verdict = self.farm.water.verdict(self.name)
         if verdict.state is Water.STALE and not slot.last_call(now.wall_s):
             return Refusal(Reason.WATER, verdict.detail)
         if slot.last_call(now.wall_s, 60 * self.config.gap_min, postponed):
             return None
         late_s = now.wall_s - slot.due_s
-        return self.farm.delay(self, late_s) or self.advisers.delay(late_s)
+        return self.farm.delay(self, late_s) or self.models.delay(late_s)
 
     def _miss(self, slot: Slot, now: Moment, refusal: Refusal) -> None:
-        assert self.planner
-        outcomes.conclude(self.book, self.planner.unserved(Order(Kind.SCHEDULED, slot), now, refusal))
+        assert self.admission
+        outcomes.conclude(self.state, self.admission.unserved(Order(Kind.SCHEDULED, slot), now, refusal))
 
     def refuse(self, order: Order, now: Moment, refusal: Refusal) -> None:
         """A program may not read its answer, so a command that leaves the fish unfed is a missed meal."""
-        assert self.planner
-        last = self.book.meals[-1] if self.book.meals else None
+        assert self.admission
+        last = self.state.meals[-1] if self.state.meals else None
         recorded = last and (last.served, last.reason, last.day) == (False, refusal.reason, now.day)
         if refusal.reason in LEAVES_THEM_UNFED and not recorded and self.farm.on_duty:
-            outcomes.conclude(self.book, self.planner.unserved(order, now, refusal))
+            outcomes.conclude(self.state, self.admission.unserved(order, now, refusal))
 
     def admit(self, order: Order, now: Moment) -> Admitted | Refusal:
-        assert self.planner
-        if self.serving:
+        assert self.admission
+        if self.meal_run:
             return Refusal(Reason.TOO_SOON, "One is running now.")
-        return self.planner.admit(order, now, self.advisers.can_sense)
+        return self.admission.admit(order, now, self.models.can_sense)
 
-    def start(self, admitted: Admitted) -> Serving:
-        assert self.watch
-        record, before = admitted.record, list(self.floats.recent)
+    def start(self, admitted: Admitted) -> MealRun:
+        assert self.feeder
+        record, before = admitted.record, list(self.sensors.recent)
         if record.kind is Kind.DOSE:
             meal: Meal = DoseMeal(admitted.plan)
         else:
-            meal = self.advisers.new_meal(admitted.plan, before, exact=record.kind is Kind.CALIBRATION)
-        self.serving = serving = Serving(self.book, self.watch, admitted.curve, meal, record, self.tasks)
-        serving.trace += [(tick, 0.0) for tick in before]  # so that a replay hears the same quiet water
+            meal = self.models.new_meal(admitted.plan, before, exact=record.kind is Kind.CALIBRATION)
+        self.meal_run = meal_run = MealRun(self.state, self.feeder, admitted.curve, meal, record, self.tasks)
+        meal_run.trace += [(tick, 0.0) for tick in before]  # so that a replay hears the same quiet water
         self.recorder.meal_began(record)
-        self.seeing_out = self.tasks.start(self._see_out(serving, admitted))
+        self.finish_task = self.tasks.start(self._finish(meal_run, admitted))
         log.info(
             "meal started", tank=self.name, id=record.id, kind=record.kind.value, cap_g=round(record.cap_g, 1)
         )
         self.publish_state()
-        return serving
+        return meal_run
 
-    async def _see_out(self, serving: Serving, admitted: Admitted) -> MealRecord:
+    async def _finish(self, meal_run: MealRun, admitted: Admitted) -> MealRecord:
         try:
-            record = await serving.finish()
+            record = await meal_run.finish()
         finally:
-            self.serving = None
-        meal = serving.meal
+            self.meal_run = None
+        meal = meal_run.meal
         record = replace(record, keen_at_cap=meal.keen_at_cap, ordinary=record.ordinary and not meal.blind)
         if admitted.held_by_day_cap and record.reason in AT_AN_AMOUNT and record.grams > 0.98 * record.cap_g:
             record = replace(record, reason=Reason.DAY_CAP)
-        outcomes.conclude(self.book, record)
+        outcomes.conclude(self.state, record)
         if record.kind is not Kind.CALIBRATION:
-            self.advisers.learn_from(meal, record)
-            self.recorder.meal_ended(record, serving.trace, meal)
+            self.models.learn_from(meal, record)
+            self.recorder.meal_ended(record, meal_run.trace, meal)
         self.publish_state()
         return record
 
     async def stop(self, reason: Reason, note: str = "") -> bool:
         """Ends the meal, if there is one. False if the feeder did not confirm that it has stopped."""
-        serving = self.serving
-        if serving and self.seeing_out:
-            serving.end(reason, note)
-            await asyncio.wait([self.seeing_out])
-        return serving is None or serving.stop_confirmed
+        meal_run = self.meal_run
+        if meal_run and self.finish_task:
+            meal_run.end(reason, note)
+            await asyncio.wait([self.finish_task])
+        return meal_run is None or meal_run.stop_confirmed
 
     async def close(self) -> None:
         await self.recorder.close()
         await self.tasks.cancel()
-        if self.watch:
-            self.watch.unasked.end()
+        if self.feeder:
+            self.feeder.unasked.end()

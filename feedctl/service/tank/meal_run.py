@@ -12,8 +12,8 @@ from feedctl.devices.bus import DeviceError
 from feedctl.devices.drivers import LONGEST_PULSE_S
 from feedctl.meal import SHORTEST_LEASE_S, Meal
 from feedctl.service.ledger_writer import LedgerError
-from feedctl.service.state.tank_state import Book
-from feedctl.service.tank.feeder import FeederWatch
+from feedctl.service.state.tank_state import TankState
+from feedctl.service.tank.feeder import FeederSupervisor
 from feedctl.service.tank.sensors import Tick
 from feedctl.service.tasks import Tasks
 
@@ -27,9 +27,15 @@ COUNTER_STEP_S = 0.001  # the run-time counter rounds down
 TIMING_MARGIN = 1.002  # when each change of speed took effect is known only to a millisecond or so
 
 
-class Serving:
+class MealRun:
     def __init__(
-        self, book: Book, watch: FeederWatch, curve: FeederCurve, meal: Meal, record: MealRecord, tasks: Tasks
+        self,
+        state: TankState,
+        feeder: FeederSupervisor,
+        curve: FeederCurve,
+        meal: Meal,
+        record: MealRecord,
+        tasks: Tasks,
     ) -> None:
         self.meal, self.record = meal, record
         self.cap_g = record.cap_g
@@ -37,8 +43,8 @@ class Serving:
         self.trace: list[tuple[Tick, float]] = []  # each tick's samples, and the rate that they were taken at
         self.over = asyncio.Event()
         self.stop_confirmed = False
-        self._book, self._watch, self._curve, self._tasks = book, watch, curve, tasks
-        self._meter, self._now_s = watch.feeder.meter, book.station.steady_s
+        self._state, self._feeder, self._curve, self._tasks = state, feeder, curve, tasks
+        self._meter, self._now_s = feeder.driver.meter, state.context.steady_s
         self._started_s = self._now_s()
         self._ticked_s: float | None = None
         self._meter.give_up_doubt()
@@ -63,14 +69,14 @@ class Serving:
 
     def _write_reservation(self) -> MealRecord:
         grams = max(self.record.grams, self._with_margin_g(self._reach_g))
-        run_s = self._book.station.now().run_s
+        run_s = self._state.context.now().run_s
         self.record = replace(self.record, grams=grams, run_s=run_s, lasted_s=self._now_s() - self._started_s)
-        self._book.write(self.record)
+        self._state.write(self.record)
         return self.record
 
     async def _commit(self, record: MealRecord) -> None:
         try:
-            await self._book.station.journal.commit(DISK_PATIENCE_S)
+            await self._state.context.writer.commit(DISK_PATIENCE_S)
         except LedgerError as error:
             self.end(Reason.LEDGER_FAULT, f"{str(error).capitalize()}.")
         else:
@@ -94,12 +100,14 @@ class Serving:
             self.over.set()
             return
         try:
-            await self._watch.feeder.drive(wanted_g_s, self._curve, self.meal.plan.max_rate_g_s, self._left_g)
+            await self._feeder.driver.drive(
+                wanted_g_s, self._curve, self.meal.plan.max_rate_g_s, self._left_g
+            )
             self._failing_since_s = None
         except DeviceError as error:
             self._failing_since_s = self._failing_since_s or now_s
             if self._now_s() - self._failing_since_s >= FEEDER_PATIENCE_S:
-                self.end(Reason.FEEDER_FAULT, f"The feeder at {self._watch.where} is lost: {error}.")
+                self.end(Reason.FEEDER_FAULT, f"The feeder at {self._feeder.where} is lost: {error}.")
         self.rate_g_s = self._meter.rate_g_s(self._now_s())
         short = self._reserved_g < self._with_margin_g(TOP_UP_AT * self._reach_g)
         if (short or now_s - self._reserved_s > TOP_UP_AT * USABLE_S) and not self.over.is_set():
@@ -112,7 +120,7 @@ class Serving:
 
     def _check_health(self, now_s: float) -> None:
         ticked_s, self._ticked_s = self._ticked_s or now_s, now_s
-        if fault := self._watch.fault:
+        if fault := self._feeder.fault:
             self.end(Reason.FEEDER_FAULT, fault)
         elif now_s - ticked_s > FROZEN_S:
             self.end(Reason.FEEDER_FAULT if self._failing_since_s else Reason.INTERRUPTED)
@@ -136,12 +144,12 @@ class Serving:
     async def finish(self) -> MealRecord:
         """Waits for the meal to end, stops the feeder, and returns the record with what was really given."""
         await self.over.wait()
-        self.stop_confirmed = await self._watch.stop()
+        self.stop_confirmed = await self._feeder.stop()
         self.rate_g_s = 0.0
         if not self.stop_confirmed:
-            await asyncio.sleep(self._meter.stopped_s + self._watch.feeder.bus.reply_s - self._now_s())
+            await asyncio.sleep(self._meter.stopped_s + self._feeder.driver.bus.reply_s - self._now_s())
         reason, note = self._outcome()
-        now, grams = self._book.station.now(), self.grams
+        now, grams = self._state.context.now(), self.grams
         most_g = self._margin * grams + (COUNTER_STEP_S * self._top_g_s if grams else 0.0)
         return replace(
             self.record,
@@ -155,8 +163,8 @@ class Serving:
 
     def _outcome(self) -> tuple[Reason | None, str]:
         """The meal's own reason stands only if the fish got what it thinks that it gave them."""
-        if self._book.memory.jammed:  # perhaps seen only now, after fish that got nothing gave no answer
-            return Reason.FEEDER_FAULT, self._watch.fault or ""
+        if self._state.saved.jammed:  # perhaps seen only now, after fish that got nothing gave no answer
+            return Reason.FEEDER_FAULT, self._feeder.fault or ""
         sure_g = self.grams - (self._meter.unanswered_g - self._unanswered_start_g)
         meant_g = self.meal.commanded_g
         least_g = LEAST_GIVEN_SHARE * meant_g - SHORT_BY_S * self._top_g_s

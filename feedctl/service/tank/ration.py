@@ -16,10 +16,10 @@ from feedctl.control.ration.stock import Stock
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.ration import RationModel
-from feedctl.service.models.deployment import Seat
-from feedctl.service.state.tank_state import Book
-from feedctl.service.water import WaterWatch
-from feedctl.store.ledger import Memo
+from feedctl.service.models.deployment import Deployment
+from feedctl.service.state.tank_state import TankState
+from feedctl.service.water import WaterMonitor
+from feedctl.store.ledger import StateRow
 from feedctl.store.readings import DailyFigures, daily_figures
 from feedctl.store.saved_state import FIRST_RATION_CARD, FIRST_SHIPPED, FittedGrowth
 
@@ -30,61 +30,63 @@ KEPT_PLANS = 10
 
 
 class Ration:
-    def __init__(self, book: Book, water: WaterWatch) -> None:
-        self.seat = Seat(book, "ration")
-        self._book, self._water, self._station = book, water, book.station
+    def __init__(self, state: TankState, water: WaterMonitor) -> None:
+        self.deployment = Deployment(state, "ration")
+        self._state, self._water, self._context = state, water, state.context
         self._logged: DailyFigures = {}
         self._plans: dict[date, DayPlan] = {}
         self._made_from: object = None
 
     async def load(self) -> None:
-        tank = self._book.tank
-        memos = await self._station.journal.read(
-            lambda ledger: ledger.select(Memo, "id > ? AND id < ?", f"{tank}/", f"{tank}0", last=KEPT_PLANS)
+        tank = self._state.tank
+        rows = await self._context.writer.read(
+            lambda ledger: ledger.select(
+                StateRow, "id > ? AND id < ?", f"{tank}/", f"{tank}0", last=KEPT_PLANS
+            )
         )
-        texts = [memo.text.replace(FIRST_RATION_CARD, FIRST_SHIPPED["ration"]) for memo in memos]
+        texts = [row.text.replace(FIRST_RATION_CARD, FIRST_SHIPPED["ration"]) for row in rows]
         self._plans = {plan.date: plan for plan in map(PLAN_JSON.validate_json, texts)}
         await self.read_logs()
 
     async def read_logs(self) -> None:
-        since = self._station.now().day - timedelta(HISTORY_DAYS)
+        since = self._context.now().day - timedelta(HISTORY_DAYS)
         try:
             self._logged = await asyncio.to_thread(
-                daily_figures, self._station.config.state_dir, self._book.tank, since
+                daily_figures, self._context.config.state_dir, self._state.tank, since
             )
         except FeedctlError as error:
-            log.warning("logged readings are left out", tank=self._book.tank, cause=str(error))
+            log.warning("logged readings are left out", tank=self._state.tank, cause=str(error))
 
     def reconsider(self) -> None:
         self._made_from = None
 
     def today(self, now: Moment) -> DayPlan:
-        book = self._book
-        made_from = now.day, book.stock_history, book.growth_curve
+        state = self._state
+        made_from = now.day, state.stock_history, state.growth_curve
         if made_from != self._made_from:
             self._made_from = made_from
             self._plan(now)
         return self._plans[now.day]
 
     def _plan(self, now: Moment) -> None:
-        book, alarms = self._book, self._station.alarms
+        state, alarms = self._state, self._context.alarms
         *history, today = self._days(now)
         earlier = [day for day in self._plans if day < now.day]
         last = self._plans[max(earlier)] if earlier else None
-        rules, seat = book.config.rules, self.seat
-        model = RationModel(rules.species, seat.choice.model) if seat.choice.model else None
-        plan = plan_day(rules, history, today, last, model, seat.trust.mode)
+        rules, deployment = state.config.rules, self.deployment
+        model = RationModel(rules.species, deployment.loaded.model) if deployment.loaded.model else None
+        plan = plan_day(rules, history, today, last, model, deployment.gate.mode)
         # The plans carry this model's trust from day to day, and start it afresh for a new batch of fish.
-        seat.trust.restore({"earned": plan.expectation.earned, "scores": list(plan.expectation.scores)})
+        deployment.gate.restore({"earned": plan.expectation.earned, "scores": list(plan.expectation.scores)})
         carried_on = last and last.expectation.model == plan.expectation.model
-        seat.remember(afresh=not (carried_on and (plan.expectation.scores or plan.expectation.model_g)))
+        deployment.save(afresh=not (carried_on and (plan.expectation.scores or plan.expectation.model_g)))
         if plan != self._plans.pop(now.day, None):
-            self._station.journal.put(Memo(f"{book.tank}/{now.day}", PLAN_JSON.dump_json(plan).decode()))
+            self._context.writer.put(StateRow(f"{state.tank}/{now.day}", PLAN_JSON.dump_json(plan).decode()))
             if plan.expectation.fault:
-                log.warning("the ration model gave nothing", tank=book.tank, cause=plan.expectation.fault)
+                log.warning("the ration model gave nothing", tank=state.tank, cause=plan.expectation.fault)
         self._plans = dict([*self._plans.items(), (now.day, plan)][-KEPT_PLANS:])
         held = f"For {plan.held_days} days the fish have still been keen at a cap that may not rise."
-        alarms.set(book.tank, AlarmKind.STILL_HUNGRY, held if plan.held_at_cap else None)
+        alarms.set(state.tank, AlarmKind.STILL_HUNGRY, held if plan.held_at_cap else None)
         self.judge_appetite(now)
 
     def judge_appetite(self, now: Moment) -> None:
@@ -97,30 +99,30 @@ class Ration:
             detail += f" Today they took {today.intake_g:.0f} g."
             severity = int(today.intake_g < plan.poor_under_g / 2)
         poor = plan.poor_appetite if poor is None else poor
-        alarms = self._station.alarms
-        alarms.set(self._book.tank, AlarmKind.POOR_APPETITE, detail if poor else None, severity=severity)
+        alarms = self._context.alarms
+        alarms.set(self._state.tank, AlarmKind.POOR_APPETITE, detail if poor else None, severity=severity)
 
     def _days(self, now: Moment, back: int = HISTORY_DAYS) -> list[Day]:
         """Those that have meals or readings, oldest first, and then today."""
-        book = self._book
+        state = self._state
         meals: dict[date, list[MealRecord]] = defaultdict(list)
-        for meal in book.meals:
-            if meal.kind is not Kind.CALIBRATION and meal.stands(now):
+        for meal in state.meals:
+            if meal.kind is not Kind.CALIBRATION and meal.date_is_valid(now):
                 meals[meal.slot_day or meal.day].append(meal)
         past = sorted(day for day in {*meals, *self._logged} if 0 < (now.day - day).days <= back)
-        live = {q: value for q, value in self._water.levels(book.tank).items() if not q.adds_up}
-        days = [self._day(day, book.stock_history.on(day), meals[day], {}) for day in past]
-        return [*days, self._day(now.day, book.stock, meals[now.day], live)]
+        live = {q: value for q, value in self._water.levels(state.tank).items() if not q.adds_up}
+        days = [self._day(day, state.stock_history.on(day), meals[day], {}) for day in past]
+        return [*days, self._day(now.day, state.stock, meals[now.day], live)]
 
     def _day(self, day: date, stock: Stock, meals: list[MealRecord], live: dict[Quantity, float]) -> Day:
-        temp_c = self._book.config.water_temp_c
+        temp_c = self._state.config.water_temp_c
         readings = (
             ({} if temp_c is None else {Quantity.WATER_TEMP: temp_c}) | live | self._logged.get(day, {})
         )
         return Day(
             day,
             stock.fish_count,
-            stock.weight_g(day, self._book.growth_curve),
+            stock.weight_g(day, self._state.growth_curve),
             [Served.of(meal) for meal in meals if meal.reason],
             readings,
             stock.handled_on == day,
@@ -128,12 +130,12 @@ class Ration:
         )
 
     async def fit_growth(self) -> None:
-        memory = self._book.memory
-        while (weighings := self._book.stock.weighings) != (memory.growth.weighings if memory.growth else ()):
-            async with self._station.one_at_a_time:
+        saved = self._state.saved
+        while (weighings := self._state.stock.weighings) != (saved.growth.weighings if saved.growth else ()):
+            async with self._context.one_at_a_time:
                 curve = await asyncio.to_thread(_fit, weighings) if len(weighings) >= MIN_DAYS else None
-            memory.growth = FittedGrowth(weighings, curve)
-            self._book.save()
+            saved.growth = FittedGrowth(weighings, curve)
+            self._state.save()
 
 
 def _fit(weighings: tuple[tuple[date, float], ...]) -> GrowthCurve | None:

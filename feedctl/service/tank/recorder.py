@@ -9,10 +9,10 @@ from feedctl.control.meal_plan import TICK_S
 from feedctl.control.records import Kind, MealRecord
 from feedctl.meal import AudiovisualMeal, Meal
 from feedctl.service.capture.clips import AROUND_S
-from feedctl.service.capture.monitor import Lookout
-from feedctl.service.state.tank_state import Book
+from feedctl.service.capture.monitor import CaptureMonitor
+from feedctl.service.state.tank_state import TankState
 from feedctl.service.tasks import Tasks
-from feedctl.store.recordings import MealFacts, Trace, save_glimpses, save_meal, tank_key
+from feedctl.store.recordings import MealFacts, Trace, save_clips, save_meal, tank_key
 
 log = structlog.get_logger()
 
@@ -20,32 +20,32 @@ CLOSING_S = 2.0  # the most that a shutdown waits for the disk
 
 
 class Recorder:
-    def __init__(self, book: Book, lookout: Lookout | None, tasks: Tasks) -> None:
-        self._book, self._lookout, self._tasks = book, lookout, tasks
-        self._config = book.station.config
+    def __init__(self, state: TankState, capture: CaptureMonitor | None, tasks: Tasks) -> None:
+        self._state, self._capture, self._tasks = state, capture, tasks
+        self._config = state.context.config
         self._quota_bytes = 1e6 * self._config.recording.quota_mb
         self._lingering: tuple[asyncio.TimerHandle, MealRecord, float] | None = None
         self._writing: set[asyncio.Task[None]] = set()
 
     def meal_began(self, record: MealRecord) -> None:
         self._stop_lingering()
-        if self._lookout and record.kind is not Kind.CALIBRATION:
-            self._lookout.glimpses.hold()
+        if self._capture and record.kind is not Kind.CALIBRATION:
+            self._capture.clips.hold()
 
     def meal_ended(self, record: MealRecord, trace: Trace, meal: Meal | None = None) -> None:
         """Without `meal`, it is one that the farm gave."""
         if not self._config.recording.enabled:
             return
-        book, state_dir = self._book, self._config.state_dir
-        feed, steered_by = self._config.feed_of(book.tank)[1], _steered_by(record, meal)
-        fish_count, fish_weight_g = book.stock.fish_count, book.fish_weight_g(record.day)
+        state, state_dir = self._state, self._config.state_dir
+        feed, steered_by = self._config.feed_of(state.tank)[1], _steered_by(record, meal)
+        fish_count, fish_weight_g = state.stock.fish_count, state.fish_weight_g(record.day)
 
         def save() -> None:
             facts = MealFacts(
-                tank=tank_key(state_dir, book.tank),
+                tank=tank_key(state_dir, state.tank),
                 meal=record,
                 timezone=self._config.timezone.key,
-                species=book.config.species,
+                species=state.config.species,
                 fish_count=fish_count,
                 fish_weight_g=fish_weight_g,
                 pellet_mm=feed.pellet_mm,
@@ -56,27 +56,25 @@ class Recorder:
             save_meal(state_dir, facts, trace, self._quota_bytes)
 
         self._write(save)
-        if self._lookout and meal:
-            self._lookout.lingering = True
+        if self._capture and meal:
+            self._capture.lingering = True
             timer = asyncio.get_running_loop().call_later(AROUND_S, self._stop_lingering)
-            self._lingering = timer, record, book.station.steady_s() - len(trace) * TICK_S
+            self._lingering = timer, record, state.context.steady_s() - len(trace) * TICK_S
 
     def _stop_lingering(self) -> None:
-        if self._lookout and self._lingering:
+        if self._capture and self._lingering:
             timer, record, trace_began_s = self._lingering
             timer.cancel()
-            self._lingering, self._lookout.lingering = None, False
-            if glimpses := self._lookout.glimpses.take(trace_began_s):
-                self._write(
-                    lambda: save_glimpses(self._config.state_dir, record, glimpses, self._quota_bytes)
-                )
+            self._lingering, self._capture.lingering = None, False
+            if clips := self._capture.clips.take(trace_began_s):
+                self._write(lambda: save_clips(self._config.state_dir, record, clips, self._quota_bytes))
 
     def _write(self, save: Callable[[], None]) -> None:
         async def write() -> None:
             try:
                 await asyncio.to_thread(save)
             except OSError as error:
-                log.warning("the meal was not recorded", tank=self._book.tank, cause=error.strerror)
+                log.warning("the meal was not recorded", tank=self._state.tank, cause=error.strerror)
 
         task = self._tasks.start(write())
         self._writing.add(task)

@@ -9,26 +9,26 @@ from feedctl.control.guard import Refusal
 from feedctl.control.records import Moment, Reason
 from feedctl.control.running_time import EARLIEST_S
 from feedctl.control.schedule import GRACE_S, Slot, due_s, open_slots, timetable_of
-from feedctl.service.state.tank_state import Book
+from feedctl.service.state.tank_state import TankState
 
 SET_BACK_S = 120.0
 
 
-class Timetable:
+class Scheduler:
     def __init__(
         self,
-        book: Book,
+        state: TankState,
         serve: Callable[[Slot, Moment], Refusal | None],
         miss: Callable[[Slot, Moment, Refusal], None],
     ) -> None:
         """`serve` starts the meal, or says why it must wait. `miss` records one whose time has run out."""
         self.waiting: Refusal | None = None
-        self._book, self._serve, self._miss = book, serve, miss
-        self._zone = book.station.config.timezone
+        self._state, self._serve, self._miss = state, serve, miss
+        self._zone = state.context.config.timezone
         self._slots: list[Slot] = []
         self._made_from: object = None
         self._refused: dict[Slot, Refusal] = {}
-        last = book.meals[-1] if book.meals else None
+        last = state.meals[-1] if state.meals else None
         self._clock_ahead_s = (
             (last.ended_s or last.started_s) - last.run_s if last else -math.inf
         )  # of running time
@@ -38,15 +38,15 @@ class Timetable:
         return self._slots[0] if self._slots else None
 
     def check(self, now: Moment) -> None:
-        book = self._book
+        state = self._state
         self.waiting = None
         for slot in self._owed(now):
             if slot.due_s > now.wall_s:
                 break
-            postponed = book.memory.postponed_due_s == slot.due_s
-            if book.fasting_on(slot.day):
+            postponed = state.saved.postponed_due_s == slot.due_s
+            if state.fasting_on(slot.day):
                 self._miss(slot, now, Refusal(Reason.FASTING))
-            elif now.wall_s >= slot.deadline_s(60 * book.config.gap_min, postponed):
+            elif now.wall_s >= slot.deadline_s(60 * state.config.gap_min, postponed):
                 refusal = self._refused.get(slot, Refusal(Reason.WATER if postponed else Reason.MISSED))
                 self._miss(
                     slot,
@@ -63,25 +63,25 @@ class Timetable:
         if (
             self.waiting
             and self.waiting.reason is Reason.WATER
-            and self._book.memory.postponed_due_s != slot.due_s
+            and self._state.saved.postponed_due_s != slot.due_s
         ):
-            self._book.memory.postponed_due_s = slot.due_s
-            self._book.save()
+            self._state.saved.postponed_due_s = slot.due_s
+            self._state.save()
 
     def _owed(self, now: Moment) -> list[Slot]:
-        book = self._book
-        times = book.config.meals if book.stock.fish_count else ()
+        state = self._state
+        times = state.config.meals if state.stock.fish_count else ()
         self._notice_a_set_back(now)
-        from_s, set_back_to_s = self._owed_from_s(timetable_of(times), now), book.memory.set_back_to_s
+        from_s, set_back_to_s = self._owed_from_s(timetable_of(times), now), state.saved.set_back_to_s
         # The hour is in the key because a record stops standing, or starts again, as the clock moves.
-        made_from = book.edition, times, now.day, now.wall_s // 3600, from_s, set_back_to_s
+        made_from = state.edition, times, now.day, now.wall_s // 3600, from_s, set_back_to_s
         if made_from != self._made_from:
             self._made_from = made_from
             # What was already past when the clock went back does not come round again, to be missed.
-            past = {(meal.slot_day, meal.slot) for meal in book.meals}
+            past = {(meal.slot_day, meal.slot) for meal in state.meals}
             self._slots = [
                 slot
-                for slot in open_slots(times, self._zone, book.meals, now)
+                for slot in open_slots(times, self._zone, state.meals, now)
                 if slot.due_s > from_s and not (slot.due_s < set_back_to_s and (slot.day, slot.at) in past)
             ]
         return self._slots
@@ -89,24 +89,24 @@ class Timetable:
     def _notice_a_set_back(self, now: Moment) -> None:
         before_s, self._clock_ahead_s = self._clock_ahead_s, now.wall_s - now.run_s
         if self._clock_ahead_s < before_s - SET_BACK_S:
-            self._book.memory.set_back_to_s = now.wall_s - GRACE_S
-            self._book.save()
+            self._state.saved.set_back_to_s = now.wall_s - GRACE_S
+            self._state.save()
 
     def _owed_from_s(self, timetable: str, now: Moment) -> float:
         """A new tank is owed nothing from before its first hour, nor an edited one from before today."""
-        memory = self._book.memory
-        owed_from_s, in_the_future = memory.owed_from_s, memory.owed_from_s > now.wall_s + SET_BACK_S
-        if in_the_future and timetable == memory.timetable and self._book.station.clock_surely_wrong:
+        saved = self._state.saved
+        owed_from_s, in_the_future = saved.owed_from_s, saved.owed_from_s > now.wall_s + SET_BACK_S
+        if in_the_future and timetable == saved.timetable and self._state.context.clock_surely_wrong:
             # Not stored, so that what is missed meanwhile is written down once the clock is right.
             self._wrong_from_s = min(self._wrong_from_s, now.wall_s - GRACE_S)
             return self._wrong_from_s
         self._wrong_from_s = math.inf
         was_unset = owed_from_s < EARLIEST_S <= now.wall_s - GRACE_S
-        if timetable and (not memory.timetable or was_unset or in_the_future):
+        if timetable and (not saved.timetable or was_unset or in_the_future):
             owed_from_s = now.wall_s - GRACE_S
-        elif timetable != memory.timetable:
+        elif timetable != saved.timetable:
             owed_from_s = max(owed_from_s, min(due_s(now.day, time(), self._zone) - 1, now.wall_s - GRACE_S))
-        if (timetable, owed_from_s) != (memory.timetable, memory.owed_from_s):
-            memory.timetable, memory.owed_from_s = timetable, owed_from_s
-            self._book.save()
+        if (timetable, owed_from_s) != (saved.timetable, saved.owed_from_s):
+            saved.timetable, saved.owed_from_s = timetable, owed_from_s
+            self._state.save()
         return owed_from_s

@@ -8,7 +8,7 @@ from feedctl.control.alarms import AlarmKind
 from feedctl.control.meal_plan import TICK_S
 from feedctl.devices.bus import DeviceError
 from feedctl.devices.sensor import Sample, Sensor
-from feedctl.service.context import Station
+from feedctl.service.context import Context
 from feedctl.service.tasks import Tasks
 
 LOST_AFTER_S = 2.0
@@ -20,19 +20,19 @@ RECENT_TICKS = 300
 Tick = list[Sample | None]
 
 
-class Float:
-    def __init__(self, station: Station, tank: str, sensor: Sensor) -> None:
+class SensorPoller:
+    def __init__(self, context: Context, tank: str, sensor: Sensor) -> None:
         self.sensor = sensor
         self.problem: str | None = None
         self.latest: Sample | None = None  # not yet taken by a tick
         self.misses = 0
         self.next_try_s = 0.0
-        self._station, self._tank = station, tank
+        self._context, self._tank = context, tank
         self._hits = 0
-        self._heard_s = station.steady_s()
+        self._heard_s = context.steady_s()
 
     async def poll(self) -> None:
-        now_s = self._station.steady_s()
+        now_s = self._context.steady_s()
         try:
             self.latest = await self.sensor.sample()
         except DeviceError as error:
@@ -51,18 +51,18 @@ class Float:
         return self.sensor.bus.place(self.sensor.address)
 
     def _alarm(self, detail: str | None) -> None:
-        self._station.alarms.set(self._tank, AlarmKind.SENSOR, detail, self.where)
+        self._context.alarms.set(self._tank, AlarmKind.SENSOR, detail, self.where)
 
 
-class Floats:
-    def __init__(self, station: Station, tank: str, sensors: Sequence[Sensor], tasks: Tasks) -> None:
-        self.each = [Float(station, tank, sensor) for sensor in sensors]
+class VibrationSensors:
+    def __init__(self, context: Context, tank: str, sensors: Sequence[Sensor], tasks: Tasks) -> None:
+        self.each = [SensorPoller(context, tank, sensor) for sensor in sensors]
         self.recent: deque[Tick] = deque(maxlen=RECENT_TICKS)
-        self._station, self._tasks = station, tasks
+        self._context, self._tasks = context, tasks
 
     async def sample(self) -> Tick:
         """Waits most of a tick for the sensors that are answering. A late sample counts in the next tick."""
-        now_s = self._station.steady_s()
+        now_s = self._context.steady_s()
         polls = {one: self._tasks.start_if_idle(one.poll) for one in self.each if now_s >= one.next_try_s}
         if awaited := [poll for one, poll in polls.items() if not one.misses]:
             await asyncio.wait(awaited, timeout=0.85 * TICK_S)

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from feedctl.control.models.gate import Trust
-from feedctl.control.models.hunger import PUT_OFF_S, Gathering, within
-from feedctl.control.models.labels import Glance, Sightings
-from feedctl.control.models.scoring import SIGHT_TRUST
+from feedctl.control.models.gate import PromotionGate
+from feedctl.control.models.hunger import PUT_OFF_S, HungerTrigger, within
+from feedctl.control.models.labels import Detections, MediaEstimate
+from feedctl.control.models.scoring import MEDIA_GATE
 from feedctl.control.records import Reason
 from feedctl.inference.classifier import Classifier
 from feedctl.meal import AudiovisualMeal
@@ -27,13 +27,15 @@ BOTH = ("hunger", "audiovisual")
 
 
 def truth(clip):
-    return Glance(min(clip[-1].hunger, 0.7), min(feeding_of(clip), 0.65))
+    return MediaEstimate(min(clip[-1].hunger, 0.7), min(feeding_of(clip), 0.65))
 
 
 def serve(seed, eye=truth, active=BOTH, kind=Kind.ORDINARY, sinks=False, policy="adaptive", **more):
     tank, plan = draw_trial(kind, seed, list(FishModel)[seed % 2], Conditions(sinking=sinks))
     clip = deque(maxlen=CLIP_TICKS)
-    look, show = (eye.glance, eye.show) if isinstance(eye, MediaModels) else (lambda: eye(clip), clip.append)
+    look, show = (
+        (eye.estimate, eye.show) if isinstance(eye, MediaModels) else (lambda: eye(clip), clip.append)
+    )
     meal = AudiovisualMeal(replace(plan, policy=policy), look=look, active=active, sinks=sinks)
     serve_watched(meal, tank, show, **more)
     settle(tank)
@@ -56,8 +58,8 @@ def test_the_shipped_model_wastes_far_less_sinking_feed_than_the_timer():
 
 def test_models_in_shadow_change_nothing():
     rng = Random(0)
-    wild, _ = serve(1, lambda _: Glance(rng.random(), rng.random()), active=(), float_lost_s=60)
-    unseen, _ = serve(1, lambda _: Glance(), float_lost_s=60)
+    wild, _ = serve(1, lambda _: MediaEstimate(rng.random(), rng.random()), active=(), float_lost_s=60)
+    unseen, _ = serve(1, lambda _: MediaEstimate(), float_lost_s=60)
     assert wild.decisions == unseen.decisions
 
 
@@ -68,7 +70,7 @@ def test_audiovisual_stands_in_for_a_lost_float():
 
 
 def test_a_stand_in_that_is_lost_too_leaves_a_blind_meal_and_not_a_full_one():
-    meal, _ = serve(0, lambda clip: truth(clip) if clip[-1].time_s < 25 else Glance(), sinks=True)
+    meal, _ = serve(0, lambda clip: truth(clip) if clip[-1].time_s < 25 else MediaEstimate(), sinks=True)
     assert meal.reason is Reason.BLIND
     assert meal.grams == pytest.approx(meal.plan.blind_g, rel=0.02)
 
@@ -94,17 +96,22 @@ def test_a_timed_meal_ends_when_the_fish_scatter():
 
 
 def test_a_camera_that_never_sees_a_crowd_cancels_nothing():
-    meal, _ = serve(2, lambda _: Glance(0.02), policy="timer")
+    meal, _ = serve(2, lambda _: MediaEstimate(0.02), policy="timer")
     assert meal.reason is Reason.RATION
 
 
 def test_a_camera_knocked_aside_does_not_end_a_meal_that_the_fish_are_keen_on():
-    meals = [serve(seed, lambda clip: Glance(0.7 if clip[-1].time_s < 20 else 0.02)) for seed in range(6)]
+    meals = [
+        serve(seed, lambda clip: MediaEstimate(0.7 if clip[-1].time_s < 20 else 0.02)) for seed in range(6)
+    ]
     assert waste_and_met(meals)[1] > 0.75
 
 
 @settings(max_examples=8, deadline=None, derandomize=True)
-@given(st.lists(st.builds(Glance, *[st.none() | st.floats(0, 1)] * 2), min_size=1, max_size=8), st.booleans())
+@given(
+    st.lists(st.builds(MediaEstimate, *[st.none() | st.sensors(0, 1)] * 2), min_size=1, max_size=8),
+    st.booleans(),
+)
 def test_no_answers_take_a_meal_past_its_cap(glances, sinks):
     meal, tank = serve(0, lambda clip: glances[int(clip[-1].time_s / 3) % len(glances)], sinks=sinks)
     assert tank.given_g <= meal.plan.cap_g + 1e-6
@@ -114,27 +121,27 @@ def test_no_answers_take_a_meal_past_its_cap(glances, sinks):
     ("eye", "promoted"),
     [
         (truth, True),
-        (lambda _: Glance(0.2, 0.3), False),
-        (lambda clip: Glance(*(Random(clip[-1].time_s).uniform(0, 0.7) for _ in BOTH)), False),
-        (lambda clip: Glance(0.7, 0.65 * fmean(scene.landing_per_s > 0 for scene in clip)), False),
+        (lambda _: MediaEstimate(0.2, 0.3), False),
+        (lambda clip: MediaEstimate(*(Random(clip[-1].time_s).uniform(0, 0.7) for _ in BOTH)), False),
+        (lambda clip: MediaEstimate(0.7, 0.65 * fmean(scene.landing_per_s > 0 for scene in clip)), False),
     ],
     ids=["right", "constant", "random", "hears only the feeder"],
 )
 def test_only_a_model_that_follows_the_fish_earns_trust(eye, promoted):
-    trusts = {name: Trust(SIGHT_TRUST) for name in BOTH}
+    trusts = {name: PromotionGate(MEDIA_GATE) for name in BOTH}
     for seed in range(12):
         for name, score in serve(seed, eye, active=())[0].scores().items():
             trusts[name].score(*score)
-    assert [(trust.count >= SIGHT_TRUST.least, trust.active) for trust in trusts.values()] == [
+    assert [(gate.count >= MEDIA_GATE.least, gate.active) for gate in trusts.values()] == [
         (True, promoted)
     ] * 2
 
 
-def gathering_at(level, gathering=None, from_s=0):
-    gathering = gathering or Gathering()
+def gathering_at(level, hunger_trigger=None, from_s=0):
+    hunger_trigger = hunger_trigger or HungerTrigger()
     for now_s in range(from_s, from_s + 40, 2):
-        gathering.add(now_s, level)
-    return gathering
+        hunger_trigger.add(now_s, level)
+    return hunger_trigger
 
 
 def test_scattered_fish_put_a_meal_off_but_not_for_ever_nor_on_old_looks():
@@ -145,12 +152,12 @@ def test_scattered_fish_put_a_meal_off_but_not_for_ever_nor_on_old_looks():
 
 
 def test_a_crowd_that_took_no_feed_must_break_up_before_it_asks_again():
-    gathering = gathering_at(0.7)
-    assert gathering.asks_for_feed(40)
-    gathering.meal_ended(eaten=False)
-    assert not gathering_at(0.7, gathering, 100).asks_for_feed(140)
-    assert not gathering_at(0.1, gathering, 200).asks_for_feed(240)
-    assert gathering_at(0.7, gathering, 300).asks_for_feed(340)
+    hunger_trigger = gathering_at(0.7)
+    assert hunger_trigger.asks_for_feed(40)
+    hunger_trigger.meal_ended(eaten=False)
+    assert not gathering_at(0.7, hunger_trigger, 100).asks_for_feed(140)
+    assert not gathering_at(0.1, hunger_trigger, 200).asks_for_feed(240)
+    assert gathering_at(0.7, hunger_trigger, 300).asks_for_feed(340)
 
 
 def test_a_window_may_run_past_midnight():
@@ -163,7 +170,7 @@ def test_a_window_may_run_past_midnight():
 
 
 def test_a_visitor_that_stays_is_counted_once():
-    sightings = Sightings()
+    detections = Detections()
     for sure in (0.9, 0.95, 0.6, 0.9, 0.1, 0.1, 0.1, 0.9):
-        sightings.add({"cricket": sure, "background": 1 - sure})
-    assert sightings.counts == {"cricket": 2}
+        detections.add({"cricket": sure, "background": 1 - sure})
+    assert detections.counts == {"cricket": 2}

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import feedctl
 from feedctl.control.guard import MEAL_LIMIT_S
 from feedctl.control.meal_plan import TICK_S
-from feedctl.control.models.forecast import FORECAST_TRUST
-from feedctl.control.models.gate import Mode, Trust
+from feedctl.control.models.forecast import FORECAST_GATE
+from feedctl.control.models.gate import Mode, PromotionGate
 from feedctl.control.policy.base import POLICIES, Step
 from feedctl.control.records import Reason
 from feedctl.errors import BadValueError
@@ -107,17 +107,17 @@ def test_the_papers_rule_holds_the_rate_until_two_cycles_have_fallen():
 def test_the_papers_rule_reads_the_forecast_only_while_it_is_trusted():
     for mode, reason in (Mode.AUTO, Reason.DECLINED), (Mode.SHADOW, Reason.CAP):
         plan = start(policy="two-declines").plan
-        meal = Meal(plan, Fixed(lambda seconds: 1000 - seconds), Trust(FORECAST_TRUST, mode))
+        meal = Meal(plan, Fixed(lambda seconds: 1000 - seconds), PromotionGate(FORECAST_GATE, mode))
         run(meal, lambda seconds: 10 + 10 * seconds)
         assert meal.reason is reason
         assert meal.forecast_um is not None
 
 
 def test_a_forecast_that_does_worse_than_the_measured_signal_is_set_aside():
-    trust = Trust(FORECAST_TRUST)
+    gate = PromotionGate(FORECAST_GATE)
     tank, plan = draw_trial(Kind.BIG, 1)
-    feed(Meal(plan, Fixed(lambda _: 1e6), trust), tank)
-    assert not trust.active
+    feed(Meal(plan, Fixed(lambda _: 1e6), gate), tank)
+    assert not gate.active
 
 
 @pytest.mark.parametrize("answer", [math.nan, -5, math.inf, 1e300, 0, "many", ZeroDivisionError])
@@ -243,9 +243,9 @@ def test_a_relay_runs_in_whole_pulses_within_the_mean_rate(policy, on_g_s):
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     st.sampled_from(list(POLICIES)),
-    st.floats(0.001, 300),
-    st.floats(1, 50),
-    st.lists(st.one_of(st.none(), st.floats(), st.integers(), st.floats(0, 500)), min_size=1, max_size=12),
+    st.sensors(0.001, 300),
+    st.sensors(1, 50),
+    st.lists(st.one_of(st.none(), st.sensors(), st.integers(), st.sensors(0, 500)), min_size=1, max_size=12),
     st.integers(1, 60),
     st.booleans(),
 )

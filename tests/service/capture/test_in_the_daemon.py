@@ -7,13 +7,13 @@ import pytest
 
 from feedctl.config import load_config
 from feedctl.errors import FeedctlError
-from feedctl.service.capture import monitor as lookout
+from feedctl.service.capture import monitor as monitor
 from feedctl.service.events import Topic
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.media import VirtualMedia
 from feedctl.sim.scene import scene_of
 from feedctl.sim.tank import Conditions
-from harness import LiveYard, Yard, hurried, in_real_time, until
+from harness import Harness, LiveHarness, hurried, in_real_time, until
 
 ACTIVE = {"hunger": "active", "audiovisual": "active"}
 
@@ -21,59 +21,61 @@ ACTIVE = {"hunger": "active", "audiovisual": "active"}
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """A busy test machine would make results late."""
-    setup_of = lookout.setup_of
+    setup_of = monitor.setup_of
     monkeypatch.setattr(
-        lookout, "setup_of", lambda book: setup_of(book).model_copy(update={"budget_ms": 5000})
+        monitor, "setup_of", lambda state: setup_of(state).model_copy(update={"budget_ms": 5000})
     )
 
 
 @asynccontextmanager
-async def watched(yard, **keys):
-    async with VirtualMedia(yard.folder, Look.draw(-2), Voice.draw(-2), (160, 120)) as media:
+async def watched(harness, **keys):
+    async with VirtualMedia(harness.folder, Look.draw(-2), Voice.draw(-2), (160, 120)) as media:
         devices = {"camera": {"source": media.setup.camera}, "microphone": {"device": media.setup.microphone}}
-        rig = yard.add_tank(**devices | keys)
+        rig = harness.add_tank(**devices | keys)
         rig.on_step = lambda tank, now_s, dropped_g: media.show(scene_of(tank, now_s, dropped_g))
-        await yard.start()
+        await harness.start()
         yield rig, media
-        await yard.stop()
+        await harness.stop()
 
 
 @hurried
 async def test_gathering_fish_ask_for_sinking_feed_and_get_it_by_sight_and_sound(tmp_path):
-    yard = Yard(tmp_path, feeds={"sinker": {"pellet_mm": 5, "sinks": True}})
+    harness = Harness(tmp_path, feeds={"sinker": {"pellet_mm": 5, "sinks": True}})
     keys = {"feed": "sinker", "pellet_mm": None, "on_demand": "07:00-09:00", "models": ACTIVE}
-    async with watched(yard, appetite_g=80, conditions=Conditions(sinking=True), **keys) as (rig, _):
-        meal = await yard.meal_ends()
+    async with watched(harness, appetite_g=80, conditions=Conditions(sinking=True), **keys) as (rig, _):
+        meal = await harness.meal_ends()
     assert (meal.kind, meal.reason in ("fish full", "fish scattered")) == ("on demand", True)
     assert 0.7 * 80 < rig.tank.eaten_g <= meal.grams < 1.4 * 80
-    assert "strong" in {event.data["hunger_label"] for event in yard.events if event.topic is Topic.TELEMETRY}
+    assert "strong" in {
+        event.data["hunger_label"] for event in harness.events if event.topic is Topic.TELEMETRY
+    }
 
 
 @pytest.mark.parametrize("mode", ["active", "auto"])
 @hurried
 async def test_only_a_trusted_camera_puts_a_meal_off(tmp_path, mode):
-    yard = Yard(tmp_path)
-    async with watched(yard, appetite_g=0, meals=["07:02"], models={"hunger": mode}) as (rig, _):
+    harness = Harness(tmp_path)
+    async with watched(harness, appetite_g=0, meals=["07:02"], models={"hunger": mode}) as (rig, _):
         await asyncio.sleep(160)
-        status = await yard.status()
+        status = await harness.status()
     assert (status["state"] == "waiting", rig.feeder.grams == 0) == (mode == "active",) * 2
     assert status["hunger_label"] == "weak"
 
 
 @in_real_time
 async def test_a_hung_camera_and_a_lost_microphone_delay_no_tick_and_both_come_back(tmp_path):
-    yard = LiveYard(tmp_path)
+    harness = LiveHarness(tmp_path)
 
     async def inputs_become(*states):
         async with asyncio.timeout(60):
             while True:
-                status = (await yard.json("status"))["tanks"]["t1"]
+                status = (await harness.json("status"))["tanks"]["t1"]
                 if (status["camera"], status["microphone"]) == states:
                     return
                 await asyncio.sleep(0.5)
 
-    async with watched(yard, policy="timer", daily_ration_g=300, appetite_g=300) as (rig, media):
-        await yard.cli("feed", "t1")
+    async with watched(harness, policy="timer", daily_ration_g=300, appetite_g=300) as (rig, media):
+        await harness.cli("feed", "t1")
         await inputs_become("ok", "ok")
         media.camera.hung = True
         media.microphone.unplug()
@@ -96,8 +98,8 @@ async def test_a_hung_camera_and_a_lost_microphone_delay_no_tick_and_both_come_b
 )
 @hurried
 async def test_a_bad_camera_section_is_explained_without_its_password(tmp_path, keys, words):
-    yard = Yard(tmp_path)
-    yard.add_tank(**keys)
+    harness = Harness(tmp_path)
+    harness.add_tank(**keys)
     with pytest.raises(FeedctlError, match=words) as refusal:
-        load_config(yard.write_config())
+        load_config(harness.write_config())
     assert "hunter2" not in str(refusal.value)

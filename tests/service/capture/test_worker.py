@@ -13,13 +13,13 @@ import onnx
 import pytest
 import structlog
 
-from feedctl.control.models.labels import Glance
+from feedctl.control.models.labels import MediaEstimate
 from feedctl.devices.stream import InputState, without_secrets
 from feedctl.inference.card import CARD_KEY
 from feedctl.inference.media import Sound
 from feedctl.inference.session import load_model, shipped
 from feedctl.service.capture.protocol import Setup
-from feedctl.service.capture.supervisor import Pace, Senses
+from feedctl.service.capture.supervisor import CaptureSupervisor, Pace
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.media import VirtualMedia
 from feedctl.sim.scene import Scene
@@ -35,7 +35,7 @@ async def until(condition, limit_s=40):
 
 @asynccontextmanager
 async def running(setup, pace=Pace.FEEDING, **changes):
-    senses = Senses("t1", setup.model_copy(update={"budget_ms": PATIENT_MS, **changes}))
+    senses = CaptureSupervisor("t1", setup.model_copy(update={"budget_ms": PATIENT_MS, **changes}))
     senses.set_pace(pace)
     task = asyncio.create_task(senses.run())
     try:
@@ -63,17 +63,17 @@ def states(senses):
 
 
 def sees_and_hears(senses):
-    return states(senses) == (InputState.OK, InputState.OK) and None not in vars(senses.glance()).values()
+    return states(senses) == (InputState.OK, InputState.OK) and None not in vars(senses.estimate()).values()
 
 
 def test_frames_and_sound_become_answers_and_a_picture(tmp_path):
     async def check():
         async with feeding_tank(tmp_path) as media, running(media.setup) as senses:
             await until(lambda: sees_and_hears(senses))
-            assert senses.glance().hunger > 0.5
-            assert senses.glance().feeding > 0.45
+            assert senses.estimate().hunger > 0.5
+            assert senses.estimate().feeding > 0.45
             assert cv2.imdecode(np.frombuffer(senses.latest.jpeg, np.uint8), 1).shape == (192, 256, 3)
-            assert not senses.latest.glimpse
+            assert not senses.latest.clip
 
             senses.set_pace(Pace.RESTING)
             await until(lambda: not media.camera.viewers)
@@ -90,7 +90,7 @@ def test_a_hung_process_says_nothing_and_is_replaced(tmp_path):
         async with feeding_tank(tmp_path) as media, running(media.setup) as senses:
             await until(lambda: sees_and_hears(senses))
             os.kill(hung := senses.pid, signal.SIGSTOP)
-            await until(lambda: senses.glance() == Glance())
+            await until(lambda: senses.estimate() == MediaEstimate())
             assert senses.pid == hung
             await until(lambda: sees_and_hears(senses))
             assert not Path(f"/proc/{hung}").exists()
@@ -104,9 +104,9 @@ def test_a_picture_alone_does_not_speak_for_a_lost_microphone(tmp_path):
             feeding_tank(tmp_path) as media,
             running(media.setup, microphone=f"{tmp_path}/gone") as senses,
         ):
-            await until(lambda: senses.glance().hunger)
+            await until(lambda: senses.estimate().hunger)
             assert "audiovisual" in senses.latest.probabilities
-            assert senses.glance().feeding is None
+            assert senses.estimate().feeding is None
 
     asyncio.run(check())
 
@@ -116,7 +116,7 @@ def test_late_results_are_dropped_and_counted(tmp_path):
         async with feeding_tank(tmp_path) as media, running(media.setup, budget_ms=0.01) as senses:
             await until(lambda: senses.late >= 2)
             assert senses.latest.model_ms
-            assert senses.glance() == Glance()
+            assert senses.estimate() == MediaEstimate()
 
     asyncio.run(check())
 
@@ -150,11 +150,11 @@ def test_a_sound_card_serves_alone_in_the_dark(tmp_path, save, frame_of, sound_a
         async with running(Setup(camera=str(night), microphone="hydrophone")) as senses:
             end_s, place = time.monotonic() + 40, 0
             with os.fdopen(os.open(pipe, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as card:
-                while (senses.glance().feeding or 0) < 0.45 or senses.latest.camera is not InputState.DARK:
+                while (senses.estimate().feeding or 0) < 0.45 or senses.latest.camera is not InputState.DARK:
                     assert time.monotonic() < end_s, senses.latest
                     place = (place + (card.write(samples[place:]) or 0)) % len(samples)
                     await asyncio.sleep(0.02)
-            assert senses.glance().hunger is None
+            assert senses.estimate().hunger is None
 
     asyncio.run(check())
 
@@ -169,9 +169,9 @@ def test_a_model_with_other_labels_is_on_watch_and_a_damaged_one_is_named(tmp_pa
 
     async def check():
         async with feeding_tank(tmp_path) as media, running(media.setup, Pace.RESTING, **models) as senses:
-            await until(lambda: senses.sightings["audiovisual"].present == "cricket")
-            assert senses.sightings["audiovisual"].counts == {"cricket": 1}
-            assert senses.glance() == Glance()
+            await until(lambda: senses.detections["audiovisual"].present == "cricket")
+            assert senses.detections["audiovisual"].counts == {"cricket": 1}
+            assert senses.estimate() == MediaEstimate()
             assert "damaged" in senses.troubles["hunger"]
 
     asyncio.run(check())

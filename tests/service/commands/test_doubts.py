@@ -11,28 +11,28 @@ import pytest
 from feedctl.config import load_config
 from feedctl.errors import FeedctlError
 from feedctl.store.readings import daily_figures
-from harness import FEEDCTL, LiveYard, Written, Yard, hurried, in_real_time, until
+from harness import FEEDCTL, Harness, LiveHarness, Written, hurried, in_real_time, until
 
 TODAY = date(2027, 3, 1)
 FIGURES = ("fish_count", "fish_weight_g", "ration_today_g", "fed_today_g", "hopper_left_g")
 
 
 async def farm_of_1000(folder, **keys):
-    yard = Yard(folder)
-    yard.sure = False
-    yard.add_tank(**{"fish_count": 1000, "daily_ration_g": None, "hopper_g": 5000} | keys)
-    await yard.start()
-    return yard
+    harness = Harness(folder)
+    harness.sure = False
+    harness.add_tank(**{"fish_count": 1000, "daily_ration_g": None, "hopper_g": 5000} | keys)
+    await harness.start()
+    return harness
 
 
-async def figures(yard):
-    status = await yard.status()
+async def figures(harness):
+    status = await harness.status()
     return [status[key] for key in FIGURES]
 
 
-async def reload(yard, **keys):
-    yard.settings["tanks"]["t1"] |= keys
-    yard.daemon.reload(lambda: load_config(yard.write_config()))
+async def reload(harness, **keys):
+    harness.settings["tanks"]["t1"] |= keys
+    harness.daemon.reload(lambda: load_config(harness.write_config()))
     await asyncio.sleep(5)
 
 
@@ -65,22 +65,25 @@ SLIPS = [
 
 @hurried
 async def test_a_slip_shows_its_effect_is_stored_only_when_sure_and_can_be_undone(tmp_path):
-    yard = await farm_of_1000(tmp_path)
-    before = await figures(yard)
+    harness = await farm_of_1000(tmp_path)
+    before = await figures(harness)
     for count, (verb, record, words) in enumerate(SLIPS):
         with pytest.raises(FeedctlError, match=words):
-            await yard.ask(verb, tank="t1", **record)
-        assert (await figures(yard), len((await yard.ask("list-records"))["records"])) == (before, count)
-        await yard.ask("undo", id=(await yard.ask(verb, tank="t1", sure=True, **record))["id"])
-        assert await figures(yard) == before
+            await harness.ask(verb, tank="t1", **record)
+        assert (await figures(harness), len((await harness.ask("list-records"))["records"])) == (
+            before,
+            count,
+        )
+        await harness.ask("undo", id=(await harness.ask(verb, tank="t1", sure=True, **record))["id"])
+        assert await figures(harness) == before
 
 
 @hurried
 async def test_a_farms_ordinary_work_is_never_questioned(tmp_path):
-    yard = await farm_of_1000(tmp_path)
+    harness = await farm_of_1000(tmp_path)
     grown = [(age, "weighing", 150 * 0.975**age) for age in range(120, 0, -30)]
     thinned = [(90, "count", 5000), (30, "count", 1020)]
-    await yard.ask("take-import", tank="t1", **log(*grown, (1, "weighing", 150), *thinned))
+    await harness.ask("take-import", tank="t1", **log(*grown, (1, "weighing", 150), *thinned))
     for record in (
         {"change": "deaths", "count": 40},
         {"change": "count", "count": 900},
@@ -91,12 +94,12 @@ async def test_a_farms_ordinary_work_is_never_questioned(tmp_path):
         {"change": "restock", "count": 20_000, "weight_g": 2},
         {"change": "restock", "count": 20_000, "weight_g": 2.5},
     ):
-        await yard.ask("stock", tank="t1", **record)
-    await yard.restart(down_s=30 * 86400)
-    await yard.ask("stock", tank="t1", change="weighing", weight_g=14)
-    await yard.ask("hand-feed", tank="t1", grams=(await yard.status())["ration_today_g"])
-    await yard.ask("refill", tank="t1", grams=5200)
-    assert (await figures(yard))[:2] == [40_000, 14]
+        await harness.ask("stock", tank="t1", **record)
+    await harness.restart(down_s=30 * 86400)
+    await harness.ask("stock", tank="t1", change="weighing", weight_g=14)
+    await harness.ask("hand-feed", tank="t1", grams=(await harness.status())["ration_today_g"])
+    await harness.ask("refill", tank="t1", grams=5200)
+    assert (await figures(harness))[:2] == [40_000, 14]
 
 
 @pytest.mark.parametrize(
@@ -112,16 +115,16 @@ async def test_a_farms_ordinary_work_is_never_questioned(tmp_path):
 async def test_a_doubtful_edit_leaves_the_fish_on_their_old_ration_until_it_is_confirmed(
     tmp_path, edit, ration_g
 ):
-    yard = await farm_of_1000(tmp_path)
-    await reload(yard, **edit)
-    assert (await figures(yard))[:3] == [1000, 150, 3300]
-    await yard.restart()
-    assert ((await figures(yard))[:3], "doubt" in yard.alarms()) == ([1000, 150, 3300], True)
-    written = load_config(yard.config_path).tanks["t1"].figures
-    await yard.ask("check-figures", tanks={"t1": written}, sure=True)
-    assert ((await figures(yard))[2], "doubt" in yard.alarms()) == (ration_g, False)
-    await yard.restart()
-    assert ((await figures(yard))[2], "doubt" in yard.alarms()) == (ration_g, False)
+    harness = await farm_of_1000(tmp_path)
+    await reload(harness, **edit)
+    assert (await figures(harness))[:3] == [1000, 150, 3300]
+    await harness.restart()
+    assert ((await figures(harness))[:3], "doubt" in harness.alarms()) == ([1000, 150, 3300], True)
+    written = load_config(harness.config_path).tanks["t1"].figures
+    await harness.ask("check-figures", tanks={"t1": written}, sure=True)
+    assert ((await figures(harness))[2], "doubt" in harness.alarms()) == (ration_g, False)
+    await harness.restart()
+    assert ((await figures(harness))[2], "doubt" in harness.alarms()) == (ration_g, False)
 
 
 @pytest.mark.parametrize(
@@ -136,17 +139,17 @@ async def test_a_doubtful_edit_leaves_the_fish_on_their_old_ration_until_it_is_c
 async def test_a_slip_in_a_first_config_is_an_alarm_and_mending_it_needs_no_confirming(
     tmp_path, slip, meanwhile_g, mended, ration_g
 ):
-    yard = await farm_of_1000(tmp_path, **slip)
-    assert ((await figures(yard))[2], "doubt" in yard.alarms()) == (meanwhile_g, True)
-    await reload(yard, **mended)
-    await until(lambda: "doubt" not in yard.alarms())
-    assert (await figures(yard))[2] == ration_g
+    harness = await farm_of_1000(tmp_path, **slip)
+    assert ((await figures(harness))[2], "doubt" in harness.alarms()) == (meanwhile_g, True)
+    await reload(harness, **mended)
+    await until(lambda: "doubt" not in harness.alarms())
+    assert (await figures(harness))[2] == ration_g
 
 
-async def on_a_terminal(yard, typed, *arguments):
+async def on_a_terminal(harness, typed, *arguments):
     ours, theirs = pty.openpty()
     os.write(ours, typed.encode())
-    command = [*FEEDCTL, *map(str, arguments), "--config", str(yard.config_path)]
+    command = [*FEEDCTL, *map(str, arguments), "--config", str(harness.config_path)]
     process = await asyncio.create_subprocess_exec(*command, stdin=theirs, stderr=asyncio.subprocess.PIPE)
     _, errors = await process.communicate()
     os.close(ours)
@@ -156,32 +159,32 @@ async def on_a_terminal(yard, typed, *arguments):
 
 @in_real_time
 async def test_the_command_line_asks_a_person_and_tells_a_script_of_the_flag(tmp_path):
-    yard = LiveYard(tmp_path)
-    yard.add_tank(fish_weight_g=2, fish_count=5000, daily_ration_g=None)
-    await yard.start()
-    today = datetime.now(ZoneInfo(yard.settings["timezone"])).date()
+    harness = LiveHarness(tmp_path)
+    harness.add_tank(fish_weight_g=2, fish_count=5000, daily_ration_g=None)
+    await harness.start()
+    today = datetime.now(ZoneInfo(harness.settings["timezone"])).date()
     (sheet := tmp_path / "sold.csv").write_text(f"date,weight,Water temp (C)\n{today},260,21\n")
-    status, _, errors = await yard.cli("import", "t1", sheet, typed="yes\n")
+    status, _, errors = await harness.cli("import", "t1", sheet, typed="yes\n")
     assert (status, "130 times" in errors, "add --sure" in errors) == (1, True, True)
-    assert daily_figures(yard.state_dir, "t1") == {}
-    assert (await on_a_terminal(yard, "\n", "stock", "count", "t1", 50))[0] == 1
-    status, asked = await on_a_terminal(yard, "yes\n", "import", "t1", sheet)
+    assert daily_figures(harness.state_dir, "t1") == {}
+    assert (await on_a_terminal(harness, "\n", "stock", "count", "t1", 50))[0] == 1
+    status, asked = await on_a_terminal(harness, "yes\n", "import", "t1", sheet)
     assert (status, "The day's ration would go from 310 g" in asked) == (0, True)
-    (entry,) = await yard.json("records")
-    assert (await yard.json("undo", entry["id"]))["fish_weight_g"] == 2
-    assert daily_figures(yard.state_dir, "t1") == {}
+    (entry,) = await harness.json("records")
+    assert (await harness.json("undo", entry["id"]))["fish_weight_g"] == 2
+    assert daily_figures(harness.state_dir, "t1") == {}
 
 
 @in_real_time
 async def test_check_fails_on_a_doubtful_edit_before_it_is_loaded_until_it_is_confirmed(tmp_path):
-    yard = LiveYard(tmp_path)
-    yard.add_tank(fish_count=5000, daily_ration_g=None)
-    await yard.start()
-    yard.settings["tanks"]["t1"]["fish_count"] = Written("5.000")
-    yard.write_config()
-    status, output, _ = await yard.cli("check")
+    harness = LiveHarness(tmp_path)
+    harness.add_tank(fish_count=5000, daily_ration_g=None)
+    await harness.start()
+    harness.settings["tanks"]["t1"]["fish_count"] = Written("5.000")
+    harness.write_config()
+    status, output, _ = await harness.cli("check")
     assert (status, "FAIL  t1 figures: fish_count has a decimal point" in output) == (1, True)
-    assert "t1 figures" not in (await yard.cli("check", "--sure"))[1]
-    await yard.stop()
-    await yard.start()
-    assert (await yard.json("status"))["tanks"]["t1"]["fish_count"] == 5
+    assert "t1 figures" not in (await harness.cli("check", "--sure"))[1]
+    await harness.stop()
+    await harness.start()
+    assert (await harness.json("status"))["tanks"]["t1"]["fish_count"] == 5

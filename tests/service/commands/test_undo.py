@@ -9,62 +9,62 @@ import pytest
 from feedctl.control.quantities import Quantity
 from feedctl.errors import FeedctlError
 from feedctl.store import readings
-from harness import Yard, hurried
+from harness import Harness, hurried
 
 
 async def started(folder, **keys):
-    yard = Yard(folder)
-    yard.add_tank(**keys)
-    await yard.start()
-    return yard
+    harness = Harness(folder)
+    harness.add_tank(**keys)
+    await harness.start()
+    return harness
 
 
 @hurried
 async def test_undoing_a_hand_feed_gives_back_the_meals_that_it_withheld(tmp_path):
-    yard = await started(tmp_path)
-    slip = await yard.ask("hand-feed", tank="t1", grams=350, sure=True)
+    harness = await started(tmp_path)
+    slip = await harness.ask("hand-feed", tank="t1", grams=350, sure=True)
     with pytest.raises(FeedctlError, match="cap"):
-        await yard.ask("feed", tank="t1")
-    await yard.ask("undo", id=slip["id"])
-    await yard.restart()
-    (listed,) = (await yard.ask("list-records", tank="t1"))["records"]
+        await harness.ask("feed", tank="t1")
+    await harness.ask("undo", id=slip["id"])
+    await harness.restart()
+    (listed,) = (await harness.ask("list-records", tank="t1"))["records"]
     assert (listed["summary"], listed["origin"], listed["undone"]) == ("hand feed, 350 g", "board", True)
-    assert (await yard.ask("feed", tank="t1"))["cap_g"] == 182
+    assert (await harness.ask("feed", tank="t1"))["cap_g"] == 182
 
 
 @hurried
 async def test_undoing_a_refill_counts_the_hopper_down_from_the_one_before(tmp_path):
-    yard = await started(tmp_path)
-    first, second = [await yard.ask("refill", tank="t1", grams=grams) for grams in (500, 900)]
-    await yard.ask("feed", tank="t1", grams=10, fixed=True)
-    await yard.meal_ends()
-    await yard.ask("undo", id=second["id"])
-    assert (await yard.status())["hopper_left_g"] == pytest.approx(490, abs=0.3)
-    await yard.ask("undo", id=first["id"])
-    assert (await yard.status())["hopper_left_g"] is None
+    harness = await started(tmp_path)
+    first, second = [await harness.ask("refill", tank="t1", grams=grams) for grams in (500, 900)]
+    await harness.ask("feed", tank="t1", grams=10, fixed=True)
+    await harness.meal_ends()
+    await harness.ask("undo", id=second["id"])
+    assert (await harness.status())["hopper_left_g"] == pytest.approx(490, abs=0.3)
+    await harness.ask("undo", id=first["id"])
+    assert (await harness.status())["hopper_left_g"] is None
 
 
 @hurried
 async def test_undoing_a_fast_brings_back_the_treatment_that_it_replaced(tmp_path):
-    yard = await started(tmp_path)
-    made = [await yard.ask("treat", tank="t1", percent=part, until="2027-03-05") for part in (50, 25, 0)]
+    harness = await started(tmp_path)
+    made = [await harness.ask("treat", tank="t1", percent=part, until="2027-03-05") for part in (50, 25, 0)]
     for undone in made[1], made[2], made[2]:
-        await yard.ask("undo", id=undone["id"])
-    assert (await yard.ask("feed", tank="t1"))["cap_g"] == 70
+        await harness.ask("undo", id=undone["id"])
+    assert (await harness.ask("feed", tank="t1"))["cap_g"] == 70
 
 
 @hurried
 async def test_undoing_an_import_brings_back_the_records_that_it_replaced(tmp_path):
-    yard = await started(tmp_path)
+    harness = await started(tmp_path)
 
     async def imported(weight_g):
         stock = [{"day": "2027-03-01", "change": "weighing", "value": weight_g}]
-        return (await yard.ask("take-import", tank="t1", stock=stock))["id"]
+        return (await harness.ask("take-import", tank="t1", stock=stock))["id"]
 
     first, second, third, repeat = [await imported(weight_g) for weight_g in (160, 170, 180, 180)]
-    assert (repeat, len((await yard.ask("list-stock"))["records"])) == (None, 1)
-    await yard.restart()
-    weights_g = [(await yard.ask("undo", id=key))["fish_weight_g"] for key in (second, third, first)]
+    assert (repeat, len((await harness.ask("list-stock"))["records"])) == (None, 1)
+    await harness.restart()
+    weights_g = [(await harness.ask("undo", id=key))["fish_weight_g"] for key in (second, third, first)]
     assert weights_g == [180, 160, 150]
     assert await imported(160)
 

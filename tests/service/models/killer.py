@@ -10,7 +10,7 @@ import sys
 from itertools import count
 
 from feedctl import cli
-from feedctl.inference import validate as trial
+from feedctl.inference import validate
 from feedctl.service import commands, daemon, installing  # noqa: F401
 
 WRITERS = {"write_file", "replace_durably", "remove_unlisted"}
@@ -37,10 +37,10 @@ def die_at(step):
 
 folder, file = sys.argv[1:]
 with open(file, "rb") as graph:  # noqa: PTH123
-    verdict = trial.try_model(
-        trial.Question(model="vibration", source=file, beside={}, tanks=1), graph.read()
+    result = validate.validate_model(
+        validate.Question(model="vibration", source=file, beside={}, tanks=1), graph.read()
     )
-installing.try_model = lambda *_: verdict  # it writes nothing, so once is enough
+installing.validate_model = lambda *_: result  # it writes nothing, so once is enough
 for step in count():
     copy = shutil.copytree(folder, f"{folder}-{step}", ignore=shutil.ignore_patterns("t1-*", "*.sock"))
     if not (child := os.fork()):

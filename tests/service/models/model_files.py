@@ -14,7 +14,7 @@ from feedctl.inference.card import CARD_KEY, Card, Lesson
 from feedctl.inference.session import identity_of, shipped
 from feedctl.remote.api import local_api
 from feedctl.store import models
-from harness import FEEDCTL, Yard
+from harness import FEEDCTL, Harness
 
 
 def like_shipped(name, seed=1, change=lambda graph: None, **card):
@@ -68,11 +68,11 @@ def shelve(state_dir, name, graph, tank=None, labels=(), passed_on=(), source="o
     return entry.id
 
 
-class Shed(Yard):
+class Shed(Harness):
     """A hurried daemon with its socket. Its time stands still while a command runs."""
 
     def __init__(self, folder, **settings):
-        super().__init__(folder, fronts=[local_api], **settings)
+        super().__init__(folder, adapters=[local_api], **settings)
 
     def file(self, graph, name="mine.onnx"):
         (self.folder / name).write_bytes(graph)
@@ -98,4 +98,4 @@ class Shed(Yard):
         return [(await self.model(name, tank))["file"] for tank in self.settings["tanks"]]
 
     def model_alarms(self):
-        return [one.detail for one in self.daemon.farm.station.alarms.active() if one.kind == "model"]
+        return [one.detail for one in self.daemon.farm.context.alarms.active() if one.kind == "model"]

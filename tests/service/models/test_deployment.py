@@ -10,18 +10,18 @@ from onnx import helper
 
 from analysis.history import write_ledger
 from feedctl.control.models.labels import FEEDING, HUNGER
-from feedctl.control.models.scoring import SIGHT_TRUST
-from feedctl.control.ration.intake import RATION_TRUST
+from feedctl.control.models.scoring import MEDIA_GATE
+from feedctl.control.ration.intake import RATION_GATE
 from feedctl.control.records import DAY_S, Kind, Reason
 from feedctl.errors import FeedctlError
 from feedctl.inference.ration import RationModel
-from feedctl.service.capture.supervisor import Senses
+from feedctl.service.capture.supervisor import CaptureSupervisor
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.media import VirtualMedia
 from feedctl.sim.scene import scene_of
 from feedctl.store import models
 from feedctl.store import saved_state as memory
-from feedctl.store.ledger import Memo, read_ledger
+from feedctl.store.ledger import StateRow, read_ledger
 from feedctl.store.recordings import tank_key
 from harness import hurried, until
 from service.models.model_files import Shed, followed_by, lesson, like_shipped, shelve, times
@@ -31,7 +31,7 @@ SINKING = {"feed": "sinker", "pellet_mm": None}
 
 @pytest.fixture
 def no_capture(monkeypatch):
-    monkeypatch.setattr(Senses, "run", lambda _: asyncio.sleep(0))
+    monkeypatch.setattr(CaptureSupervisor, "run", lambda _: asyncio.sleep(0))
 
 
 def with_camera(folder, **keys):
@@ -40,17 +40,17 @@ def with_camera(folder, **keys):
     return shed
 
 
-async def standing(shed, name):
+async def status(shed, name):
     await asyncio.sleep(1.1)
     model = await shed.model(name)
     return model["mode"], model["why"]
 
 
 def score(shed, name, meals, error):
-    seat = shed.daemon.farm.tanks["t1"].advisers.seats[name]
+    deployment = shed.daemon.farm.tanks["t1"].models.deployments[name]
     for _ in range(meals):
-        seat.trust.score(error, 0.5)
-        seat.remember()
+        deployment.gate.score(error, 0.5)
+        deployment.save()
 
 
 @hurried
@@ -58,20 +58,20 @@ async def test_a_new_file_earns_its_own_trust_and_a_rollback_brings_back_the_old
     shed = with_camera(tmp_path)
     await shed.start()
     score(shed, "hunger", 6, 0.2)
-    progress = f"6 of {SIGHT_TRUST.least} meals scored: error 0.2, against the baseline's 0.5."
+    progress = f"6 of {MEDIA_GATE.least} meals scored: error 0.2, against the baseline's 0.5."
     assert f"hunger (shipped): In shadow, until it beats the baseline. {progress}" in await shed.cli("status")
-    score(shed, "hunger", SIGHT_TRUST.window, 0.2)
-    assert await standing(shed, "hunger") == ("active", "earned")
+    score(shed, "hunger", MEDIA_GATE.window, 0.2)
+    assert await status(shed, "hunger") == ("active", "earned")
     said = await shed.cli("models", "install", "hunger", shed.file(like_shipped("hunger")))
     assert "was active. Now no meal is put off" in said
     await shed.restart()
-    assert (*await standing(shed, "hunger"), (await shed.model("hunger"))["scored"]) == (
+    assert (*await status(shed, "hunger"), (await shed.model("hunger"))["scored"]) == (
         "shadow",
         "unproven",
         0,
     )
     await shed.cli("models", "rollback")
-    assert (await standing(shed, "hunger"), shed.alarms()) == (("active", "earned"), set())
+    assert (await status(shed, "hunger"), shed.alarms()) == (("active", "earned"), set())
 
 
 @pytest.mark.parametrize("remedy", ["agrees again", "replaced", "config", "camera gone"])
@@ -81,13 +81,13 @@ async def test_a_demotion_is_one_alarm_through_restarts_until_its_cause_has_gone
 ):
     shed = with_camera(tmp_path)
     await shed.start()
-    score(shed, "hunger", SIGHT_TRUST.window, 0.2)
-    score(shed, "hunger", SIGHT_TRUST.window, 0.9)
+    score(shed, "hunger", MEDIA_GATE.window, 0.2)
+    score(shed, "hunger", MEDIA_GATE.window, 0.9)
     await asyncio.sleep(1.1)
     await shed.restart()
-    assert (await standing(shed, "hunger"), shed.alarm_events("model")) == (("shadow", "demoted"), ["raised"])
+    assert (await status(shed, "hunger"), shed.alarm_events("model")) == (("shadow", "demoted"), ["raised"])
     if remedy == "agrees again":
-        score(shed, "hunger", 2 * SIGHT_TRUST.window, 0.2)
+        score(shed, "hunger", 2 * MEDIA_GATE.window, 0.2)
     elif remedy == "replaced":
         shelve(shed.state_dir, "hunger", like_shipped("hunger"), labels=HUNGER.labels)
     else:
@@ -109,14 +109,14 @@ async def test_trust_that_was_stored_without_a_file_is_the_first_shipped_ones(
     shipped_file = models.shipped_file
     monkeypatch.setattr(models, "shipped_file", lambda name: file if name == "hunger" else shipped_file(name))
     shed = with_camera(tmp_path)
-    trust = {
+    gate = {
         "hunger": {"earned": True, "scores": [[0.2, 0.6]] * 12},
         "vibration": {"earned": True, "scores": []},
     }
     shed.state_dir.mkdir()
-    write_ledger(shed.state_dir, [Memo("t1", json.dumps({"paused": True, "trust": trust}))])
+    write_ledger(shed.state_dir, [StateRow("t1", json.dumps({"paused": True, "trust": gate}))])
     await shed.start()
-    assert await standing(shed, "hunger") == (("shadow", "unproven") if updated else ("active", "earned"))
+    assert await status(shed, "hunger") == (("shadow", "unproven") if updated else ("active", "earned"))
     assert (await shed.status())["paused"]
 
 
@@ -126,14 +126,14 @@ async def test_a_farms_forecast_that_does_worse_is_set_aside_with_an_alarm(tmp_p
     shed = Shed(tmp_path)
     shed.add_tank(appetite_g=140, daily_ration_g=900)
     await shed.start()
-    assert await standing(shed, "vibration") == ("active", "default")
+    assert await status(shed, "vibration") == ("active", "default")
     while not shed.model_alarms():
         await shed.ask("feed", tank="t1", again=True)
         await until(lambda: not shed.daemon.farm.feeding, 900, 1)
     await shed.restart()
-    assert await standing(shed, "vibration") == ("shadow", "demoted")
+    assert await status(shed, "vibration") == ("shadow", "demoted")
     await shed.cli("models", "rollback")
-    assert (await standing(shed, "vibration"), shed.model_alarms()) == (("active", "default"), [])
+    assert (await status(shed, "vibration"), shed.model_alarms()) == (("active", "default"), [])
 
 
 @hurried
@@ -152,31 +152,31 @@ async def test_the_ration_model_is_promoted_and_demoted_by_the_days_and_passes_n
     await shed.start()
 
     async def live_until(why):
-        for days in range(2 * RATION_TRUST.window):
-            if (await standing(shed, "ration"))[1] == why:
+        for days in range(2 * RATION_GATE.window):
+            if (await status(shed, "ration"))[1] == why:
                 return days
-            tank, now = shed.daemon.farm.tanks["t1"], shed.daemon.farm.station.now()
+            tank, now = shed.daemon.farm.tanks["t1"], shed.daemon.farm.context.now()
             meal = {"grams": eaten_g(now.day), "share": 1, "reason": Reason.FULL, "ordinary": True}
-            tank.book.write(tank.book.new_meal(Kind.COMMAND, now, ended_s=now.wall_s, **meal))
+            tank.state.write(tank.state.new_meal(Kind.COMMAND, now, ended_s=now.wall_s, **meal))
             asyncio.get_running_loop().skip(DAY_S)
         raise AssertionError(f"it is never {why}")
 
-    assert await live_until("earned") >= RATION_TRUST.least
+    assert await live_until("earned") >= RATION_GATE.least
     await shed.stop()
-    plans = read_ledger(shed.state_dir, Memo, "id LIKE 't1/%'")
+    plans = read_ledger(shed.state_dir, StateRow, "id LIKE 't1/%'")
     by_its_card = models.shipped_file("ration").id, memory.FIRST_RATION_CARD  # as plans used to name it
     monkeypatch.setitem(memory.FIRST_SHIPPED, "ration", by_its_card[0])
-    write_ledger(shed.state_dir, [Memo(plan.id, plan.text.replace(*by_its_card)) for plan in plans])
+    write_ledger(shed.state_dir, [StateRow(plan.id, plan.text.replace(*by_its_card)) for plan in plans])
     await shed.start()
-    assert await standing(shed, "ration") == ("active", "earned")
+    assert await status(shed, "ration") == ("active", "earned")
     ahead = 1
     await live_until("demoted")
     await shed.restart()
-    assert await standing(shed, "ration") == ("shadow", "demoted")
+    assert await status(shed, "ration") == ("shadow", "demoted")
     assert shed.alarm_events("model") == ["raised"]
     shelve(shed.state_dir, "ration", like_shipped("ration"))
     await shed.ask("take-models")
-    assert (await standing(shed, "ration"), shed.model_alarms()) == (("shadow", "unproven"), [])
+    assert (await status(shed, "ration"), shed.model_alarms()) == (("shadow", "unproven"), [])
 
 
 @pytest.mark.parametrize(
@@ -205,7 +205,7 @@ async def test_nothing_else_can_be_activated(tmp_path, no_capture, keys, passed_
         shelve(shed.state_dir, "audiovisual", like_shipped("audiovisual"), None, labels, passed_on)
     with pytest.raises(FeedctlError, match=words):
         await shed.cli("models", "activate", "audiovisual", "--tank", "t1")
-    assert (await standing(shed, "audiovisual"))[0] == "shadow"
+    assert (await status(shed, "audiovisual"))[0] == "shadow"
 
 
 @hurried
@@ -216,19 +216,19 @@ async def test_an_activation_holds_for_that_file_alone_until_it_is_undone(tmp_pa
         like_shipped("audiovisual", seed, lesson=lesson(tank_key(shed.state_dir, "t1"))) for seed in (1, 2)
     ]
     assert "models activate" in await shed.cli("models", "install", *here, shed.file(taught[0]))
-    assert await standing(shed, "audiovisual") == ("shadow", "unscored")
+    assert await status(shed, "audiovisual") == ("shadow", "unscored")
     await shed.stop()
     assert (await shed.process("models", "activate", *here)).returncode == 0
     await shed.start()
-    assert await standing(shed, "audiovisual") == ("active", "activated")
-    assert shed.daemon.farm.tanks["t1"].advisers.can_sense
+    assert await status(shed, "audiovisual") == ("active", "activated")
+    assert shed.daemon.farm.tanks["t1"].models.can_sense
     assert "Now meals are timed" in await shed.cli("models", "install", *here, shed.file(taught[1]))
-    assert not shed.daemon.farm.tanks["t1"].advisers.can_sense
+    assert not shed.daemon.farm.tanks["t1"].models.can_sense
     await shed.cli("models", "rollback")
-    assert await standing(shed, "audiovisual") == ("active", "activated")
+    assert await status(shed, "audiovisual") == ("active", "activated")
     await shed.cli("models", "deactivate", *here)
     await shed.restart()
-    assert (await standing(shed, "audiovisual"), shed.alarms()) == (("shadow", "unscored"), set())
+    assert (await status(shed, "audiovisual"), shed.alarms()) == (("shadow", "unscored"), set())
 
 
 @hurried
@@ -246,7 +246,7 @@ async def test_the_capture_process_takes_a_new_file_up_but_not_in_the_minute_bef
         await until(lambda: shed.daemon.farm.feeding)
         await shed.ask("stop")
         await until(
-            lambda: shed.daemon.farm.tanks["t1"].advisers.telemetry()["hunger_label"] == "heron", 900, 1
+            lambda: shed.daemon.farm.tanks["t1"].models.telemetry()["hunger_label"] == "heron", 900, 1
         )
-        assert await standing(shed, "hunger") == ("shadow", "on watch")
+        assert await status(shed, "hunger") == ("shadow", "on watch")
         await shed.stop()

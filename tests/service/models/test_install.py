@@ -14,10 +14,10 @@ from onnx import helper
 
 from feedctl.errors import FeedctlError
 from feedctl.inference.session import identity_of, load_model, shipped
-from feedctl.service.commands import Reach
+from feedctl.service.commands import Origin
 from feedctl.service.events import Topic
 from feedctl.store import models
-from harness import LiveYard, hurried, in_real_time, until
+from harness import LiveHarness, hurried, in_real_time, until
 from service.models.model_files import Shed, dawdling, followed_by, like_shipped, shelve, times
 
 SHIPPED = models.shipped_file("vibration").id
@@ -96,14 +96,14 @@ async def test_a_bad_file_is_refused_and_the_old_one_keeps_running(tmp_path):
 
 @in_real_time
 async def test_an_install_delays_no_tick_of_a_meal(tmp_path):
-    yard = LiveYard(tmp_path)
-    screw = yard.add_tank(policy="timer", daily_ration_g=900, appetite_g=900).feeder
-    yard.add_tank("t2")
+    harness = LiveHarness(tmp_path)
+    screw = harness.add_tank(policy="timer", daily_ration_g=900, appetite_g=900).feeder
+    harness.add_tank("t2")
     (tmp_path / "mine.onnx").write_bytes(like_shipped("ration"))
-    await yard.start()
-    await yard.cli("feed", "t1")
+    await harness.start()
+    await harness.cli("feed", "t1")
     await until(lambda: screw.running)
-    tanks = (await yard.json("models", "install", "ration", tmp_path / "mine.onnx"))["tanks"]
+    tanks = (await harness.json("models", "install", "ration", tmp_path / "mine.onnx"))["tanks"]
     assert [tanks[name]["source"] for name in ("t1", "t2")] == ["shipped", "mine.onnx"]
     assert (screw.running, screw.starts) == (True, 1)  # a late tick would have let the lease run out
 
@@ -152,7 +152,7 @@ async def test_a_tanks_own_file_outranks_the_farms_and_rollback_ends_at_the_ship
 def test_any_run_of_installs_keeps_a_bounded_history_that_rolls_back_in_order(tmp_path):
     rng, index, wanted = random.Random(0), [], {None: [], "t1": [], "t2": []}
     for step in range(500):
-        tank, file = rng.choice(list(wanted)), f"{rng.randrange(9):012x}"
+        tank, file = rng.loaded(list(wanted)), f"{rng.randrange(9):012x}"
         if rng.random() < 0.7:
             index = models.with_entry(index, models.Entry("ration", file, tank, "", step))
             wanted[tank] = [file, *(one for one in wanted[tank] if one != file)][: models.KEPT]
@@ -258,6 +258,6 @@ async def test_slips_are_named_and_nothing_here_is_offered_to_the_page_or_the_br
         with pytest.raises(FeedctlError, match=words):
             await shed.cli("models", *arguments)
     for verb in "take-models", "activate-model", "deactivate-model":
-        for reach in Reach.PAGE, Reach.BROKER:
+        for origin in Origin.PAGE, Origin.BROKER:
             with pytest.raises(FeedctlError, match="no command"):
-                await shed.ask(verb, reach)
+                await shed.ask(verb, origin)

@@ -11,38 +11,38 @@ from feedctl.control.meal_plan import MealPlan
 from feedctl.control.records import Kind, Reason
 from feedctl.errors import FeedctlError
 from feedctl.sim.devices import VirtualRelay, VirtualScrew
-from harness import Yard, hurried
+from harness import Harness, hurried
 
 HOUR = 3600
 
 
 async def started(tmp_path, relay=False, full_g_s=5, max_g_s=2, **keys):
-    yard = Yard(tmp_path)
+    harness = Harness(tmp_path)
     motor = VirtualRelay(full_g_s) if relay else VirtualScrew(lambda speed: full_g_s * speed / 255)
-    yard.add_tank(motor=motor, **{"vibration": [], "policy": "timer"} | keys)
-    yard.settings["tanks"]["t1"]["feeder"] |= {"full_speed_g_s": full_g_s, "max_rate_g_s": max_g_s}
-    await yard.start()
-    return yard, motor
+    harness.add_tank(motor=motor, **{"vibration": [], "policy": "timer"} | keys)
+    harness.settings["tanks"]["t1"]["feeder"] |= {"full_speed_g_s": full_g_s, "max_rate_g_s": max_g_s}
+    await harness.start()
+    return harness, motor
 
 
-async def dose(yard, grams):
-    count = len(yard.meals()) + 1
-    await yard.ask("feed", tank="t1", grams=grams, fixed=True, again=True)
-    return await yard.meal_ends(count, within_s=HOUR, every_s=5)
+async def dose(harness, grams):
+    count = len(harness.meals()) + 1
+    await harness.ask("feed", tank="t1", grams=grams, fixed=True, again=True)
+    return await harness.meal_ends(count, within_s=HOUR, every_s=5)
 
 
-async def stated_limit_g(yard, grams):
+async def stated_limit_g(harness, grams):
     with pytest.raises(FeedctlError) as refusal:
-        await dose(yard, grams)
+        await dose(harness, grams)
     return float(re.findall(r"([\d.]+) g\b", str(refusal.value))[-1])
 
 
 @hurried
 async def test_a_timed_meal_of_fifty_kilograms_runs_to_its_end(tmp_path):
-    yard, screw = await started(tmp_path, full_g_s=51, max_g_s=20, daily_ration_g=50_000)
-    await yard.ask("feed", tank="t1")
-    meal = await yard.meal_ends(within_s=HOUR, every_s=20)
-    assert (meal.reason, yard.alarms()) == (Reason.RATION, set())
+    harness, screw = await started(tmp_path, full_g_s=51, max_g_s=20, daily_ration_g=50_000)
+    await harness.ask("feed", tank="t1")
+    meal = await harness.meal_ends(within_s=HOUR, every_s=20)
+    assert (meal.reason, harness.alarms()) == (Reason.RATION, set())
     assert screw.grams == pytest.approx(50_000, rel=0.002)
     assert screw.grams <= meal.grams <= 1.003 * screw.grams
 
@@ -50,23 +50,23 @@ async def test_a_timed_meal_of_fifty_kilograms_runs_to_its_end(tmp_path):
 @pytest.mark.parametrize("relay", [False, True])
 @hurried
 async def test_the_largest_dose_that_fits_the_time_limit_is_stated_and_given_whole(tmp_path, relay):
-    yard, motor = await started(tmp_path, relay, full_g_s=51, max_g_s=20, daily_ration_g=90_000)
-    limit_g = await stated_limit_g(yard, 80_000)
+    harness, motor = await started(tmp_path, relay, full_g_s=51, max_g_s=20, daily_ration_g=90_000)
+    limit_g = await stated_limit_g(harness, 80_000)
     assert limit_g > 40_000
-    assert (await dose(yard, limit_g)).reason is Reason.RATION
+    assert (await dose(harness, limit_g)).reason is Reason.RATION
     assert motor.grams == pytest.approx(limit_g, rel=0.0002)
 
 
 @pytest.mark.parametrize("max_g_s", [0.7, 2, 5])
 @hurried
 async def test_a_relay_gives_each_dose_whole_or_names_one_that_it_can(tmp_path, max_g_s):
-    yard, relay = await started(tmp_path, True, max_g_s=max_g_s, daily_ration_g=1000)
-    yard.ports["t1-feeder"].line.baud = 9600
+    harness, relay = await started(tmp_path, True, max_g_s=max_g_s, daily_ration_g=1000)
+    harness.ports["t1-feeder"].line.baud = 9600
     for grams in 20, 70, 17, 5, 15.5, 8.5, 5.4, 33.3, 3:
         before_g = relay.grams
         if not is_whole(grams, relay_plan(5, max_g_s)):
-            grams = await stated_limit_g(yard, grams)
-        meal = await dose(yard, grams)
+            grams = await stated_limit_g(harness, grams)
+        meal = await dose(harness, grams)
         assert meal.reason is Reason.RATION
         assert 0.98 * grams <= relay.grams - before_g <= meal.grams + 1e-6 <= grams + 2e-6
     assert relay.overlaps == 0
@@ -91,25 +91,27 @@ def test_a_stated_limit_is_accepted_and_its_pulses_are_ones_that_a_relay_has():
 
 @hurried
 async def test_a_dose_over_a_treatments_share_or_the_days_cap_is_refused_with_the_limit_that_holds(tmp_path):
-    yard, screw = await started(tmp_path, daily_ration_g=93.4, max_daily_g=100)
-    await yard.ask("treat", tank="t1", percent=50, until="2027-03-02")
-    assert await stated_limit_g(yard, 58) == 46
-    await dose(yard, 46)
-    await dose(yard, 46)
-    assert await stated_limit_g(yard, 500) == await stated_limit_g(yard, 40) == pytest.approx(8, abs=0.02)
-    await dose(yard, await stated_limit_g(yard, 40))
+    harness, screw = await started(tmp_path, daily_ration_g=93.4, max_daily_g=100)
+    await harness.ask("treat", tank="t1", percent=50, until="2027-03-02")
+    assert await stated_limit_g(harness, 58) == 46
+    await dose(harness, 46)
+    await dose(harness, 46)
+    assert (
+        await stated_limit_g(harness, 500) == await stated_limit_g(harness, 40) == pytest.approx(8, abs=0.02)
+    )
+    await dose(harness, await stated_limit_g(harness, 40))
     assert screw.grams == pytest.approx(100, abs=0.1)
 
 
 @hurried
 async def test_a_blind_meal_goes_by_its_own_share_of_the_day(tmp_path):
-    yard = Yard(tmp_path, start="2027-03-01T07:59+08:00")
-    yard.add_tank(appetite_g=100, meals=["08:00", "12:00"], shares=[3, 1])
-    await yard.start()
-    assert (await yard.meal_ends(every_s=5)).grams > 70
-    yard.ports["t1-float"].unplug()
-    await yard.pass_time(24.5 * HOUR, step_s=1200)
-    first, noon, morning = yard.meals()
+    harness = Harness(tmp_path, start="2027-03-01T07:59+08:00")
+    harness.add_tank(appetite_g=100, meals=["08:00", "12:00"], shares=[3, 1])
+    await harness.start()
+    assert (await harness.meal_ends(every_s=5)).grams > 70
+    harness.ports["t1-float"].unplug()
+    await harness.pass_time(24.5 * HOUR, step_s=1200)
+    first, noon, morning = harness.meals()
     for meal, meant_g in (noon, 35 / 2), (morning, first.grams / 2):
         assert meal.reason is Reason.BLIND
         assert 0.9 * meant_g < meal.grams < 1.01 * meant_g  # a slow screw has few speeds to choose from
@@ -131,28 +133,30 @@ HALF_HOURLY = [f"{hour:02}:{minute}" for hour in range(6, 20) for minute in ("00
 )
 @hurried
 async def test_check_fails_a_ration_or_a_schedule_that_cannot_be_kept(tmp_path, keys, words):
-    yard, _ = await started(tmp_path, **keys)
+    harness, _ = await started(tmp_path, **keys)
     await asyncio.sleep(1)
-    failed = [one["words"] for one in (await yard.ask("try-devices"))["findings"] if one["result"] == "fail"]
+    failed = [
+        one["words"] for one in (await harness.ask("try-devices"))["findings"] if one["result"] == "fail"
+    ]
     assert [words in one for one in failed] == [True] * bool(words)
 
 
 @hurried
 async def test_a_hand_feed_recorded_after_a_small_meal_clears_poor_appetite(tmp_path):
-    yard = Yard(tmp_path)
-    yard.add_tank(policy="timer", vibration=[])
-    await yard.start()
-    book, sensed = yard.daemon.farm.tanks["t1"].book, {"share": 1.0, "ration_g": 140, "ordinary": True}
+    harness = Harness(tmp_path)
+    harness.add_tank(policy="timer", vibration=[])
+    await harness.start()
+    state, sensed = harness.daemon.farm.tanks["t1"].state, {"share": 1.0, "ration_g": 140, "ordinary": True}
     for grams in 120, 120, 120, 120, 40:
-        await yard.pass_time(24 * HOUR, step_s=12 * HOUR)
-        now = book.station.now()
-        book.write(
-            book.new_meal(Kind.COMMAND, now, grams=grams, ended_s=now.wall_s, reason=Reason.FULL, **sensed)
+        await harness.pass_time(24 * HOUR, step_s=12 * HOUR)
+        now = state.context.now()
+        state.write(
+            state.new_meal(Kind.COMMAND, now, grams=grams, ended_s=now.wall_s, reason=Reason.FULL, **sensed)
         )
     await asyncio.sleep(2)
-    assert yard.alarms() == {"poor_appetite"}
-    await yard.ask("hand-feed", tank="t1", grams=80)
+    assert harness.alarms() == {"poor_appetite"}
+    await harness.ask("hand-feed", tank="t1", grams=80)
     await asyncio.sleep(2)
-    assert yard.alarms() == set()
-    await yard.pass_time(24 * HOUR, step_s=12 * HOUR)
-    assert (await yard.status())["expected_today_g"] == 120
+    assert harness.alarms() == set()
+    await harness.pass_time(24 * HOUR, step_s=12 * HOUR)
+    assert (await harness.status())["expected_today_g"] == 120

@@ -8,32 +8,32 @@ import pytest
 
 from feedctl.control.records import Reason
 from feedctl.errors import FeedctlError
-from harness import Yard, hurried
+from harness import Harness, hurried
 
 HOUR = 3600
 
 
-def small(yard, meals, name="t1", **keys):
-    return yard.add_tank(name, meals=meals, policy="timer", daily_ration_g=8, **keys)
+def small(harness, meals, name="t1", **keys):
+    return harness.add_tank(name, meals=meals, policy="timer", daily_ration_g=8, **keys)
 
 
-def served(yard):
-    zone = ZoneInfo(yard.settings["timezone"])
-    return [f"{datetime.fromtimestamp(m.started_s, zone):%d %H}" for m in yard.meals() if m.grams]
+def served(harness):
+    zone = ZoneInfo(harness.settings["timezone"])
+    return [f"{datetime.fromtimestamp(m.started_s, zone):%d %H}" for m in harness.meals() if m.grams]
 
 
 @hurried
 async def test_each_meal_is_served_once_with_its_share_through_restarts(tmp_path):
-    yard = Yard(tmp_path, start="2027-03-01T07:59+08:00")
-    small(yard, ["16:00", "08:00"], shares=[1, 3])
-    await yard.start()
+    harness = Harness(tmp_path, start="2027-03-01T07:59+08:00")
+    small(harness, ["16:00", "08:00"], shares=[1, 3])
+    await harness.start()
     for _ in range(3):
-        await yard.pass_time(1000)
-        await yard.restart()
-    await yard.pass_time(24 * HOUR, step_s=900)
-    assert served(yard) == ["01 08", "01 16", "02 08"]
-    assert [meal.grams for meal in yard.meals()] == pytest.approx([6, 2, 6], rel=0.02)
-    assert yard.alarms() == set()
+        await harness.pass_time(1000)
+        await harness.restart()
+    await harness.pass_time(24 * HOUR, step_s=900)
+    assert served(harness) == ["01 08", "01 16", "02 08"]
+    assert [meal.grams for meal in harness.meals()] == pytest.approx([6, 2, 6], rel=0.02)
+    assert harness.alarms() == set()
 
 
 @pytest.mark.parametrize(
@@ -45,12 +45,12 @@ async def test_each_meal_is_served_once_with_its_share_through_restarts(tmp_path
 )
 @hurried
 async def test_a_meal_in_the_changing_hour_is_served_once(tmp_path, start, expected):
-    yard = Yard(tmp_path, start, timezone="Europe/Berlin")
-    small(yard, ["02:30"])
-    await yard.start()
-    await yard.pass_time(46 * HOUR, step_s=900)
-    assert served(yard) == expected
-    assert yard.alarm_events("not_fed") == []
+    harness = Harness(tmp_path, start, timezone="Europe/Berlin")
+    small(harness, ["02:30"])
+    await harness.start()
+    await harness.pass_time(46 * HOUR, step_s=900)
+    assert served(harness) == expected
+    assert harness.alarm_events("not_fed") == []
 
 
 @pytest.mark.parametrize(
@@ -65,123 +65,123 @@ async def test_a_meal_in_the_changing_hour_is_served_once(tmp_path, start, expec
 )
 @hurried
 async def test_editing_the_times_neither_repeats_nor_drops_a_meal(tmp_path, edited, expected):
-    yard = Yard(tmp_path, start="2027-03-01T07:59+08:00")
-    small(yard, ["08:00", "16:00"])
-    await yard.start()
-    await yard.pass_time(2400)
-    yard.settings["tanks"]["t1"]["meals"] = edited
-    await yard.restart()
-    await yard.pass_time(11 * HOUR, step_s=900)
-    assert served(yard) == expected
+    harness = Harness(tmp_path, start="2027-03-01T07:59+08:00")
+    small(harness, ["08:00", "16:00"])
+    await harness.start()
+    await harness.pass_time(2400)
+    harness.settings["tanks"]["t1"]["meals"] = edited
+    await harness.restart()
+    await harness.pass_time(11 * HOUR, step_s=900)
+    assert served(harness) == expected
 
 
 @hurried
 async def test_downtime_gives_one_late_meal_and_a_reason_for_each_of_the_others(tmp_path):
-    yard = Yard(tmp_path)
-    small(yard, ["08:00", "16:00"])
-    await yard.start()
+    harness = Harness(tmp_path)
+    small(harness, ["08:00", "16:00"])
+    await harness.start()
     await asyncio.sleep(2)
-    await yard.restart(down_s=25.5 * HOUR)
-    await yard.meal_ends(3)
-    assert [(m.reason, m.served) for m in yard.meals()] == [(Reason.MISSED, False)] * 2 + [
+    await harness.restart(down_s=25.5 * HOUR)
+    await harness.meal_ends(3)
+    assert [(m.reason, m.served) for m in harness.meals()] == [(Reason.MISSED, False)] * 2 + [
         (Reason.RATION, True)
     ]
-    assert yard.alarm_events("meal_missed") == ["raised", "cleared"]
+    assert harness.alarm_events("meal_missed") == ["raised", "cleared"]
 
 
 @hurried
 async def test_a_new_tank_is_not_owed_the_meals_from_before_it_was_set_up(tmp_path):
-    yard = Yard(tmp_path, start="2027-03-01T12:00+08:00")
-    small(yard, ["08:00", "16:00"])
-    await yard.start()
+    harness = Harness(tmp_path, start="2027-03-01T12:00+08:00")
+    small(harness, ["08:00", "16:00"])
+    await harness.start()
     await asyncio.sleep(5)
-    assert (yard.meals(), yard.alarms()) == ([], set())
-    assert (await yard.status())["next_meal"].startswith("2027-03-01T16:00")
+    assert (harness.meals(), harness.alarms()) == ([], set())
+    assert (await harness.status())["next_meal"].startswith("2027-03-01T16:00")
 
 
 @hurried
 async def test_a_forward_jump_does_not_replay_the_schedule(tmp_path):
-    yard = Yard(tmp_path)
-    small(yard, ["08:00", "08:40", "09:20"])
-    await yard.start()
+    harness = Harness(tmp_path)
+    small(harness, ["08:00", "08:40", "09:20"])
+    await harness.start()
     await asyncio.sleep(2)
-    yard.host.set_clock("2027-03-04T09:25+08:00")
-    await yard.pass_time(2 * HOUR)
-    assert served(yard) == ["04 09"]
+    harness.host.set_clock("2027-03-04T09:25+08:00")
+    await harness.pass_time(2 * HOUR)
+    assert served(harness) == ["04 09"]
 
 
 @hurried
 async def test_a_small_backward_jump_does_not_serve_a_meal_again(tmp_path):
-    yard = Yard(tmp_path, start="2027-03-01T07:59+08:00")
-    small(yard, ["08:00"])
-    await yard.start()
-    await yard.pass_time(3 * HOUR)
-    yard.host.set_clock("2027-03-01T07:50+08:00")
-    await yard.pass_time(2 * HOUR)
-    assert served(yard) == ["01 08"]
+    harness = Harness(tmp_path, start="2027-03-01T07:59+08:00")
+    small(harness, ["08:00"])
+    await harness.start()
+    await harness.pass_time(3 * HOUR)
+    harness.host.set_clock("2027-03-01T07:50+08:00")
+    await harness.pass_time(2 * HOUR)
+    assert served(harness) == ["01 08"]
 
 
 @pytest.mark.parametrize("restart", [False, True])
 @hurried
 async def test_a_clock_that_goes_back_does_not_call_the_meals_of_earlier_days_missed(tmp_path, restart):
-    yard = Yard(tmp_path)
-    small(yard, ["08:00"])
-    await yard.start()
-    await yard.pass_time(56 * HOUR, step_s=3000)
+    harness = Harness(tmp_path)
+    small(harness, ["08:00"])
+    await harness.start()
+    await harness.pass_time(56 * HOUR, step_s=3000)
     if restart:
-        await yard.stop()
-    yard.host.offset_s -= 3 * HOUR
-    await (yard.start() if restart else asyncio.sleep(2))
-    await yard.restart()
+        await harness.stop()
+    harness.host.offset_s -= 3 * HOUR
+    await (harness.start() if restart else asyncio.sleep(2))
+    await harness.restart()
     await asyncio.sleep(2)
-    assert [meal.reason for meal in yard.meals()] == [Reason.RATION] * 3
+    assert [meal.reason for meal in harness.meals()] == [Reason.RATION] * 3
 
 
 @hurried
 async def test_a_meal_that_fell_in_a_power_cut_is_written_down_after_a_boot_in_1970(tmp_path):
-    yard = Yard(tmp_path)
-    small(yard, ["08:00"])
-    await yard.start()
+    harness = Harness(tmp_path)
+    small(harness, ["08:00"])
+    await harness.start()
     await asyncio.sleep(2)
-    await yard.stop()
-    yard.host.set_clock("1970-01-01T12:00+08:00")
-    yard.host.synced = False
-    await yard.start()
+    await harness.stop()
+    harness.host.set_clock("1970-01-01T12:00+08:00")
+    harness.host.synced = False
+    await harness.start()
     await asyncio.sleep(20)
-    yard.host.set_clock("2027-03-01T13:00+08:00")
-    yard.host.synced = True
-    assert (await yard.meal_ends(within_s=5)).reason is Reason.MISSED
+    harness.host.set_clock("2027-03-01T13:00+08:00")
+    harness.host.synced = True
+    assert (await harness.meal_ends(within_s=5)).reason is Reason.MISSED
 
 
 @pytest.mark.parametrize("ahead", ["2031-06-01T08:00+08:00", "2027-03-02T08:00+08:00"])
 @hurried
 async def test_meals_under_a_clock_that_was_ahead_do_not_block_feeding_once_it_is_right(tmp_path, ahead):
-    yard = Yard(tmp_path, start="2027-03-01T09:30+08:00")
-    small(yard, ["08:00", "16:00"])
-    await yard.start()
+    harness = Harness(tmp_path, start="2027-03-01T09:30+08:00")
+    small(harness, ["08:00", "16:00"])
+    await harness.start()
     await asyncio.sleep(2)
-    yard.host.set_clock(ahead)
-    await yard.pass_time(600)
-    yard.host.set_clock("2027-03-01T09:40+08:00")
-    await yard.restart()
-    await yard.pass_time(24 * HOUR, step_s=900)
-    assert served(yard)[1:] == ["01 16", "02 08"]
+    harness.host.set_clock(ahead)
+    await harness.pass_time(600)
+    harness.host.set_clock("2027-03-01T09:40+08:00")
+    await harness.restart()
+    await harness.pass_time(24 * HOUR, step_s=900)
+    assert served(harness)[1:] == ["01 16", "02 08"]
 
 
 @hurried
 async def test_a_board_that_boots_in_1970_raises_an_alarm_and_feeds_within_the_caps(tmp_path):
-    yard = Yard(tmp_path, start="1970-01-02T07:59+08:00")
-    yard.host.synced = False
-    rig = small(yard, ["08:00"])
-    await yard.start()
-    await yard.meal_ends()
-    assert yard.alarms() == {"clock"}
-    yard.host.synced = True
-    yard.host.set_clock("2027-03-01T07:59+08:00")
-    await yard.pass_time(2 * HOUR)
+    harness = Harness(tmp_path, start="1970-01-02T07:59+08:00")
+    harness.host.synced = False
+    rig = small(harness, ["08:00"])
+    await harness.start()
+    await harness.meal_ends()
+    assert harness.alarms() == {"clock"}
+    harness.host.synced = True
+    harness.host.set_clock("2027-03-01T07:59+08:00")
+    await harness.pass_time(2 * HOUR)
     assert 8 <= rig.feeder.grams <= 12
-    assert yard.alarm_events("clock") == ["raised", "cleared"]
-    assert Reason.MISSED not in [meal.reason for meal in yard.meals()]
+    assert harness.alarm_events("clock") == ["raised", "cleared"]
+    assert Reason.MISSED not in [meal.reason for meal in harness.meals()]
 
 
 @pytest.mark.parametrize(
@@ -190,61 +190,61 @@ async def test_a_board_that_boots_in_1970_raises_an_alarm_and_feeds_within_the_c
 )
 @hurried
 async def test_downtime_counts_toward_the_gap_only_between_trusted_clocks(tmp_path, synced, clock, counts):
-    yard = Yard(tmp_path, clock=clock)
-    yard.host.synced = synced
-    small(yard, [])
-    await yard.start()
-    await yard.ask("feed", tank="t1", grams=2)
-    await yard.meal_ends()
-    await yard.restart(down_s=HOUR)
+    harness = Harness(tmp_path, clock=clock)
+    harness.host.synced = synced
+    small(harness, [])
+    await harness.start()
+    await harness.ask("feed", tank="t1", grams=2)
+    await harness.meal_ends()
+    await harness.restart(down_s=HOUR)
     if counts:
-        await yard.ask("feed", tank="t1")
+        await harness.ask("feed", tank="t1")
     else:
         with pytest.raises(FeedctlError, match="gap"):
-            await yard.ask("feed", tank="t1")
+            await harness.ask("feed", tank="t1")
 
 
 @hurried
 async def test_a_pause_survives_a_restart_and_a_forgotten_one_raises_alarms(tmp_path):
-    yard = Yard(tmp_path)
-    rig = small(yard, ["08:00"])
-    await yard.start()
-    await yard.ask("pause")
-    await yard.restart()
-    await yard.pass_time(27 * HOUR, step_s=1200)
+    harness = Harness(tmp_path)
+    rig = small(harness, ["08:00"])
+    await harness.start()
+    await harness.ask("pause")
+    await harness.restart()
+    await harness.pass_time(27 * HOUR, step_s=1200)
     assert rig.feeder.grams == 0
-    assert [meal.reason for meal in yard.meals()] == [Reason.PAUSED] * 2
-    assert (yard.alarm_events("meal_missed"), yard.alarm_events("not_fed")) == ([], ["raised"])
-    await yard.ask("resume")
-    await yard.pass_time(24 * HOUR, step_s=1200)
-    assert (served(yard), yard.alarms()) == (["03 08"], set())
+    assert [meal.reason for meal in harness.meals()] == [Reason.PAUSED] * 2
+    assert (harness.alarm_events("meal_missed"), harness.alarm_events("not_fed")) == ([], ["raised"])
+    await harness.ask("resume")
+    await harness.pass_time(24 * HOUR, step_s=1200)
+    assert (served(harness), harness.alarms()) == (["03 08"], set())
 
 
 @hurried
 async def test_a_planned_fast_is_written_down_and_raises_no_alarm(tmp_path):
-    yard = Yard(tmp_path)
-    small(yard, ["08:00"])
-    await yard.start()
-    await yard.ask("treat", tank="t1", percent=0, until="2027-03-02")
+    harness = Harness(tmp_path)
+    small(harness, ["08:00"])
+    await harness.start()
+    await harness.ask("treat", tank="t1", percent=0, until="2027-03-02")
     with pytest.raises(FeedctlError, match="planned fast"):
-        await yard.ask("feed", tank="t1")
-    await yard.pass_time(50 * HOUR, step_s=1200)
-    assert [meal.reason for meal in yard.meals()] == [Reason.FASTING, Reason.FASTING, Reason.RATION]
-    assert [event for event in yard.events if event.topic == "alarm"] == []
+        await harness.ask("feed", tank="t1")
+    await harness.pass_time(50 * HOUR, step_s=1200)
+    assert [meal.reason for meal in harness.meals()] == [Reason.FASTING, Reason.FASTING, Reason.RATION]
+    assert [event for event in harness.events if event.topic == "alarm"] == []
 
 
 @hurried
 async def test_an_empty_tank_neither_feeds_nor_alarms(tmp_path):
-    yard = Yard(tmp_path)
-    small(yard, ["08:00"])
-    await yard.start()
-    await yard.ask("stock", tank="t1", change="harvest", count=40)
-    yard.ports["t1-float"].unplug()  # the gear is taken out for cleaning
-    yard.ports["t1-feeder"].unplug()
-    await yard.pass_time(50 * HOUR, step_s=HOUR)
-    assert (yard.meals(), yard.alarms(), (await yard.status())["state"]) == ([], set(), "empty")
-    yard.ports["t1-feeder"].plug()
-    await yard.ask("stock", tank="t1", change="restock", count=30, weight_g=50)
-    await yard.pass_time(24 * HOUR, step_s=1200)
-    assert [meal.reason for meal in yard.meals()] == [Reason.RATION]
-    assert yard.alarms() == {"sensor"}
+    harness = Harness(tmp_path)
+    small(harness, ["08:00"])
+    await harness.start()
+    await harness.ask("stock", tank="t1", change="harvest", count=40)
+    harness.ports["t1-float"].unplug()  # the gear is taken out for cleaning
+    harness.ports["t1-feeder"].unplug()
+    await harness.pass_time(50 * HOUR, step_s=HOUR)
+    assert (harness.meals(), harness.alarms(), (await harness.status())["state"]) == ([], set(), "empty")
+    harness.ports["t1-feeder"].plug()
+    await harness.ask("stock", tank="t1", change="restock", count=30, weight_g=50)
+    await harness.pass_time(24 * HOUR, step_s=1200)
+    assert [meal.reason for meal in harness.meals()] == [Reason.RATION]
+    assert harness.alarms() == {"sensor"}
