@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel
 
 from feedctl.control.dosing import FeederCurve
 from feedctl.control.quantities import Quantity
@@ -40,16 +40,6 @@ class FileRecord:
     activated: bool = False  # a person made it active, on the evidence of its card
 
 
-# A memo that names no file is about the one that was first shipped.
-FIRST_SHIPPED = {
-    "vibration": "075aba395ba0",
-    "hunger": "0c2e2505fc07",
-    "audiovisual": "b04dea34f1a2",
-    "ration": "7eb1806099da",
-}
-FIRST_RATION_CARD = "6f0404bf65a6"  # stands for that file in a stored day's plan
-
-
 class SavedTank(BaseModel):
     paused: bool = False
     jammed: bool = False
@@ -69,17 +59,6 @@ class SavedTank(BaseModel):
     confirmed: ConfigFigures | None = None  # doubtful ones that a person has said are right
     growth: FittedGrowth | None = None
     models: dict[str, dict[str, FileRecord]] = {}  # by model, then by the file's id, the latest used last
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_the_files(cls, row: Any) -> Any:
-        if "trust" not in row:
-            return row
-        states = row["trust"].items()
-        models = {
-            name: {FIRST_SHIPPED[name]: {"trust": state, "held": state["earned"]}} for name, state in states
-        }
-        return row | {"models": models}
 
 
 @dataclass(frozen=True)

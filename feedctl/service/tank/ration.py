@@ -21,7 +21,7 @@ from feedctl.service.state.tank_state import TankState
 from feedctl.service.water import WaterMonitor
 from feedctl.store.ledger import StateRow
 from feedctl.store.readings import DailyFigures, daily_figures
-from feedctl.store.saved_state import FIRST_RATION_CARD, FIRST_SHIPPED, FittedGrowth
+from feedctl.store.saved_state import FittedGrowth
 
 log = structlog.get_logger()
 
@@ -44,8 +44,7 @@ class Ration:
                 StateRow, "id > ? AND id < ?", f"{tank}/", f"{tank}0", last=KEPT_PLANS
             )
         )
-        texts = [row.text.replace(FIRST_RATION_CARD, FIRST_SHIPPED["ration"]) for row in rows]
-        self._plans = {plan.date: plan for plan in map(PLAN_JSON.validate_json, texts)}
+        self._plans = {plan.date: plan for plan in (PLAN_JSON.validate_json(row.text) for row in rows)}
         await self.read_logs()
 
     async def read_logs(self) -> None:

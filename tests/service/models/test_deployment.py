@@ -1,14 +1,12 @@
 """Trust belongs to one file on one tank: how it is shown, kept, lost, and given by hand."""
 
 import asyncio
-import json
 from datetime import timedelta
 
 import numpy as np
 import pytest
 from onnx import helper
 
-from analysis.history import write_ledger
 from feedctl.control.models.labels import FEEDING, HUNGER
 from feedctl.control.models.scoring import MEDIA_GATE
 from feedctl.control.ration.intake import RATION_GATE
@@ -19,9 +17,6 @@ from feedctl.service.capture.supervisor import CaptureSupervisor
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.media import VirtualMedia
 from feedctl.sim.scene import scene_of
-from feedctl.store import models
-from feedctl.store import saved_state as memory
-from feedctl.store.ledger import StateRow, read_ledger
 from feedctl.store.recordings import tank_key
 from harness import hurried, until
 from service.models.model_files import Shed, followed_by, lesson, like_shipped, shelve, times
@@ -101,26 +96,6 @@ async def test_a_demotion_is_one_alarm_through_restarts_until_its_cause_has_gone
 
 @pytest.mark.parametrize("updated", [False, True])
 @hurried
-async def test_trust_that_was_stored_without_a_file_is_the_first_shipped_ones(
-    tmp_path, no_capture, monkeypatch, updated
-):
-    path = models.shipped_file("hunger").path
-    file = models.ModelFile("ab12" if updated else "0c2e2505fc07", path)
-    shipped_file = models.shipped_file
-    monkeypatch.setattr(models, "shipped_file", lambda name: file if name == "hunger" else shipped_file(name))
-    shed = with_camera(tmp_path)
-    gate = {
-        "hunger": {"earned": True, "scores": [[0.2, 0.6]] * 12},
-        "vibration": {"earned": True, "scores": []},
-    }
-    shed.state_dir.mkdir()
-    write_ledger(shed.state_dir, [StateRow("t1", json.dumps({"paused": True, "trust": gate}))])
-    await shed.start()
-    assert await status(shed, "hunger") == (("shadow", "unproven") if updated else ("active", "earned"))
-    assert (await shed.status())["paused"]
-
-
-@hurried
 async def test_a_farms_forecast_that_does_worse_is_set_aside_with_an_alarm(tmp_path):
     shelve(tmp_path / "state", "vibration", like_shipped("vibration", change=times(9)))
     shed = Shed(tmp_path)
@@ -162,12 +137,7 @@ async def test_the_ration_model_is_promoted_and_demoted_by_the_days_and_passes_n
         raise AssertionError(f"it is never {why}")
 
     assert await live_until("earned") >= RATION_GATE.least
-    await shed.stop()
-    plans = read_ledger(shed.state_dir, StateRow, "id LIKE 't1/%'")
-    by_its_card = models.shipped_file("ration").id, memory.FIRST_RATION_CARD  # as plans used to name it
-    monkeypatch.setitem(memory.FIRST_SHIPPED, "ration", by_its_card[0])
-    write_ledger(shed.state_dir, [StateRow(plan.id, plan.text.replace(*by_its_card)) for plan in plans])
-    await shed.start()
+    await shed.restart()
     assert await status(shed, "ration") == ("active", "earned")
     ahead = 1
     await live_until("demoted")
