@@ -57,10 +57,11 @@ class Farm:
         await self.roster.load()
         for name in self.config.tanks:
             state = await TankState.load(self.context, name)
+            follow_config(self.context, state)
             self.roster.hold_if_in_doubt(state)
             for meal in state.interrupted() if self.on_duty else ():
-                outcomes.conclude(state, meal)
-            tank = self.tanks[name] = Tank(self, state)
+                outcomes.conclude(state, self.context.alarms, meal)
+            tank = self.tanks[name] = Tank(self.context, self, state)
             await tank.ration.load()
         await self.registry.refresh()
         self._forget_what_is_gone()
@@ -120,9 +121,8 @@ class Farm:
         await old.close()
         self.config.tanks[old.name] = settings
         self.roster.follow(old.name)
-        follow_config(old.state)
-        self.context.alarms.mute(old.name, not old.state.stock.fish_count)
-        tank = Tank(self, old.state)
+        follow_config(self.context, old.state)
+        tank = Tank(self.context, self, old.state)
         await tank.ration.load()
         self.tanks[tank.name] = tank
         await self.registry.refresh()

@@ -11,7 +11,7 @@ from feedctl.errors import FeedctlError
 from feedctl.service.host import Host
 from feedctl.service.tasks import wait_for
 from feedctl.store.files import is_damage
-from feedctl.store.ledger import DamagedLedgerError, Ledger, Row
+from feedctl.store.ledger import DamagedLedgerError, Ledger, R, Row
 
 T = TypeVar("T")
 
@@ -78,6 +78,13 @@ class LedgerWriter:
         """Looked up on the disk's thread, where it may have been put back since the work was queued."""
         assert self.ledger
         return self.ledger
+
+    async def select(self, kind: type[R], where: str, *values: object, last: int = -1) -> list[R]:
+        """`Ledger.select` for a command. Raises LedgerError."""
+        try:
+            return await self.read(lambda ledger: ledger.select(kind, where, *values, last=last))
+        except (sqlite3.Error, OSError) as error:
+            raise LedgerError(f"the ledger cannot be read ({error})") from error
 
     async def run(self) -> None:
         """Raises DamagedLedgerError, since only a fresh start can set the file aside."""

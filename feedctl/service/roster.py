@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING
 
 import structlog
 from pydantic import BaseModel
@@ -17,12 +16,10 @@ from feedctl.control.schedule import timetable_of
 from feedctl.errors import FeedctlError
 from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
+from feedctl.service.tank.loop import Tank
 from feedctl.store.ledger import StateRow
 from feedctl.store.renaming import Move, in_order, move_files
 from feedctl.store.saved_state import SavedTank
-
-if TYPE_CHECKING:
-    from feedctl.service.tank.loop import Tank
 
 log = structlog.get_logger()
 
@@ -64,8 +61,9 @@ class Roster:
         for name in self._traits:
             if name in doubts:
                 self._saved.tanks[name] = replace(self._saved.tanks[name], may_be=doubts[name])
-            elif self._settle(name, saved := self._saved_tanks.get(name, SavedTank())):
-                changed[name] = saved
+            elif self._settle(name):
+                saved = self._saved_tanks.get(name, SavedTank())
+                changed[name] = saved.model_copy(update={"paused": False})
         rows = [
             StateRow(key, one.model_dump_json(exclude_defaults=True))
             for key, one in {**changed, ROSTER: self._saved}.items()
@@ -109,8 +107,10 @@ class Roster:
             if (left := tanks[old].left) is None or tanks[new].joined < left:
                 new_names[new] = next(name for n in count(1) if (name := f"{new}.{n}") not in tanks)
             elif old in saved_tanks:
-                saved_tanks[old].paused |= saved_tanks[new].paused and not tanks[new].paused_for_doubt
-                saved_tanks[old].treatment = saved_tanks[new].treatment or saved_tanks[old].treatment
+                earlier, later = saved_tanks[old], saved_tanks[new]
+                paused = earlier.paused or (later.paused and not tanks[new].paused_for_doubt)
+                treatment = later.treatment or earlier.treatment
+                saved_tanks[old] = earlier.model_copy(update={"paused": paused, "treatment": treatment})
         moves = in_order(new_names)
         for old, new in moves:
             tanks[new] = tanks.pop(old)
@@ -122,15 +122,14 @@ class Roster:
         self._saved.moves += moves
         return moves
 
-    def _settle(self, name: str, saved: SavedTank) -> bool:
-        """The tank has its own history, and these devices. Returns whether that ended a pause."""
+    def _settle(self, name: str) -> bool:
+        """The tank has its own history, and these devices. Returns whether that ends a pause."""
         tanks, traits = self._saved.tanks, self._traits[name]
         known = tanks[name]
         tanks[name] = Known(traits, known.joined, was=known.was)
         for other, one in tanks.items():
             if one.left is not None and traits.feeder and one.traits.feeder == traits.feeder:
                 tanks[other] = replace(one, traits=Traits())
-        saved.paused &= not known.paused_for_doubt
         return known.paused_for_doubt
 
     async def _move_in_the_ledger(self, moves: list[Move], rows: list[StateRow]) -> None:
@@ -164,11 +163,10 @@ class Roster:
         known = self._saved.tanks[state.tank]
         if known.may_be and not state.saved.paused:
             self._saved.tanks[state.tank] = replace(known, paused_for_doubt=True)
-            state.saved.paused = True
+            state.set_paused(True)
             if known.is_new:  # it may have had the meal that is due, under the other name
-                state.saved.timetable = self._traits[state.tank].timetable
-                state.saved.owed_from_s = self._context.now().wall_s
-            self._save(state)
+                state.set_timetable(self._traits[state.tank].timetable, self._context.now().wall_s)
+            self._context.save(ROSTER, self._saved)
 
     def keep_paused(self, name: str) -> None:
         """A person has paused the tank, so the end of a doubt does not resume it."""
@@ -176,7 +174,7 @@ class Roster:
             self._saved.tanks[name] = replace(known, paused_for_doubt=False)
             self._context.save(ROSTER, self._saved)
 
-    def check(self, tank: "Tank") -> None:
+    def check(self, tank: Tank) -> None:
         """A doubt ends when a person resumes the tank, or when its feeder's serial number settles it."""
         known, state, feeder = self._saved.tanks[tank.name], tank.state, tank.feeder
         serial = feeder.status.serial if feeder and feeder.status else None
@@ -188,18 +186,15 @@ class Roster:
         elif not state.saved.paused or (
             serial and serial == state.saved.feeder_serial and (all(serials) or not known.is_new)
         ):
-            self._settle(tank.name, state.saved)
-            self._save(state)
+            if self._settle(tank.name):
+                state.set_paused(False)
+            self._context.save(ROSTER, self._saved)
         elif feeder is None or feeder.known.is_set():
             names = " or ".join(known.may_be)
             detail = (
                 f"This may be the tank that was called {names}. It is paused, so that it is not fed twice."
             )
             self._context.alarms.set(tank.name, AlarmKind.RENAMED, detail)
-
-    def _save(self, state: TankState) -> None:
-        state.save()
-        self._context.save(ROSTER, self._saved)
 
 
 def _traits_of(tank: TankConfig) -> Traits:

@@ -119,7 +119,7 @@ def status_of(tank: "Tank", now: Moment) -> dict[str, Any]:
         "model_expected_g": rounded(plan.expectation.model_g),
         "weighed_on": state.stock.weighed_on.isoformat(),
         "water": tank.farm.water.verdict(tank.name).detail,
-        "feed": tank.context.config.feed_of(tank.name)[0],
+        "feed": tank.state.feed_name,
         "hopper_g": tank.config.hopper_g,
         "treatment": treatment
         and {"percent": treatment.percent, "until": treatment.until.isoformat(), "note": treatment.note},

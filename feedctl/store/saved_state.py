@@ -1,5 +1,6 @@
-"""What a tank, and the board, remember across restarts besides their records."""
+"""What is saved of a tank, and of the board, besides their records."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -40,12 +41,12 @@ class FileRecord:
     activated: bool = False  # a person made it active, on the evidence of its card
 
 
-class SavedTank(BaseModel):
+class SavedTank(BaseModel, frozen=True):
     paused: bool = False
     jammed: bool = False
     treatment: Treatment | None = None
     feeder_serial: int | None = None
-    curves: dict[str, FeederCurve] = {}  # by feed, the newest last
+    curves: Mapping[str, FeederCurve] = {}  # by feed, the newest last
     rated_for: tuple[str, float] | None = None  # the feed that the config's full_speed_g_s was given with
     hopper_left_g: float | None = None
     timetable: str = ""
@@ -58,7 +59,9 @@ class SavedTank(BaseModel):
     accepted: ConfigFigures | None = None  # the config's last figures that were in no doubt
     confirmed: ConfigFigures | None = None  # doubtful ones that a person has said are right
     growth: FittedGrowth | None = None
-    models: dict[str, dict[str, FileRecord]] = {}  # by model, then by the file's id, the latest used last
+    models: Mapping[
+        str, Mapping[str, FileRecord]
+    ] = {}  # by model, then by the file's id, the latest used last
 
 
 @dataclass(frozen=True)

@@ -142,13 +142,13 @@ def an_alarm_keeps_its_first_words(real, alarms, tank, kind, detail, *rest, **na
 
 
 @plant(5, "service.state.tank_state:TankState._on_ended", "empty hopper", layout=SENSED, days=2)
-def a_taste_counts_as_feeding(real, state, meal):
+def a_taste_counts_as_feeding(real, state, alarms, meal):
     real(state, replace(meal, reason=Reason.RATION))
 
 
 @plant(5, "service.state.outcomes:conclude", "freeze")
-def a_cut_meal_raises_no_alarm(real, state, meal):
-    state.write(meal) if meal.reason is Reason.INTERRUPTED else real(state, meal)
+def a_cut_meal_raises_no_alarm(real, state, alarms, meal):
+    state.write(meal) if meal.reason is Reason.INTERRUPTED else real(state, alarms, meal)
 
 
 @plant(5, "service.tank.scheduler:open_slots", "restart", days=3)
@@ -157,7 +157,7 @@ def a_meal_that_fell_in_downtime_gets_no_record(real, times, zone, meals, now):
 
 
 @plant(5, "service.state.outcomes:alarm_if_unfed", "pause", layout=Layout((Tank(meals=("12:00",)),)), days=3)
-def a_day_without_feed_raises_no_alarm(real, state, now):
+def a_day_without_feed_raises_no_alarm(real, state, alarms, now):
     pass
 
 
@@ -176,7 +176,7 @@ async def a_stopped_clock_is_not_noticed(real, sensor):
 @plant(7, "service.tank.meal_run:MealRun.tick", "slow disk")
 async def a_tick_waits_for_the_disk(real, meal_run, samples):
     with suppress(LedgerError):
-        await meal_run._state.context.writer.commit()
+        await meal_run._context.writer.commit()
     await real(meal_run, samples)
 
 

@@ -12,6 +12,7 @@ from feedctl.devices.stream import InputState
 from feedctl.service.capture.clips import ClipBuffer
 from feedctl.service.capture.protocol import Reading, Setup
 from feedctl.service.capture.supervisor import CaptureSupervisor, Pace
+from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
 from feedctl.store.recordings import Clip
 from feedctl.store.views import rounded
@@ -21,9 +22,11 @@ ALARM_AFTER_S = 20.0  # a restart that mends the input within this raises no ala
 _ALARMS = {"camera": AlarmKind.CAMERA, "microphone": AlarmKind.MICROPHONE}
 
 
-def setup_of(state: TankState, hunger: Path | None = None, audiovisual: Path | None = None) -> Setup:
+def setup_of(
+    context: Context, state: TankState, hunger: Path | None = None, audiovisual: Path | None = None
+) -> Setup:
     camera, microphone = state.config.camera, state.config.microphone
-    recording = state.context.config.recording
+    recording = context.config.recording
     return Setup(
         camera=camera.source.get_secret_value() if camera else None,
         region=camera.region if camera else None,
@@ -36,15 +39,18 @@ def setup_of(state: TankState, hunger: Path | None = None, audiovisual: Path | N
 
 
 class CaptureMonitor:
-    def __init__(self, state: TankState) -> None:
+    def __init__(self, context: Context, state: TankState) -> None:
+        self._context = context
         self._state = state
-        self.supervisor = CaptureSupervisor(state.tank, setup_of(state), self._take, self._wants_clip)
+        self.supervisor = CaptureSupervisor(
+            state.tank, setup_of(context, state), self._take, self._wants_clip
+        )
         self.hunger_trigger, self.clips = HungerTrigger(), ClipBuffer()
         self.lingering = False  # a meal has just ended, and is still being recorded
         self._troubled_s: dict[str, float] = {}
 
     def on_demand(self, now: Moment) -> bool:
-        local = datetime.fromtimestamp(now.wall_s, self._state.context.config.timezone)
+        local = datetime.fromtimestamp(now.wall_s, self._context.config.timezone)
         return within(self._state.config.on_demand, local.time())
 
     def update(self, now: Moment, feeding: bool, next_meal_s: float | None) -> None:
@@ -52,7 +58,7 @@ class CaptureMonitor:
         self.supervisor.set_pace(
             Pace.FEEDING if feeding else Pace.WATCHING if near or self.on_demand(now) else Pace.RESTING
         )
-        troubles, now_s = self.supervisor.troubles, self._state.context.steady_s()
+        troubles, now_s = self.supervisor.troubles, self._context.steady_s()
         if self.supervisor.latest.camera is InputState.DARK and not feeding:  # night is no fault
             del troubles["camera"]
         self._troubled_s = {name: self._troubled_s.get(name, now_s) for name in troubles}
@@ -64,9 +70,7 @@ class CaptureMonitor:
         for name in (*_ALARMS, *SCALES):
             if name not in troubles or now_s - self._troubled_s[name] >= ALARM_AFTER_S:
                 detail = f"{name.capitalize()}: {troubles[name].rstrip('.')}." if name in troubles else None
-                self._state.context.alarms.set(
-                    self._state.tank, _ALARMS.get(name, AlarmKind.MODEL), detail, name
-                )
+                self._context.alarms.set(self._state.tank, _ALARMS.get(name, AlarmKind.MODEL), detail, name)
 
     def telemetry(self) -> dict[str, Any]:
         supervisor, estimate = self.supervisor, self.supervisor.estimate()
@@ -89,11 +93,11 @@ class CaptureMonitor:
         return flat
 
     def _wants_clip(self) -> bool:
-        context = self._state.context
+        context = self._context
         return context.config.recording.enabled and self.clips.wanted(context.steady_s())
 
     def _take(self, reading: Reading) -> None:
-        now_s = self._state.context.steady_s()
+        now_s = self._context.steady_s()
         if reading.clip:
             self.clips.add(Clip(now_s - reading.age_s, reading.clip), now_s)
         if (hunger := self.supervisor.estimate().hunger) is not None:

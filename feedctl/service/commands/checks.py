@@ -66,7 +66,7 @@ def _feeder(tank: Tank) -> list[Finding]:
         (kind for kind in FEEDER_ALARMS if tank.context.alarms.is_raised(tank.name, kind)), AlarmKind.FEEDER
     )
     serial = f", serial {feeder.status.serial}" if feeder.status and feeder.status.serial else ""
-    measured = tank.context.config.feed_of(tank.name)[0] in tank.state.saved.curves
+    measured = tank.state.feed_name in tank.state.saved.curves
     curve = feeder.curve_problem or ("Measured." if measured else "By full_speed_g_s, and not measured.")
     return [
         Finding.of(

@@ -78,14 +78,10 @@ class SetCurve(OnTheBoard):
         tank = farm.tank(self.tank)
         if tank.feeder is None or tank.meal_run:
             raise RefusedError(f"{tank.name} has no feeder at rest; try again between meals")
-        feed, curves = farm.config.feed_of(tank.name)[0], tank.state.saved.curves
-        curves.pop(feed, None)
-        if self.points:
-            curves[feed] = FeederCurve(tuple(self.points))
-        tank.state.save()
+        tank.state.set_curve(FeederCurve(tuple(self.points)) if self.points else None)
         tank.feeder.choose_curve()
         await farm.context.writer.commit()
-        return {"feed": feed, "problem": tank.feeder.curve_problem}
+        return {"feed": tank.state.feed_name, "problem": tank.feeder.curve_problem}
 
 
 class ForOneSensor(OnTheBoard):

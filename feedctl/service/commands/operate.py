@@ -119,9 +119,7 @@ class Pause(ForAnyTanks):
         tanks = self.tanks(farm)
         for tank in tanks:
             farm.roster.keep_paused(tank.name)
-            if not tank.state.saved.paused:
-                tank.state.saved.paused = True
-                tank.state.save()
+            tank.state.set_paused(True)
         stopped = await _stop(tanks, Reason.PAUSED)
         try:
             await farm.context.writer.commit()
@@ -146,9 +144,7 @@ class Resume(ForAnyTanks):
     async def run(self, farm: Farm) -> Json:
         tanks = self.tanks(farm)
         for tank in tanks:
-            if tank.state.saved.paused:
-                tank.state.saved.paused = False
-                tank.state.save()
+            tank.state.set_paused(False)
             if tank.feeder and not tank.meal_run and (tank.state.saved.jammed or self.new_feeder):
                 await (await feeder_of(tank)).clear(self.new_feeder)
         await farm.context.writer.commit()

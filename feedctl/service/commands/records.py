@@ -13,7 +13,6 @@ from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, Note, Record
 from feedctl.service.farm import Farm
 from feedctl.service.state import outcomes
-from feedctl.service.state.entries import enter, standing_entries
 from feedctl.service.tank.loop import Tank
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.saved_state import Treatment
@@ -32,14 +31,13 @@ class Refill(Record):
         if not (grams := self.grams or state.config.hopper_g):
             raise BadValueError("say how many grams the hopper holds now, or set hopper_g for the tank")
         earlier = (
-            [] if state.config.hopper_g else await standing_entries(state, EntryKind.REFILL, COMPARED_REFILLS)
+            [] if state.config.hopper_g else await state.standing_entries(EntryKind.REFILL, COMPARED_REFILLS)
         )
         most_g = max((entry.figures["grams"] for entry in earlier), default=0)
         ration_g = tank.ration.today(farm.context.now()).ration_g
         self.stop_unless_sure(plausibility.refill_question(grams, state.config.hopper_g, most_g, ration_g))
-        entry = enter(state, EntryKind.REFILL, self._origin, {"grams": grams})
-        state.saved.hopper_left_g = grams
-        state.save()
+        entry = state.enter(EntryKind.REFILL, self._origin, {"grams": grams})
+        state.set_hopper(grams)
         await farm.context.writer.commit()
         return {"id": entry.id, "hopper_left_g": grams}
 
@@ -53,8 +51,10 @@ class HandFeed(Record):
         fed_g, plan = tank.state.fed_today_g(now), tank.ration.today(now)
         self.stop_unless_sure(plausibility.hand_feed_question(self.grams, fed_g, plan))
         given = tank.state.new_meal(Kind.HAND, now, grams=self.grams, note=self.note)
-        enter(tank.state, EntryKind.HAND_FEED, self._origin, {"grams": self.grams}, self.note, id=given.id)
-        outcomes.conclude(tank.state, replace(given, ended_s=now.wall_s, reason=Reason.RATION))
+        tank.state.enter(EntryKind.HAND_FEED, self._origin, {"grams": self.grams}, self.note, id=given.id)
+        outcomes.conclude(
+            tank.state, tank.context.alarms, replace(given, ended_s=now.wall_s, reason=Reason.RATION)
+        )
         for other in farm.tanks.values():
             if other.meal_run and other.admission:
                 over_g = -min(cap.left_g(now) for cap in other.admission.day_caps(now))
@@ -80,7 +80,7 @@ class Treat(Record):
             until = self.until.isoformat()
         self.stop_unless_sure(plausibility.treatment_question(self.percent, tank.ration.today(now).ration_g))
         figures = {"percent": self.percent, "until": until}
-        entry = enter(tank.state, EntryKind.TREATMENT, self._origin, figures, self.note)
+        entry = tank.state.enter(EntryKind.TREATMENT, self._origin, figures, self.note)
         await follow_treatment(tank, entry)
         await farm.context.writer.commit()
         return {"id": entry.id} | figures
@@ -90,8 +90,7 @@ async def follow_treatment(tank: Tank, entry: Entry | None) -> None:
     treatment = None
     if entry and (until := entry.figures["until"]):
         treatment = Treatment(entry.figures["percent"], entry.day, date.fromisoformat(until), entry.note)
-    tank.state.saved.treatment = treatment
-    tank.state.save()
+    tank.state.set_treatment(treatment)
     if tank.meal_run and (treatment := tank.state.treatment_on(tank.context.now().day)):
         await tank.stop(Reason.STOPPED if treatment.percent else Reason.FASTING)
 

@@ -14,16 +14,14 @@ from feedctl.control.ration.stock import DEPARTURES, Change, StockRecord
 from feedctl.control.records import Reason
 from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, ForAnyTanks, Note, OnTheBoard, Origin, Record
+from feedctl.service.context import Context
 from feedctl.service.farm import Farm
-from feedctl.service.state.config_figures import basis_of, config_question, follow_config
-from feedctl.service.state.entries import enter, enter_stock, read_entries
+from feedctl.service.state.config_figures import config_question, follow_config
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.loop import Tank
-from feedctl.store.entries import ARRIVAL, EntryKind
+from feedctl.store.entries import ARRIVAL, Entry, EntryKind
 from feedctl.store.ledger import new_id
 from feedctl.store.views import rounded, stock_view
-
-ROWS_A_COMMIT = 200  # so that no reservation waits long
 
 FishWeight = Annotated[float, Field(gt=0, le=Quantity.WEIGHT.high), NotBool]
 
@@ -40,15 +38,6 @@ async def restocked(tanks: list[Tank]) -> Json:
     await tanks[0].context.writer.commit()
     stock = tanks[0].state.stock
     return {"tank": tanks[0].name, "fish_count": stock.fish_count, "fish_weight_g": rounded(stock.weighed_g)}
-
-
-async def write_in_parts(state: TankState, records: list[StockRecord]) -> None:
-    """The ration sees them all at once, and the disk a few at a time."""
-    state.hold_stock(records)
-    for index, record in enumerate(records, 1):
-        state.context.writer.put(record)
-        if index % ROWS_A_COMMIT == 0:
-            await state.context.writer.commit()
 
 
 class RecordStock(Record):
@@ -88,11 +77,11 @@ class RecordStock(Record):
             )
         if (other := farm.tank(self.to or "") if change is Change.MOVED_OUT else None) is tank:
             raise BadValueError("fish cannot move to the tank that they are in")
-        self.stop_unless_sure(plausibility.stock_question(basis_of(tank.state), [record]))
-        enter_stock(tank.state, record, self._origin)
+        self.stop_unless_sure(plausibility.stock_question(tank.state.basis, [record]))
+        tank.state.enter_stock(record, self._origin)
         if other:
             arrival = replace(record, id=record.id + ARRIVAL, tank=other.name, change=Change.MOVED_IN)
-            enter_stock(other.state, replace(arrival, weight_g=self.weight_g or weight_g), self._origin)
+            other.state.enter_stock(replace(arrival, weight_g=self.weight_g or weight_g), self._origin)
         return {"id": record.id} | await restocked([tank, other] if other else [tank])
 
 
@@ -109,12 +98,12 @@ class CheckImport(Record):
     stock: list[LoggedStock]
 
     async def run(self, farm: Farm) -> Json:
-        await self.checked(farm.tank(self.tank).state, new_id())
+        await self.checked(farm.context, farm.tank(self.tank).state, new_id())
         return {}
 
-    async def checked(self, state: TankState, import_id: str) -> list[StockRecord]:
+    async def checked(self, context: Context, state: TankState, import_id: str) -> list[StockRecord]:
         """The records that are news. One that a person has undone by itself is not."""
-        undone = await read_entries(state.context, "tank = ? AND kind = 'import' AND undone", state.tank)
+        undone = await context.writer.select(Entry, "tank = ? AND kind = 'import' AND undone", state.tank)
         withdrawn = {entry.id for entry in undone}
         struck = [
             one for one in state.stock_records.values() if one.undone and one.import_id not in withdrawn
@@ -124,7 +113,7 @@ class CheckImport(Record):
             for one in [*struck, *state.stock_history.records]
             if one.imported
         }
-        records, now_s = [], state.context.now().wall_s
+        records, now_s = [], context.now().wall_s
         for logged in self.stock:
             change = Change(logged.change)
             figures = (None, logged.value) if change is Change.WEIGHING else (round(logged.value), None)
@@ -132,7 +121,7 @@ class CheckImport(Record):
                 entered_s = now_s + (change is Change.COUNT)  # a day's count already allows for its deaths
                 record = StockRecord(new_id(), state.tank, logged.day, change, entered_s, *figures)
                 records.append(replace(record, imported=True, import_id=import_id))
-        self.stop_unless_sure(plausibility.stock_question(basis_of(state), records))
+        self.stop_unless_sure(plausibility.stock_question(state.basis, records))
         return records
 
 
@@ -145,11 +134,11 @@ class TakeImport(CheckImport):
 
     async def run(self, farm: Farm) -> Json:
         tank = farm.tank(self.tank)
-        records = await self.checked(tank.state, self.id)
+        records = await self.checked(farm.context, tank.state, self.id)
         if news := bool(records or self.readings):
             figures = {"file": self.file, "readings": self.readings, "stock_records": len(records)}
-            enter(tank.state, EntryKind.IMPORT, self._origin, figures, id=self.id)
-        await write_in_parts(tank.state, records)
+            tank.state.enter(EntryKind.IMPORT, self._origin, figures, id=self.id)
+        await tank.state.write_stock_in_parts(records)
         await tank.ration.read_logs()
         tank.ration.reconsider()
         return {"id": self.id if news else None} | await restocked([tank])
@@ -165,14 +154,13 @@ class CheckFigures(OnTheBoard):
         doubts = {}
         for name in self.tanks.keys() & farm.tanks.keys():
             tank, figures = farm.tanks[name], self.tanks[name]
-            if not (question := config_question(tank.state, figures)):
+            if not (question := config_question(tank.state, figures, farm.context.now())):
                 continue
             if not self.sure:
                 doubts[name] = question
                 continue
-            tank.state.saved.confirmed = figures
-            tank.state.save()
-            follow_config(tank.state)
+            tank.state.confirm_figures(figures)
+            follow_config(farm.context, tank.state)
             tank.ration.reconsider()
             await restocked([tank])
         return {"doubts": doubts}

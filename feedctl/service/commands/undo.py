@@ -15,9 +15,8 @@ from feedctl.config.fields import Json
 from feedctl.control.records import Kind, MealRecord
 from feedctl.service.commands.base import Command, ForAnyTanks, RefusedError
 from feedctl.service.commands.records import follow_treatment
-from feedctl.service.commands.stock import restocked, write_in_parts
+from feedctl.service.commands.stock import restocked
 from feedctl.service.farm import Farm
-from feedctl.service.state.entries import read_entries, standing_entries
 from feedctl.service.tank.loop import Tank
 from feedctl.store.entries import ARRIVAL, Entry, EntryKind, entry_view
 from feedctl.store.readings import undo_readings
@@ -31,7 +30,7 @@ async def _stock(tank: Tank, entry: Entry) -> None:
 async def _import(tank: Tank, entry: Entry) -> None:
     await asyncio.to_thread(undo_readings, tank.context.config.state_dir, entry.id)
     made = [record for record in tank.state.stock_records.values() if record.import_id == entry.id]
-    await write_in_parts(tank.state, [replace(record, undone=True) for record in made])
+    await tank.state.write_stock_in_parts([replace(record, undone=True) for record in made])
     await tank.ration.read_logs()
 
 
@@ -46,13 +45,12 @@ async def _hand_feed(tank: Tank, entry: Entry) -> None:
     state.write(undone)
     if state.saved.fed_run_s == meal.run_s:
         fed = (one.run_s for one in state.meals if one.was_feeding)
-        state.saved.fed_run_s = max(fed, default=meal.run_s)
-        state.save()
+        state.count_as_fed(max(fed, default=meal.run_s))
 
 
 async def _last_but(tank: Tank, entry: Entry) -> Entry | None:
     """The newest entry of this one's kind that would still stand."""
-    newest = await standing_entries(tank.state, entry.kind, last=2)
+    newest = await tank.state.standing_entries(entry.kind, last=2)
     return next((other for other in reversed(newest) if other.id != entry.id), None)
 
 
@@ -64,12 +62,11 @@ async def _refill(tank: Tank, entry: Entry) -> None:
             lambda ledger: ledger.select(MealRecord, since, tank.name, last.run_s, Kind.HAND, Kind.WATCHED)
         )
         left_g = max(0.0, last.figures["grams"] - sum(meal.grams for meal in meals))
-    tank.state.saved.hopper_left_g = left_g
-    tank.state.save()
+    tank.state.set_hopper(left_g)
 
 
 async def _treatment(tank: Tank, entry: Entry) -> None:
-    newest = await standing_entries(tank.state, entry.kind, last=1)
+    newest = await tank.state.standing_entries(entry.kind, last=1)
     if newest and newest[0].id == entry.id:
         await follow_treatment(tank, await _last_but(tank, entry))
 
@@ -90,7 +87,7 @@ class Undo(Command):
 
     async def run(self, farm: Farm) -> Json:
         key = self.id.removesuffix(ARRIVAL)
-        entries = await read_entries(farm.context, "id IN (?, ?)", key, key + ARRIVAL)
+        entries = await farm.context.writer.select(Entry, "id IN (?, ?)", key, key + ARRIVAL)
         tanks = [farm.tanks[entry.tank] for entry in entries if entry.tank in farm.tanks]
         for entry in entries:
             if entry.tank in farm.tanks and not entry.undone:
@@ -116,7 +113,7 @@ class ListRecords(ForAnyTanks):
     async def run(self, farm: Farm) -> Json:
         names = [tank.name for tank in self.tanks(farm)]
         where = f"tank IN ({', '.join('?' * len(names))})"
-        entries = await read_entries(farm.context, where, *names, last=self.last)
+        entries = await farm.context.writer.select(Entry, where, *names, last=self.last)
         return {"records": [entry_view(entry, farm.config.timezone) for entry in entries]}
 
 

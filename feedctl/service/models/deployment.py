@@ -12,6 +12,7 @@ from feedctl.control.models.scoring import MEDIA_GATE
 from feedctl.control.ration.intake import RATION_GATE
 from feedctl.errors import FeedctlError
 from feedctl.inference.session import Model
+from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
 from feedctl.store.models import KEPT, ModelFile
 from feedctl.store.saved_state import FileRecord
@@ -47,7 +48,10 @@ class LoadedModel:
 
 
 class Deployment:
-    def __init__(self, state: TankState, name: str, loaded: LoadedModel | None = None) -> None:
+    def __init__(
+        self, context: Context, state: TankState, name: str, loaded: LoadedModel | None = None
+    ) -> None:
+        self._context = context
         self.name, self._state, self._spec = name, state, SPECS[name]
         self.take(loaded or LoadedModel())
 
@@ -78,13 +82,12 @@ class Deployment:
         records = list(self._state.saved.models.get(self.name, {}).items())
         if records[-1:] != [(self.file.id, record)]:
             others = [pair for pair in records if pair[0] != self.file.id]
-            self._state.saved.models[self.name] = dict([*others, (self.file.id, record)][-KEPT_RECORDS:])
-            self._state.save()
+            self._state.set_model_records(self.name, dict([*others, (self.file.id, record)][-KEPT_RECORDS:]))
 
     @property
     def scored_live(self) -> bool:
         config = self._state.config
-        sinks = self._state.context.config.feed_of(self._state.tank)[1].sinks
+        sinks = self._state.feed.sinks
         sensed = bool(config.vibration) and not sinks and config.policy != "timer" and not config.watch_only
         return sensed or not self._spec.labels
 
@@ -132,7 +135,7 @@ class Deployment:
         )
 
     def raise_alarms(self) -> None:
-        alarms, tank = self._state.context.alarms, self._state.tank
+        alarms, tank = self._context.alarms, self._state.tank
         alarms.set(tank, AlarmKind.MODEL, self.demotion, f"{self.name} trust")
         alarms.set(tank, AlarmKind.MODEL, self.loaded.problem, f"{self.name} file")
 

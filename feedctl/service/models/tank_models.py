@@ -14,6 +14,7 @@ from feedctl.inference.vibration import Forecaster
 from feedctl.meal import AudiovisualMeal, Meal
 from feedctl.service.capture.monitor import CaptureMonitor, setup_of
 from feedctl.service.capture.supervisor import Pace
+from feedctl.service.context import Context
 from feedctl.service.models.deployment import Deployment, LoadedModel
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.ration import Ration
@@ -26,11 +27,14 @@ SETTLE_S = 60.0  # no file is changed this near a meal: a board takes many secon
 
 
 class TankModels:
-    def __init__(self, state: TankState, ration: Ration) -> None:
+    def __init__(self, context: Context, state: TankState, ration: Ration) -> None:
+        self._context = context
         self._state, self._ration, self._config = state, ration, state.config
-        self.capture = CaptureMonitor(state) if self._config.camera or self._config.microphone else None
+        self.capture = (
+            CaptureMonitor(context, state) if self._config.camera or self._config.microphone else None
+        )
         has_input = {"vibration": True, "hunger": self._config.camera, "audiovisual": self.capture}
-        self.deployments = {name: Deployment(state, name) for name, has in has_input.items() if has}
+        self.deployments = {name: Deployment(context, state, name) for name, has in has_input.items() if has}
         self.deployments["ration"] = ration.deployment
         self.waiting: dict[str, LoadedModel] = {}  # for the end of the meal
         self._meal_is_near = False
@@ -38,7 +42,7 @@ class TankModels:
 
     def _clear_orphaned_alarms(self) -> None:
         """Those of a model whose camera or microphone has left the config."""
-        alarms = self._state.context.alarms
+        alarms = self._context.alarms
         sources = [source for deployment in self.deployments.values() for source in deployment.alarm_sources]
         for alarm in alarms.active(self._state.tank):
             if alarm.kind is AlarmKind.MODEL and alarm.source not in sources:
@@ -46,7 +50,10 @@ class TankModels:
 
     def next_deployments(self) -> dict[str, Deployment]:
         """As they will be once the waiting files are in."""
-        return {name: Deployment(self._state, name, loaded) for name, loaded in self.waiting.items()}
+        return {
+            name: Deployment(self._context, self._state, name, loaded)
+            for name, loaded in self.waiting.items()
+        }
 
     def offer(self, offered: Mapping[str, LoadedModel], feeding: bool) -> None:
         self.waiting = {name: one for name, one in offered.items() if one != self.deployments[name].loaded}
@@ -62,7 +69,7 @@ class TankModels:
         self.waiting = {}
         if self.capture and captured != (captured := self._captured()):
             paths = {name: file.path for name, file in captured.items()}
-            self.capture.supervisor.change(setup_of(self._state, **paths))
+            self.capture.supervisor.change(setup_of(self._context, self._state, **paths))
             self.capture.hunger_trigger = HungerTrigger()
 
     def _captured(self) -> dict[str, ModelFile]:
@@ -88,7 +95,7 @@ class TankModels:
         if self.capture:
             self.capture.update(now, feeding, next_meal_s)
         else:  # they may have been raised before the devices left the config
-            self._state.context.alarms.clear(self._state.tank, AlarmKind.CAMERA, AlarmKind.MICROPHONE)
+            self._context.alarms.clear(self._state.tank, AlarmKind.CAMERA, AlarmKind.MICROPHONE)
 
     def telemetry(self) -> dict[str, Any]:
         return self.capture.telemetry() if self.capture else {}
@@ -98,7 +105,7 @@ class TankModels:
 
     @property
     def _sinks(self) -> bool:
-        return self._state.context.config.feed_of(self._state.tank)[1].sinks
+        return self._state.feed.sinks
 
     @property
     def can_sense(self) -> bool:
@@ -106,7 +113,7 @@ class TankModels:
         return (bool(self._config.vibration) and not self._sinks) or self._has_a_say("audiovisual")
 
     def delay(self, late_s: float) -> Refusal | None:
-        now_s = self._state.context.steady_s()
+        now_s = self._context.steady_s()
         if self.capture and self._has_a_say("hunger") and self.capture.hunger_trigger.puts_off(now_s, late_s):
             return Refusal(Reason.NOT_GATHERING)
         return None
@@ -114,7 +121,7 @@ class TankModels:
     def asks_for_feed(self, now: Moment) -> bool:
         if not (self.capture and self._has_a_say("hunger") and self.capture.on_demand(now)):
             return False
-        return self.capture.hunger_trigger.asks_for_feed(self._state.context.steady_s())
+        return self.capture.hunger_trigger.asks_for_feed(self._context.steady_s())
 
     def new_meal(self, plan: MealPlan, before: Sequence[Tick], exact: bool = False) -> Meal:
         """An `exact` meal, such as a dose or a calibration run, is not for a camera to cut short."""

@@ -1,49 +1,43 @@
 """Takes the config's figures for a tank into its records, unless they may hold a slip."""
 
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
 
 from feedctl.config.tank import TankConfig
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.ration import plausibility
-from feedctl.control.ration.plausibility import Basis, ConfigFigures
-from feedctl.control.ration.stock import Change, Opening, StockRecord
-from feedctl.service.state.entries import enter_stock
+from feedctl.control.ration.plausibility import ConfigFigures
+from feedctl.control.ration.stock import Change, StockRecord
+from feedctl.control.records import Moment
+from feedctl.service.context import Context
+from feedctl.service.state.tank_state import TankState
 from feedctl.store.ledger import new_id
 
-if TYPE_CHECKING:
-    from feedctl.service.state.tank_state import TankState
 
-
-def basis_of(state: "TankState") -> Basis:
-    return Basis(state.config.rules, state.stock_history, state.context.now().day, state.config.water_temp_c)
-
-
-def follow_config(state: "TankState") -> None:
-    """Sets `state.config`. While its figures are in doubt, the fish are fed by the last that were not."""
-    saved, written = state.saved, state.context.config.tanks[state.tank]
-    figures, state.config = written.figures, written
-    if saved.accepted is None:  # there is nothing to go on but these
-        _take_stock(state, figures)
-    if not (doubt := config_question(state, figures)):
-        _take_stock(state, figures)
-        if saved.accepted != figures:
-            saved.accepted, saved.confirmed = figures, None
-            state.save()
-    elif saved.accepted:  # a cap holds as it is written, whatever else is in doubt
-        state.config = _with(written, replace(saved.accepted, max_daily_g=written.max_daily_g))
-    elif plausibility.is_in_fractions(basis_of(state)):
-        state.config = _with(written, replace(figures, feed_table=None))
+def follow_config(context: Context, state: TankState) -> None:
+    """Gives the state its config. While the figures are in doubt, the fish are fed by the last that were not."""
+    written, now = context.config.tanks[state.tank], context.now()
+    figures, accepted = written.figures, state.saved.accepted
+    state.use_config(written)
+    if accepted is None:  # there is nothing to go on but these
+        _take_stock(state, figures, now)
+    if not (doubt := config_question(state, figures, now)):
+        _take_stock(state, figures, now)
+        state.accept_figures(figures)
+    elif accepted:  # a cap holds as it is written, whatever else is in doubt
+        state.use_config(_with(written, replace(accepted, max_daily_g=written.max_daily_g)))
+    elif plausibility.is_in_fractions(state.basis):
+        state.use_config(_with(written, replace(figures, feed_table=None)))
     if doubt:
-        doubt += f" For now it is {plausibility.mass(basis_of(state).plan.ration_g)}."
-    state.context.alarms.set(state.tank, AlarmKind.DOUBT, doubt)
+        doubt += f" For now it is {plausibility.mass(state.basis.plan.ration_g)}."
+    context.alarms.set(state.tank, AlarmKind.DOUBT, doubt)
+    context.alarms.mute(state.tank, not state.stock.fish_count)
 
 
-def config_question(state: "TankState", figures: ConfigFigures) -> str | None:
+def config_question(state: TankState, figures: ConfigFigures, now: Moment) -> str | None:
     accepted = state.saved.accepted
     if figures in (accepted, state.saved.confirmed):
         return None
-    before, edits = basis_of(state), _edits(state, figures)
+    before, edits = state.basis, _edits(state, figures, now)
     after = replace(before.with_records(edits), rules=_with(state.config, figures).rules)
     if accepted:
         before = replace(before, rules=_with(state.config, accepted).rules)
@@ -60,8 +54,7 @@ def _with(config: TankConfig, figures: ConfigFigures) -> TankConfig:
     return config.model_copy(update=keys)
 
 
-def _edits(state: "TankState", figures: ConfigFigures) -> list[StockRecord]:
-    now = state.context.now()
+def _edits(state: TankState, figures: ConfigFigures, now: Moment) -> list[StockRecord]:
     count, weight_g = state.saved.configured or (figures.fish_count, figures.fish_weight_g)
     edit = StockRecord("", state.tank, now.day, Change.COUNT, now.wall_s, note="edited in the config")
     edits = [replace(edit, id=new_id(), count=figures.fish_count)] * (figures.fish_count != count)
@@ -69,15 +62,5 @@ def _edits(state: "TankState", figures: ConfigFigures) -> list[StockRecord]:
     return edits + [weighing] * (figures.fish_weight_g != weight_g)
 
 
-def _take_stock(state: "TankState", figures: ConfigFigures) -> None:
-    """The config's figures open the records. Once there are records, editing one is the newest record."""
-    saved, stock = state.saved, (figures.fish_count, figures.fish_weight_g)
-    if stock == saved.configured:
-        return
-    if saved.configured and state.stock_records:
-        for edit in _edits(state, figures):
-            enter_stock(state, edit, "config")
-    else:
-        state.open_stock(Opening(state.context.now().day, *stock))
-    saved.configured = stock
-    state.save()
+def _take_stock(state: TankState, figures: ConfigFigures, now: Moment) -> None:
+    state.take_configured_stock(figures.fish_count, figures.fish_weight_g, _edits(state, figures, now))

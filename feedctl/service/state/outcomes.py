@@ -2,6 +2,7 @@
 
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.records import ASKED_FOR, DAY_S, HOUR_S, WHOLE, Kind, MealRecord, Moment, Reason
+from feedctl.service.alarms import Alarms
 from feedctl.service.state.tank_state import TankState
 
 OWN_ALARM = {Reason.BLIND: AlarmKind.MEAL_BLIND, Reason.NO_RESPONSE: AlarmKind.NO_RESPONSE}
@@ -9,12 +10,11 @@ LATE_S = 2 * HOUR_S  # beyond a day: room for a late meal on the day when the cl
 STAY_FULL_S = 4 * HOUR_S
 
 
-def conclude(state: TankState, meal: MealRecord) -> None:
+def conclude(state: TankState, alarms: Alarms, meal: MealRecord) -> None:
     """Writes a meal that has ended, clears the alarms that it disproves, and reports what went wrong."""
     state.write(meal)
     if meal.kind in (Kind.CALIBRATION, Kind.HAND) or meal.reason is None:
         return
-    alarms = state.context.alarms
     alarms.clear(state.tank, *_disproved_by(meal, state))
     if meal.reason in WHOLE or meal.reason in ASKED_FOR:
         return
@@ -44,16 +44,14 @@ def _disproved_by(meal: MealRecord, state: TankState) -> list[AlarmKind]:
     return [kind for kind, gone in disproved.items() if gone]
 
 
-def alarm_if_unfed(state: TankState, now: Moment) -> None:
+def alarm_if_unfed(state: TankState, alarms: Alarms, now: Moment) -> None:
     """A day without feed is an alarm whatever the cause, unless the tank is empty or on a planned fast."""
-    saved, alarms = state.saved, state.context.alarms
-    excused = not state.stock.fish_count or state.fasting_on(now.day)
-    if saved.fed_run_s is None or (excused and now.run_s - saved.fed_run_s > HOUR_S):
-        saved.fed_run_s = now.run_s
-        state.save()
-    days = int((now.run_s - saved.fed_run_s - LATE_S) // DAY_S)
+    excused, fed_run_s = not state.stock.fish_count or state.fasting_on(now.day), state.saved.fed_run_s
+    if fed_run_s is None or (excused and now.run_s - fed_run_s > HOUR_S):
+        state.count_as_fed(fed_run_s := now.run_s)
+    days = int((now.run_s - fed_run_s - LATE_S) // DAY_S)
     detail = f"The fish have had no feed for {'a day' if days == 1 else f'{days} days'}."
-    if saved.paused:
+    if state.saved.paused:
         detail += " The tank is paused."
     elif alarms.is_raised(state.tank, AlarmKind.NO_RESPONSE):
         detail += " Nothing answered the tastes that were offered."

@@ -1,50 +1,53 @@
 """One tank's part of the ledger, kept in memory so that no decision waits for the disk."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
-from typing import Any
+from typing import Any, Self
 
 import structlog
 
+from feedctl.config.tank import FeedConfig, TankConfig
+from feedctl.control.dosing import FeederCurve
 from feedctl.control.meal_plan import RESERVATION_LASTS_S, RESERVE_S
 from feedctl.control.ration.growth import GrowthCurve
 from feedctl.control.ration.intake import HISTORY_DAYS
+from feedctl.control.ration.plausibility import Basis, ConfigFigures
 from feedctl.control.ration.stock import Opening, Stock, StockHistory, StockRecord
 from feedctl.control.records import DAY_S, Kind, MealRecord, Moment, Reason
+from feedctl.control.schedule import Slot
 from feedctl.service.context import Context
 from feedctl.service.events import Topic
-from feedctl.service.state.config_figures import follow_config
+from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import new_id
-from feedctl.store.saved_state import SavedTank, Treatment
+from feedctl.store.saved_state import FileRecord, FittedGrowth, SavedTank, Treatment
 from feedctl.store.views import meal_view
 
 log = structlog.get_logger()
 
 KEPT_DAYS = HISTORY_DAYS + 1  # of running time
 KEPT_MEALS = 3000
+ROWS_A_COMMIT = 200  # so that no reservation waits long
 
 
 class TankState:
+    """Every change goes through a method here, which also queues it for the ledger."""
+
     def __init__(
-        self,
-        context: Context,
-        tank: str,
-        saved: SavedTank,
-        meals: list[MealRecord],
-        stock: list[StockRecord],
+        self, context: Context, tank: str, saved: SavedTank, meals: list[MealRecord], stock: list[StockRecord]
     ) -> None:
-        self.context, self.tank, self.saved = context, tank, saved
-        self.config = context.config.tanks[tank]
+        self.tank, self.config = tank, context.config.tanks[tank]
         self.meals = meals  # the recent ones, oldest first
         self.stock_records = {record.id: record for record in stock}
         self.edition = 0  # goes up when a meal is added or ends
+        self._context, self._saved = context, saved
         self._stock: StockHistory | None = None
 
     @classmethod
-    async def load(cls, context: Context, tank: str) -> "TankState":
+    async def load(cls, context: Context, tank: str) -> Self:
         since_s = context.now().run_s - KEPT_DAYS * DAY_S
         recent = "tank = ? AND (run_s > ? OR ended_s IS NULL)"
-        state = cls(
+        return cls(
             context,
             tank,
             await context.load(tank, SavedTank),
@@ -53,21 +56,109 @@ class TankState:
             ),
             await context.writer.read(lambda db: db.select(StockRecord, "tank = ?", tank)),
         )
-        follow_config(state)
-        context.alarms.mute(tank, not state.stock.fish_count)
-        return state
 
-    def save(self) -> None:
-        self.context.save(self.tank, self.saved)
+    # What is saved besides the records.
+
+    @property
+    def saved(self) -> SavedTank:
+        return self._saved
+
+    def _save(self, **changes: object) -> None:
+        if any(getattr(self._saved, name) != value for name, value in changes.items()):
+            self._saved = self._saved.model_copy(update=changes)
+            self._context.save(self.tank, self._saved)
+
+    def set_paused(self, paused: bool) -> None:
+        self._save(paused=paused)
+
+    def set_jammed(self, jammed: bool) -> None:
+        self._save(jammed=jammed)
+
+    def set_treatment(self, treatment: Treatment | None) -> None:
+        self._save(treatment=treatment)
+
+    def set_hopper(self, left_g: float | None) -> None:
+        self._save(hopper_left_g=left_g)
+
+    def bind_feeder(self, serial: int | None) -> None:
+        self._save(feeder_serial=serial)
+
+    def set_curve(self, curve: FeederCurve | None) -> None:
+        """The calibration for the present feed."""
+        others = {feed: one for feed, one in self._saved.curves.items() if feed != self.feed_name}
+        self._save(curves=others | ({self.feed_name: curve} if curve else {}))
+
+    def set_rated_speed(self, full_speed_g_s: float) -> None:
+        """A new figure in the config is taken to be for the present feed."""
+        if self._saved.rated_for is None or self._saved.rated_for[1] != full_speed_g_s:
+            self._save(rated_for=(self.feed_name, full_speed_g_s))
+
+    def set_timetable(self, timetable: str, owed_from_s: float) -> None:
+        self._save(timetable=timetable, owed_from_s=owed_from_s)
+
+    def note_clock_set_back(self, to_s: float) -> None:
+        self._save(set_back_to_s=to_s)
+
+    def postpone(self, slot: Slot) -> None:
+        self._save(postponed_due_s=slot.due_s)
+
+    def count_as_fed(self, run_s: float) -> None:
+        self._save(fed_run_s=run_s)
+
+    def set_growth(self, growth: FittedGrowth) -> None:
+        self._save(growth=growth)
+
+    def set_model_records(self, model: str, records: Mapping[str, FileRecord]) -> None:
+        """Always saved, because their order matters and dictionaries compare without it."""
+        self._saved = self._saved.model_copy(update={"models": {**self._saved.models, model: records}})
+        self._context.save(self.tank, self._saved)
+
+    # The config's figures.
+
+    def use_config(self, config: TankConfig) -> None:
+        self.config = config
+
+    def accept_figures(self, figures: ConfigFigures) -> None:
+        if figures != self._saved.accepted:
+            self._save(accepted=figures, confirmed=None)
+
+    def confirm_figures(self, figures: ConfigFigures) -> None:
+        self._save(confirmed=figures)
+
+    def take_configured_stock(self, count: int, weight_g: float, edits: list[StockRecord]) -> None:
+        """The config's figures open the records. Once there are records, `edits` are the newest of them."""
+        if (count, weight_g) == self._saved.configured:
+            return
+        if self._saved.configured and self.stock_records:
+            for edit in edits:
+                self.enter_stock(edit, "config")
+        else:
+            self._stock = None
+            self._save(opening=Opening(self._context.now().day, count, weight_g))
+        self._save(configured=(count, weight_g))
+
+    @property
+    def feed_name(self) -> str:
+        return self._context.config.feed_of(self.tank)[0]
+
+    @property
+    def feed(self) -> FeedConfig:
+        return self._context.config.feed_of(self.tank)[1]
+
+    @property
+    def basis(self) -> Basis:
+        """What today's ration is worked out from."""
+        return Basis(self.config.rules, self.stock_history, self._context.now().day, self.config.water_temp_c)
+
+    # Meals.
 
     def new_meal(self, kind: Kind, now: Moment, **fields: Any) -> MealRecord:
-        name, feed = self.context.config.feed_of(self.tank)
         record = MealRecord(new_id(), self.tank, kind, now.day, now.wall_s, now.run_s)
-        return replace(record, feed=name, price_per_kg=feed.price_per_kg, **fields)
+        return replace(record, feed=self.feed_name, price_per_kg=self.feed.price_per_kg, **fields)
 
     def write(self, meal: MealRecord) -> None:
         """Adds a meal or replaces it. One that has ended is announced, in the same commit."""
-        self.context.writer.put(meal)
+        self._context.writer.put(meal)
         for index in reversed(range(len(self.meals))):
             if self.meals[index].id == meal.id:
                 self.meals[index] = meal
@@ -77,22 +168,21 @@ class TankState:
             self.meals = [*kept[-KEPT_MEALS:], meal]
             self.edition += 1
             if meal.served:
-                self.context.running_time.forgo_downtime()
+                self._context.running_time.forgo_downtime()
         if meal.ended_s is not None:
             self._on_ended(meal)
 
     def _on_ended(self, meal: MealRecord) -> None:
         self.edition += 1
         if meal.was_feeding:
-            self.saved.fed_run_s = meal.run_s
-        if self.saved.hopper_left_g is not None and meal.kind not in (Kind.HAND, Kind.WATCHED):
-            self.saved.hopper_left_g = max(0.0, self.saved.hopper_left_g - meal.grams)
-        self.save()
+            self.count_as_fed(meal.run_s)
+        if self._saved.hopper_left_g is not None and meal.kind not in (Kind.HAND, Kind.WATCHED):
+            self.set_hopper(max(0.0, self._saved.hopper_left_g - meal.grams))
         log.info(
             "meal ended", tank=self.tank, id=meal.id, grams=round(meal.grams, 1), reason=str(meal.reason)
         )
         if meal.kind is not Kind.CALIBRATION:
-            self.context.events.emit(Topic.MEAL, self.tank, meal_view(meal, self.context.config.timezone))
+            self._context.events.emit(Topic.MEAL, self.tank, meal_view(meal, self._context.config.timezone))
 
     def interrupted(self) -> list[MealRecord]:
         """The meals that a crash left open, ended where their last reservation did. All of it counts as fed."""
@@ -122,6 +212,8 @@ class TankState:
         treatment = self.treatment_on(day)
         return treatment is not None and treatment.percent == 0
 
+    # The stock.
+
     @property
     def stock_history(self) -> StockHistory:
         if self._stock is None:
@@ -142,14 +234,39 @@ class TankState:
         """Of the fish that the tank holds now."""
         return self.stock.weight_g(day, self.growth_curve)
 
-    def hold_stock(self, records: list[StockRecord]) -> None:
-        """In memory only."""
+    def write_stock(self, record: StockRecord) -> None:
+        self._hold_stock([record])
+        self._context.writer.put(record)
+
+    async def write_stock_in_parts(self, records: list[StockRecord]) -> None:
+        """The ration sees them all at once, and the disk a few at a time."""
+        self._hold_stock(records)
+        for index, record in enumerate(records, 1):
+            self._context.writer.put(record)
+            if index % ROWS_A_COMMIT == 0:
+                await self._context.writer.commit()
+
+    def _hold_stock(self, records: list[StockRecord]) -> None:
         self.stock_records |= {record.id: record for record in records}
         self._stock = None
 
-    def write_stock(self, record: StockRecord) -> None:
-        self.hold_stock([record])
-        self.context.writer.put(record)
+    # Entries, by which a record can be undone. They stay in the ledger, since no meal depends on them.
 
-    def open_stock(self, opening: Opening) -> None:
-        self.saved.opening, self._stock = opening, None
+    def enter(
+        self, kind: EntryKind, origin: str, figures: dict[str, Any], note: str = "", **more: Any
+    ) -> Entry:
+        """It is committed together with whatever else is written before the next `await`."""
+        now = self._context.now()
+        entry = Entry(new_id(), self.tank, kind, now.day, now.wall_s, now.run_s, origin, figures, note)
+        self._context.writer.put(entry := replace(entry, **more))
+        return entry
+
+    def enter_stock(self, record: StockRecord, origin: str) -> None:
+        figures = {"change": record.change, "count": record.count, "weight_g": record.weight_g}
+        self.enter(EntryKind.STOCK, origin, figures, record.note, id=record.id, day=record.day)
+        self.write_stock(record)
+
+    async def standing_entries(self, kind: EntryKind, last: int = -1) -> list[Entry]:
+        """Those that have not been undone."""
+        where = "tank = ? AND kind = ? AND NOT undone"
+        return await self._context.writer.select(Entry, where, self.tank, kind, last=last)

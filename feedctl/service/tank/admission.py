@@ -16,6 +16,7 @@ from feedctl.control.records import BY_APPETITE, Kind, MealRecord, Moment, Reaso
 from feedctl.control.schedule import Slot
 from feedctl.control.water import Water
 from feedctl.errors import BadValueError
+from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.feeder import FeederSupervisor
 from feedctl.service.tank.ration import Ration
@@ -44,12 +45,14 @@ class Admitted:
 class Admission:
     def __init__(
         self,
+        context: Context,
         state: TankState,
         ration: Ration,
         water: WaterMonitor,
         feeder: FeederSupervisor,
         loop_states: Callable[[], Sequence[TankState]],
     ) -> None:
+        self._context = context
         self._state, self._ration, self._water, self._feeder = state, ration, water, feeder
         self._loop_states, self._config = loop_states, state.config
 
@@ -138,7 +141,7 @@ class Admission:
     def day_caps(self, now: Moment) -> list[DayCap]:
         caps = [DayCap(self._ration.today(now).cap_g, self._state.meals)]
         name = self._config.loop
-        if name and (cap_g := self._state.context.config.loops[name].max_daily_g):
+        if name and (cap_g := self._context.config.loops[name].max_daily_g):
             caps.append(
                 DayCap(cap_g, [m for state in self._loop_states() for m in state.meals], f"loop {name}")
             )
@@ -150,9 +153,9 @@ class Admission:
             return Refusal(Reason.FASTING)
         if state.saved.paused:
             return Refusal(Reason.PAUSED, "Resume the tank to feed it.")
-        if state.context.alarms.is_raised(BOARD, AlarmKind.LEDGER):
+        if self._context.alarms.is_raised(BOARD, AlarmKind.LEDGER):
             return Refusal(Reason.LEDGER_FAULT, "Free some space, or replace the card.")
-        if state.context.today_counts_as_fed(now):
+        if self._context.today_counts_as_fed(now):
             return Refusal(Reason.DAY_CAP, "The ledger was lost or restored today, so today counts as fed.")
         return None
 
@@ -188,7 +191,7 @@ class Admission:
             max_rate_g_s=min(top_g_s, curve.rate_g_s(curve.speed_for(top_g_s))),
             fish_count=max(1, state.stock.fish_count),
             fish_weight_g=state.fish_weight_g(now.day),
-            pellet_mm=state.context.config.feed_of(state.tank)[1].pellet_mm,
+            pellet_mm=state.feed.pellet_mm,
             policy=policy,
             lean=self._config.lean,
             min_rate_g_s=curve.slowest_g_s,

@@ -9,6 +9,7 @@ from feedctl.control.alarms import AlarmKind
 from feedctl.control.dosing import MEAN_OVER_S, FeederCurve
 from feedctl.devices.bus import Bus, DeviceError
 from feedctl.devices.feeder import FeederStatus, StuckOnError
+from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.unasked_run import UnaskedRun
 
@@ -19,6 +20,7 @@ UNSURE_AFTER_MISSES = 2
 class FeederSupervisor:
     def __init__(
         self,
+        context: Context,
         state: TankState,
         config: FeederConfig,
         bus: Bus,
@@ -28,17 +30,17 @@ class FeederSupervisor:
         self.config = config
         self.driver = config.feeder(bus)
         self.status: FeederStatus | None = None
-        self.hopper_low = state.context.alarms.is_raised(state.tank, AlarmKind.HOPPER_LOW)  # as last heard
+        self.hopper_low = context.alarms.is_raised(state.tank, AlarmKind.HOPPER_LOW)  # as last heard
         self.known = asyncio.Event()  # set once it has answered, or has been given up for lost
-        self._state, self._serials, self._context = state, serials, state.context
+        self._state, self._serials, self._context = state, serials, context
         self._taken_on = -1  # the opening of the port on which it was stopped and identified
         self._silence = "it has not answered yet"
         self._misses = 0
         self._heard_s = self._context.steady_s()
         self._stranger: str | None = None
         self._adopting = False
-        self._stuck = state.context.alarms.is_raised(state.tank, AlarmKind.STUCK_ON)  # as last heard
-        self.unasked = UnaskedRun(state)
+        self._stuck = context.alarms.is_raised(state.tank, AlarmKind.STUCK_ON)  # as last heard
+        self.unasked = UnaskedRun(context, state)
         self._busy = asyncio.Lock()
         self.curve: FeederCurve | None = None
         self.choose_curve()
@@ -92,8 +94,8 @@ class FeederSupervisor:
         """A person has freed the screw, or has fitted another feeder."""
         await self.driver.bus.booted()
         async with self._busy:
-            self._state.saved.jammed, self._adopting = False, new_feeder
-            self._state.save()
+            self._state.set_jammed(False)
+            self._adopting = new_feeder
             try:
                 await self._take_over()
             except DeviceError as error:
@@ -115,8 +117,7 @@ class FeederSupervisor:
             if serial != status.serial:
                 await self.driver.set_serial(serial)
                 status = await self.driver.status()
-            self._state.saved.feeder_serial = status.serial or None
-            self._state.save()
+            self._state.bind_feeder(status.serial or None)
         self._taken_on = opening
         self._digest(status)
 
@@ -134,10 +135,10 @@ class FeederSupervisor:
         return others.get(serial or 0)
 
     def _digest(self, status: FeederStatus) -> None:
-        saved = self._state.saved
+        state = self._state
         self.status, self._misses, self._heard_s = status, 0, self._context.steady_s()
         self.hopper_low, self._stranger = status.hopper_low, None
-        if status.serial is not None and status.serial != (saved.feeder_serial or 0):
+        if status.serial is not None and status.serial != (state.saved.feeder_serial or 0):
             owner = self._owner_of(status.serial)
             whose = f"belongs to tank {owner}" if owner else "is not the one that fed this tank before"
             self._stranger = f"The feeder at {self.where} (serial {status.serial}) {whose}."
@@ -146,12 +147,13 @@ class FeederSupervisor:
             self._alarm(AlarmKind.STUCK_ON, None)
             self.unasked.at_rest()
         stalled = self.driver.meter.take_stall()
-        if (status.jammed or stalled) and not (saved.jammed or self._stranger):
-            saved.jammed = True
-            self._state.save()
+        if (status.jammed or stalled) and not (state.saved.jammed or self._stranger):
+            state.set_jammed(True)
         jam = "The feeder took its commands, but did not turn." if stalled else "The screw has jammed."
-        if not (saved.jammed and self._context.alarms.is_raised(self._state.tank, AlarmKind.JAM)):
-            self._alarm(AlarmKind.JAM, jam if saved.jammed else None)  # only the first status shows which
+        if not (state.saved.jammed and self._context.alarms.is_raised(self._state.tank, AlarmKind.JAM)):
+            self._alarm(
+                AlarmKind.JAM, jam if state.saved.jammed else None
+            )  # only the first status shows which
         self._alarm(AlarmKind.WRONG_FEEDER, self._stranger)
         self._alarm(
             AlarmKind.EMERGENCY_STOP, "The emergency stop is pressed." if status.emergency_stop else None
@@ -188,13 +190,11 @@ class FeederSupervisor:
 
     def choose_curve(self) -> None:
         """The feed's own calibration, else the config's figure, else another feed's: fish are not left unfed."""
-        saved, rated_g_s = self._state.saved, self.config.full_speed_g_s
-        feed, _ = self._context.config.feed_of(self._state.tank)
-        if rated_g_s and (saved.rated_for is None or saved.rated_for[1] != rated_g_s):
-            saved.rated_for = feed, rated_g_s
-            self._state.save()
+        if rated_g_s := self.config.full_speed_g_s:
+            self._state.set_rated_speed(rated_g_s)
+        saved, feed = self._state.saved, self._state.feed_name
         rated = self.nominal_curve(rated_g_s) if rated_g_s else None
-        self.curve = saved.curves.get(feed) or rated or next(reversed(saved.curves.values()), None)
+        self.curve = saved.curves.get(feed) or rated or next(reversed([*saved.curves.values()]), None)
         problem = None
         if self.curve is None:
             problem = "The feeder has neither a calibration nor full_speed_g_s, so it cannot be run."

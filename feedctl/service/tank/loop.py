@@ -13,6 +13,7 @@ from feedctl.control.records import Kind, MealRecord, Moment, Reason
 from feedctl.control.schedule import Slot
 from feedctl.control.water import Water
 from feedctl.meal import DoseMeal, Meal
+from feedctl.service.context import Context
 from feedctl.service.events import Topic
 from feedctl.service.models.tank_models import TankModels
 from feedctl.service.state import outcomes
@@ -42,26 +43,28 @@ LEAVES_THEM_UNFED = (Reason.PAUSED, Reason.FEEDER_FAULT, Reason.LEDGER_FAULT, Re
 
 
 class Tank:
-    def __init__(self, farm: "Farm", state: TankState) -> None:
-        self.farm, self.state, self.context = farm, state, state.context
+    def __init__(self, context: Context, farm: "Farm", state: TankState) -> None:
+        self.farm, self.state, self.context = farm, state, context
         self.name, self.config = state.tank, state.config
         self.tasks = Tasks()
         sensors = [one.sensor(farm.bus_of(one)) for one in self.config.vibration]
         self.sensors = VibrationSensors(self.context, self.name, sensors, self.tasks)
-        self.ration = Ration(state, farm.water)
-        self.models = TankModels(state, self.ration)
-        self.recorder = Recorder(state, self.models.capture, self.tasks)
-        self.scheduler = Scheduler(state, self._serve, self._miss)
+        self.ration = Ration(context, state, farm.water)
+        self.models = TankModels(context, state, self.ration)
+        self.recorder = Recorder(context, state, self.models.capture, self.tasks)
+        self.scheduler = Scheduler(context, state, self._serve, self._miss)
         self.feeder: FeederSupervisor | None = None
         self.admission: Admission | None = None
         if self.config.feeder and not self.config.watch_only:
             self.feeder = FeederSupervisor(
-                state, self.config.feeder, farm.bus_of(self.config.feeder), farm.serials
+                context, state, self.config.feeder, farm.bus_of(self.config.feeder), farm.serials
             )
             self.admission = Admission(
-                state, self.ration, farm.water, self.feeder, lambda: farm.loop_states(self)
+                context, state, self.ration, farm.water, self.feeder, lambda: farm.loop_states(self)
             )
-        self.observer = ObserveMode(state, self.config.watch_only) if self.config.watch_only else None
+        self.observer = (
+            ObserveMode(context, state, self.config.watch_only) if self.config.watch_only else None
+        )
         self.meal_run: MealRun | None = None
         self.finish_task: asyncio.Task[MealRecord] | None = None  # the latest meal, to its record
         self.ticked_s = self._failed_s = self.context.steady_s()
@@ -96,7 +99,7 @@ class Tank:
         if self.meal_run:
             await self.meal_run.tick(samples)
         elif self.observer and (watched := self.observer.tick(samples)):
-            outcomes.conclude(self.state, watched[0])
+            outcomes.conclude(self.state, self.context.alarms, watched[0])
             self.recorder.meal_ended(*watched)
         if self.feeder and ticks % (TICKS_A_SECOND // 2 if self.meal_run else TICKS_A_SECOND) == 0:
             self.tasks.start_if_idle(self.feeder.poll)
@@ -131,7 +134,7 @@ class Tank:
                 self.meal_run.end(Reason.WATER, verdict.detail)
 
     def _raise_alarms(self, now: Moment) -> None:
-        outcomes.alarm_if_unfed(self.state, now)
+        outcomes.alarm_if_unfed(self.state, self.context.alarms, now)
         self.farm.water.raise_alarms(self.name)
         if self._judged_edition != self.state.edition:  # feed by hand may be recorded after the day's meals
             self._judged_edition = self.state.edition
@@ -173,7 +176,11 @@ class Tank:
 
     def _miss(self, slot: Slot, now: Moment, refusal: Refusal) -> None:
         assert self.admission
-        outcomes.conclude(self.state, self.admission.unserved(Order(Kind.SCHEDULED, slot), now, refusal))
+        outcomes.conclude(
+            self.state,
+            self.context.alarms,
+            self.admission.unserved(Order(Kind.SCHEDULED, slot), now, refusal),
+        )
 
     def refuse(self, order: Order, now: Moment, refusal: Refusal) -> None:
         """A program may not read its answer, so a command that leaves the fish unfed is a missed meal."""
@@ -181,7 +188,7 @@ class Tank:
         last = self.state.meals[-1] if self.state.meals else None
         recorded = last and (last.served, last.reason, last.day) == (False, refusal.reason, now.day)
         if refusal.reason in LEAVES_THEM_UNFED and not recorded and self.farm.on_duty:
-            outcomes.conclude(self.state, self.admission.unserved(order, now, refusal))
+            outcomes.conclude(self.state, self.context.alarms, self.admission.unserved(order, now, refusal))
 
     def admit(self, order: Order, now: Moment) -> Admitted | Refusal:
         assert self.admission
@@ -196,7 +203,9 @@ class Tank:
             meal: Meal = DoseMeal(admitted.plan)
         else:
             meal = self.models.new_meal(admitted.plan, before, exact=record.kind is Kind.CALIBRATION)
-        self.meal_run = meal_run = MealRun(self.state, self.feeder, admitted.curve, meal, record, self.tasks)
+        self.meal_run = meal_run = MealRun(
+            self.context, self.state, self.feeder, admitted.curve, meal, record, self.tasks
+        )
         meal_run.trace += [(tick, 0.0) for tick in before]  # so that a replay hears the same quiet water
         self.recorder.meal_began(record)
         self.finish_task = self.tasks.start(self._finish(meal_run, admitted))
@@ -215,7 +224,7 @@ class Tank:
         record = replace(record, keen_at_cap=meal.keen_at_cap, ordinary=record.ordinary and not meal.blind)
         if admitted.held_by_day_cap and record.reason in AT_AN_AMOUNT and record.grams > 0.98 * record.cap_g:
             record = replace(record, reason=Reason.DAY_CAP)
-        outcomes.conclude(self.state, record)
+        outcomes.conclude(self.state, self.context.alarms, record)
         if record.kind is not Kind.CALIBRATION:
             self.models.learn_from(meal, record)
             self.recorder.meal_ended(record, meal_run.trace, meal)

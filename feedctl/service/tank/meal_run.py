@@ -11,6 +11,7 @@ from feedctl.control.records import WHOLE, Kind, MealRecord, Reason
 from feedctl.devices.bus import DeviceError
 from feedctl.devices.drivers import LONGEST_PULSE_S
 from feedctl.meal import SHORTEST_LEASE_S, Meal
+from feedctl.service.context import Context
 from feedctl.service.ledger_writer import LedgerError
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.feeder import FeederSupervisor
@@ -30,6 +31,7 @@ TIMING_MARGIN = 1.002  # when each change of speed took effect is known only to 
 class MealRun:
     def __init__(
         self,
+        context: Context,
         state: TankState,
         feeder: FeederSupervisor,
         curve: FeederCurve,
@@ -43,8 +45,9 @@ class MealRun:
         self.trace: list[tuple[Tick, float]] = []  # each tick's samples, and the rate that they were taken at
         self.over = asyncio.Event()
         self.stop_confirmed = False
+        self._context = context
         self._state, self._feeder, self._curve, self._tasks = state, feeder, curve, tasks
-        self._meter, self._now_s = feeder.driver.meter, state.context.steady_s
+        self._meter, self._now_s = feeder.driver.meter, context.steady_s
         self._started_s = self._now_s()
         self._ticked_s: float | None = None
         self._meter.give_up_doubt()
@@ -69,14 +72,14 @@ class MealRun:
 
     def _write_reservation(self) -> MealRecord:
         grams = max(self.record.grams, self._with_margin_g(self._reach_g))
-        run_s = self._state.context.now().run_s
+        run_s = self._context.now().run_s
         self.record = replace(self.record, grams=grams, run_s=run_s, lasted_s=self._now_s() - self._started_s)
         self._state.write(self.record)
         return self.record
 
     async def _commit(self, record: MealRecord) -> None:
         try:
-            await self._state.context.writer.commit(DISK_PATIENCE_S)
+            await self._context.writer.commit(DISK_PATIENCE_S)
         except LedgerError as error:
             self.end(Reason.LEDGER_FAULT, f"{str(error).capitalize()}.")
         else:
@@ -149,7 +152,7 @@ class MealRun:
         if not self.stop_confirmed:
             await asyncio.sleep(self._meter.stopped_s + self._feeder.driver.bus.reply_s - self._now_s())
         reason, note = self._outcome()
-        now, grams = self._state.context.now(), self.grams
+        now, grams = self._context.now(), self.grams
         most_g = self._margin * grams + (COUNTER_STEP_S * self._top_g_s if grams else 0.0)
         return replace(
             self.record,

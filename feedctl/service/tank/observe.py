@@ -11,13 +11,15 @@ from feedctl.control.policy.observe import MealObserver
 from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.control.schedule import GRACE_S, due_s
 from feedctl.control.signal import INTERVAL_TICKS, ROUNDING_UM, IntervalMean, VibrationLevel
+from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.sensors import RECENT_TICKS, Tick
 from feedctl.store.recordings import Trace
 
 
 class ObserveMode:
-    def __init__(self, state: TankState, farms_way: WatchConfig) -> None:
+    def __init__(self, context: Context, state: TankState, farms_way: WatchConfig) -> None:
+        self._context = context
         self._state, self._farms_way = state, farms_way
         self._observer = MealObserver(farms_way.meal_g, farms_way.rate_g_s, ROUNDING_UM)
         self._vibration, self._mean = VibrationLevel(state.config.noise_floor_um), IntervalMean()
@@ -31,7 +33,7 @@ class ObserveMode:
         self._mean.add(self._vibration.add(samples))
         if self._count % INTERVAL_TICKS or not (watched := self._observer.update(self._mean.end_interval())):
             return None
-        now, ago_s = self._state.context.now(), self._count * TICK_S - watched.started_s
+        now, ago_s = self._context.now(), self._count * TICK_S - watched.started_s
         started_s = now.wall_s - ago_s
         if not self._near_a_meal_time(started_s):
             return None
@@ -48,7 +50,7 @@ class ObserveMode:
 
     def _near_a_meal_time(self, wall_s: float) -> bool:
         """An aerator that runs for a minute looks like a meal, so the tank's meal times help to tell."""
-        context, times = self._state.context, self._state.config.meals
+        context, times = self._context, self._state.config.meals
         days = [context.now().day + timedelta(offset) for offset in (-1, 0, 1)]
         dues_s = [due_s(day, at, context.config.timezone) for day in days for at in times]
         return not times or any(abs(wall_s - one_s) <= GRACE_S for one_s in dues_s)

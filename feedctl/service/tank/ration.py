@@ -16,6 +16,7 @@ from feedctl.control.ration.stock import Stock
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.ration import RationModel
+from feedctl.service.context import Context
 from feedctl.service.models.deployment import Deployment
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.water import WaterMonitor
@@ -30,9 +31,9 @@ KEPT_PLANS = 10
 
 
 class Ration:
-    def __init__(self, state: TankState, water: WaterMonitor) -> None:
-        self.deployment = Deployment(state, "ration")
-        self._state, self._water, self._context = state, water, state.context
+    def __init__(self, context: Context, state: TankState, water: WaterMonitor) -> None:
+        self.deployment = Deployment(context, state, "ration")
+        self._state, self._water, self._context = state, water, context
         self._logged: DailyFigures = {}
         self._plans: dict[date, DayPlan] = {}
         self._made_from: object = None
@@ -129,12 +130,13 @@ class Ration:
         )
 
     async def fit_growth(self) -> None:
-        saved = self._state.saved
-        while (weighings := self._state.stock.weighings) != (saved.growth.weighings if saved.growth else ()):
+        state = self._state
+        while (weighings := state.stock.weighings) != (
+            state.saved.growth or FittedGrowth((), None)
+        ).weighings:
             async with self._context.one_at_a_time:
                 curve = await asyncio.to_thread(_fit, weighings) if len(weighings) >= MIN_DAYS else None
-            saved.growth = FittedGrowth(weighings, curve)
-            self._state.save()
+            state.set_growth(FittedGrowth(weighings, curve))
 
 
 def _fit(weighings: tuple[tuple[date, float], ...]) -> GrowthCurve | None:

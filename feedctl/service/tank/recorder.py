@@ -10,6 +10,7 @@ from feedctl.control.records import Kind, MealRecord
 from feedctl.meal import AudiovisualMeal, Meal
 from feedctl.service.capture.clips import AROUND_S
 from feedctl.service.capture.monitor import CaptureMonitor
+from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tasks import Tasks
 from feedctl.store.recordings import MealFacts, Trace, save_clips, save_meal, tank_key
@@ -20,9 +21,12 @@ CLOSING_S = 2.0  # the most that a shutdown waits for the disk
 
 
 class Recorder:
-    def __init__(self, state: TankState, capture: CaptureMonitor | None, tasks: Tasks) -> None:
+    def __init__(
+        self, context: Context, state: TankState, capture: CaptureMonitor | None, tasks: Tasks
+    ) -> None:
+        self._context = context
         self._state, self._capture, self._tasks = state, capture, tasks
-        self._config = state.context.config
+        self._config = context.config
         self._quota_bytes = 1e6 * self._config.recording.quota_mb
         self._lingering: tuple[asyncio.TimerHandle, MealRecord, float] | None = None
         self._writing: set[asyncio.Task[None]] = set()
@@ -59,7 +63,7 @@ class Recorder:
         if self._capture and meal:
             self._capture.lingering = True
             timer = asyncio.get_running_loop().call_later(AROUND_S, self._stop_lingering)
-            self._lingering = timer, record, state.context.steady_s() - len(trace) * TICK_S
+            self._lingering = timer, record, self._context.steady_s() - len(trace) * TICK_S
 
     def _stop_lingering(self) -> None:
         if self._capture and self._lingering:

@@ -9,6 +9,7 @@ from feedctl.control.guard import Refusal
 from feedctl.control.records import Moment, Reason
 from feedctl.control.running_time import EARLIEST_S
 from feedctl.control.schedule import GRACE_S, Slot, due_s, open_slots, timetable_of
+from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
 
 SET_BACK_S = 120.0
@@ -17,14 +18,16 @@ SET_BACK_S = 120.0
 class Scheduler:
     def __init__(
         self,
+        context: Context,
         state: TankState,
         serve: Callable[[Slot, Moment], Refusal | None],
         miss: Callable[[Slot, Moment, Refusal], None],
     ) -> None:
         """`serve` starts the meal, or says why it must wait. `miss` records one whose time has run out."""
         self.waiting: Refusal | None = None
+        self._context = context
         self._state, self._serve, self._miss = state, serve, miss
-        self._zone = state.context.config.timezone
+        self._zone = context.config.timezone
         self._slots: list[Slot] = []
         self._made_from: object = None
         self._refused: dict[Slot, Refusal] = {}
@@ -60,13 +63,8 @@ class Scheduler:
     def _try(self, slot: Slot, now: Moment) -> None:
         self.waiting = self._serve(slot, now)
         self._refused = {slot: self.waiting} if self.waiting else {}
-        if (
-            self.waiting
-            and self.waiting.reason is Reason.WATER
-            and self._state.saved.postponed_due_s != slot.due_s
-        ):
-            self._state.saved.postponed_due_s = slot.due_s
-            self._state.save()
+        if self.waiting and self.waiting.reason is Reason.WATER:
+            self._state.postpone(slot)
 
     def _owed(self, now: Moment) -> list[Slot]:
         state = self._state
@@ -89,14 +87,13 @@ class Scheduler:
     def _notice_a_set_back(self, now: Moment) -> None:
         before_s, self._clock_ahead_s = self._clock_ahead_s, now.wall_s - now.run_s
         if self._clock_ahead_s < before_s - SET_BACK_S:
-            self._state.saved.set_back_to_s = now.wall_s - GRACE_S
-            self._state.save()
+            self._state.note_clock_set_back(now.wall_s - GRACE_S)
 
     def _owed_from_s(self, timetable: str, now: Moment) -> float:
         """A new tank is owed nothing from before its first hour, nor an edited one from before today."""
         saved = self._state.saved
         owed_from_s, in_the_future = saved.owed_from_s, saved.owed_from_s > now.wall_s + SET_BACK_S
-        if in_the_future and timetable == saved.timetable and self._state.context.clock_surely_wrong:
+        if in_the_future and timetable == saved.timetable and self._context.clock_surely_wrong:
             # Not stored, so that what is missed meanwhile is written down once the clock is right.
             self._wrong_from_s = min(self._wrong_from_s, now.wall_s - GRACE_S)
             return self._wrong_from_s
@@ -106,7 +103,5 @@ class Scheduler:
             owed_from_s = now.wall_s - GRACE_S
         elif timetable != saved.timetable:
             owed_from_s = max(owed_from_s, min(due_s(now.day, time(), self._zone) - 1, now.wall_s - GRACE_S))
-        if (timetable, owed_from_s) != (saved.timetable, saved.owed_from_s):
-            saved.timetable, saved.owed_from_s = timetable, owed_from_s
-            self._state.save()
+        self._state.set_timetable(timetable, owed_from_s)
         return owed_from_s

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.records import DAY_S, Kind, MealRecord, Reason
+from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
 
 OVER_AFTER_S = 5.0  # at rest. Runs that are closer together make one record
@@ -13,9 +14,9 @@ OVER_AFTER_S = 5.0  # at rest. Runs that are closer together make one record
 class UnaskedRun:
     """Counts the time as feed, from the last moment at which the feeder is known to have been off."""
 
-    def __init__(self, state: TankState) -> None:
+    def __init__(self, context: Context, state: TankState) -> None:
         self.record: MealRecord | None = None  # while it lasts
-        self._state, self._context = state, state.context
+        self._state, self._context = state, context
         self._counted_to_s: float | None = None  # None while the feeder's state is unknown
         self._running, self._ran_s, self._seen_s = False, 0.0, 0.0
         self._rate_g_s = 0.0

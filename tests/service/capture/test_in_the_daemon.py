@@ -23,7 +23,7 @@ def patient(monkeypatch):
     """A busy test machine would make results late."""
     setup_of = monitor.setup_of
     monkeypatch.setattr(
-        monitor, "setup_of", lambda state: setup_of(state).model_copy(update={"budget_ms": 5000})
+        monitor, "setup_of", lambda *given: setup_of(*given).model_copy(update={"budget_ms": 5000})
     )
 
 

@@ -149,7 +149,7 @@ async def test_a_hand_feed_recorded_after_a_small_meal_clears_poor_appetite(tmp_
     state, sensed = harness.daemon.farm.tanks["t1"].state, {"share": 1.0, "ration_g": 140, "ordinary": True}
     for grams in 120, 120, 120, 120, 40:
         await harness.pass_time(24 * HOUR, step_s=12 * HOUR)
-        now = state.context.now()
+        now = harness.daemon.farm.context.now()
         state.write(
             state.new_meal(Kind.COMMAND, now, grams=grams, ended_s=now.wall_s, reason=Reason.FULL, **sensed)
         )
