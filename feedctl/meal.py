@@ -7,7 +7,7 @@ from statistics import fmean
 
 from feedctl.control.dose import dose_within
 from feedctl.control.dosing import Doser
-from feedctl.control.guard import MEAL_LIMIT_S
+from feedctl.control.guard import is_out_of_time
 from feedctl.control.meal_plan import CAP_OVER_RATION, TICK_S, MealPlan
 from feedctl.control.models.forecast import FORECAST_GATE, Forecaster, ScoredForecast
 from feedctl.control.models.gate import PromotionGate
@@ -118,7 +118,7 @@ class Meal:
 
         # The larger count, so that neither a slow report nor a fast screw can pass the cap.
         left_g = self.plan.cap_g - max(self.commanded_g, self._reported_g)
-        if self.elapsed_s >= MEAL_LIMIT_S:
+        if is_out_of_time(self.elapsed_s):
             self.end(Reason.BLIND if self.blind else Reason.TOO_LONG)
         elif self.blind and (not self._doser.busy or self._doser.spent(left_g)):
             self.end(Reason.BLIND)
@@ -192,7 +192,7 @@ class DoseMeal(Meal):
         )
         shortest_s = max(SHORTEST_LEASE_S, self.plan.min_run_s - TICK_S / 2)
         given = self._still_ticks and self.released_g - self.grams < top_g_s * shortest_s
-        if self.elapsed_s >= MEAL_LIMIT_S:
+        if is_out_of_time(self.elapsed_s):
             self.end(Reason.TOO_LONG)
         elif given and self._pulses == dose.pulses:
             self.end(Reason.RATION)

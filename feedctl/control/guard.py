@@ -1,12 +1,14 @@
 """The limits that hold whatever a model, a sensor or a command says.
 
-`admit` decides whether a meal may start, and how large it may be. `allowed_rate_g_s` holds each tick to that.
+`admit` decides whether a meal may start, and how large it may be. While it runs, `interrupt` and `is_out_of_time` can
+end it, `allowed_rate_g_s` limits each tick, and its `Allowance` keeps every lease within what the ledger holds.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from feedctl.control.meal_plan import TICK_S
+from feedctl.control.meal_plan import RESERVATION_LASTS_S, RESERVE_S, TICK_S
 from feedctl.control.records import CAP_WINDOW_S, Kind, MealRecord, Moment, Reason
 from feedctl.control.water import Water, WaterVerdict
 
@@ -14,6 +16,10 @@ MEAL_LIMIT_S = 45 * 60
 STALE_WATER_SHARE = 0.5
 LEAST_SHARE = 0.02  # of the ration: with less left than this, a day's cap counts as reached
 CALIBRATION_S = 600  # at the top rate, in any 20 hours
+FROZEN_S = 1.0  # a longer pause between ticks has let the lease run out, and nothing may catch up
+TOP_UP_AT = 0.75  # of a full reservation, in grams or in time
+TIMING_MARGIN = 1.002  # when each change of speed took effect is known only to a millisecond or so
+COUNTER_STEP_S = 0.001  # the feeder's run-time counter rounds down
 
 
 @dataclass(frozen=True)
@@ -42,20 +48,45 @@ class DayCap:
 
 
 @dataclass(frozen=True)
+class Conditions:
+    """What can keep a tank from being fed at all."""
+
+    water: WaterVerdict
+    fasting: bool
+    paused: bool
+    ledger_fault: bool
+    ledger_lost_today: bool
+    feeder_fault: str | None
+
+
+@dataclass(frozen=True)
 class Limits:
     ration_g: float
     meal_cap_g: float
     day_caps: Sequence[DayCap]
     gap_s: float
-    water: WaterVerdict
+    conditions: Conditions
+
+
+def hold(conditions: Conditions) -> Refusal | None:
+    """Why no meal of any size may start, apart from the water."""
+    if conditions.fasting:
+        return Refusal(Reason.FASTING)
+    if conditions.paused:
+        return Refusal(Reason.PAUSED, "Resume the tank to feed it.")
+    if conditions.ledger_fault:
+        return Refusal(Reason.LEDGER_FAULT, "Free some space, or replace the card.")
+    if conditions.ledger_lost_today:
+        return Refusal(Reason.DAY_CAP, "The ledger was lost or restored today, so today counts as fed.")
+    return Refusal(Reason.FEEDER_FAULT, conditions.feeder_fault) if conditions.feeder_fault else None
 
 
 def admit(limits: Limits, meals: Sequence[MealRecord], now: Moment) -> float | Refusal:
     """The most that a meal starting now may give, or why there may be none. `meals` are the tank's own."""
-    if limits.water.state is Water.UNFIT:
-        return Refusal(Reason.WATER, limits.water.detail)
+    if refusal := hold(limits.conditions) or _unfit(limits.conditions.water):
+        return refusal
     cap_g = limits.meal_cap_g
-    if limits.water.state is Water.STALE:
+    if limits.conditions.water.state is Water.STALE:
         cap_g = min(cap_g, STALE_WATER_SHARE * limits.ration_g)
     for day_cap in limits.day_caps:
         left_g = day_cap.left_g(now)
@@ -78,11 +109,76 @@ def admit_calibration(
     return Refusal(Reason.DAY_CAP, f"Calibration and priming may use {allowance_g:.0f} g in 20 hours.")
 
 
+def interrupt(conditions: Conditions, kind: Kind) -> Refusal | None:
+    """Why a meal that is running must end. A run into a cup does not reach the fish."""
+    if kind is Kind.CALIBRATION:
+        return None
+    return hold(conditions) if conditions.fasting or conditions.paused else _unfit(conditions.water)
+
+
+def is_out_of_time(elapsed_s: float) -> bool:
+    return elapsed_s >= MEAL_LIMIT_S
+
+
 def allowed_rate_g_s(asked_g_s: float, max_rate_g_s: float, left_g: float) -> float:
     """The rate for the next tick: never over the top rate, nor more than is left under the cap."""
     if not (asked_g_s > 0 and left_g > 0):  # written so that NaN gives no feed
         return 0.0
     return min(asked_g_s, max_rate_g_s, left_g / TICK_S)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What a running meal may give. Feed is reserved in the ledger a few seconds ahead of the feeder."""
+
+    admitted_g: float
+    cap_g: float  # lower than was admitted once feed by hand has used some of the day's cap
+    top_g_s: float
+    longest_pulse_s: float
+    is_dose: bool
+    reserved_g: float = 0.0  # by the last reservation that was committed
+    reserved_s: float = -math.inf  # when that was made
+
+    @property
+    def _margin(self) -> float:
+        return 1.0 if self.is_dose else TIMING_MARGIN  # a dose runs at one speed
+
+    @property
+    def _usable_s(self) -> float:
+        """For how long a reservation can be leased, so that the longest run still ends within it."""
+        return RESERVATION_LASTS_S - self.longest_pulse_s - 1
+
+    def to_reserve_g(self, given_g: float, share: float = 1.0) -> float:
+        return min(self.cap_g, self._margin * (given_g + share * (RESERVE_S * self.top_g_s)))
+
+    def needs_top_up(self, given_g: float, now_s: float) -> bool:
+        short = self.reserved_g < self.to_reserve_g(given_g, TOP_UP_AT)
+        return short or now_s - self.reserved_s > TOP_UP_AT * self._usable_s
+
+    def leasable_g(self, given_g: float, now_s: float, ticked_s: float) -> float:
+        """Nothing, once the reservation is old or the control loop has stood still."""
+        if now_s - ticked_s > FROZEN_S or now_s - self.reserved_s > self._usable_s:
+            return 0.0
+        return min(self.reserved_g, self.cap_g) / self._margin - given_g
+
+    def within(self, day_caps: Sequence[DayCap], now: Moment) -> "Allowance":
+        """With a cap that fits the days' caps as they now stand. They count this meal at what was admitted."""
+        left_g = min(day_cap.left_g(now) for day_cap in day_caps)
+        return replace(self, cap_g=min(self.cap_g, self.admitted_g + left_g))
+
+    def is_at_lowered_cap(self, given_g: float) -> bool:
+        """A dose is at it straight away, since it can no longer be given whole."""
+        reached = self._margin * given_g >= self.cap_g - self.top_g_s * TICK_S
+        return self.cap_g < self.admitted_g and (self.is_dose or reached)
+
+    def to_record_g(self, given_g: float) -> float:
+        """What the ledger holds in the end: never less than may have been dispensed."""
+        most_g = self._margin * given_g + (COUNTER_STEP_S * self.top_g_s if given_g else 0.0)
+        return min(math.ceil(100 * most_g) / 100, max(given_g, self.admitted_g))
+
+
+def _unfit(water: WaterVerdict) -> Refusal | None:
+    return Refusal(Reason.WATER, water.detail) if water.state is Water.UNFIT else None
 
 
 def _most_g(meal: MealRecord) -> float:

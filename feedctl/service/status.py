@@ -126,7 +126,7 @@ def status_of(tank: "Tank", now: Moment) -> dict[str, Any]:
         "meal": meal_run
         and {
             "id": meal_run.record.id,
-            "cap_g": rounded(meal_run.cap_g),
+            "cap_g": rounded(meal_run.allowance.cap_g),
             "doing": meal_run.meal.decisions[-1].words
             if meal_run.meal.decisions
             else "Listening to the water.",

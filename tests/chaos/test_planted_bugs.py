@@ -53,8 +53,8 @@ def the_limits_follow_the_wall_clock(real, context):
     return replace(real(context), run_s=context.host.wall_s())
 
 
-@plant(2, "service.tank.loop:Tank._stop_for_bad_water", "bad water", layout=Layout(probe=True))
-def bad_water_ends_no_meal(real, tank):
+@plant(2, "control.guard:interrupt", "bad water", layout=Layout(probe=True))
+def bad_water_ends_no_meal(real, conditions, kind):
     pass
 
 

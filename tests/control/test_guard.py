@@ -22,9 +22,17 @@ def meal(now, grams, kind=Kind.COMMAND):
     return MealRecord("", "t", kind, now.day, now.wall_s, now.run_s, grams, ended_s=now.wall_s, cap_g=91)
 
 
-def admit(meals, now, water=Water.FIT, loop=(), meal_cap_g=91):
-    day_caps = [guard.DayCap(200, meals), *loop]
-    return guard.admit(guard.Limits(50, meal_cap_g, day_caps, 1800, WaterVerdict(water, "Why.")), meals, now)
+def conditions(water=Water.FIT, **holds):
+    return replace(guard.Conditions(WaterVerdict(water, "Why."), False, False, False, False, None), **holds)
+
+
+def admit(meals, now, water=Water.FIT, loop=(), meal_cap_g=91, **holds):
+    limits = guard.Limits(50, meal_cap_g, [guard.DayCap(200, meals), *loop], 1800, conditions(water, **holds))
+    return guard.admit(limits, meals, now)
+
+
+def allowance(**fields):
+    return replace(guard.Allowance(1000, 1000, 2, 3, False), **fields)
 
 
 def test_a_meal_gets_the_least_of_its_own_cap_the_tanks_and_the_loops():
@@ -104,7 +112,75 @@ def test_a_senseless_rate_or_remainder_gives_no_feed():
 
 
 def test_no_meal_may_last_over_45_minutes():
-    assert guard.MEAL_LIMIT_S == 2700
+    assert [guard.is_out_of_time(seconds) for seconds in (2699.9, 2700, 2701)] == [False, True, True]
+
+
+def test_a_fast_a_pause_the_ledger_and_the_feeder_each_refuse_a_meal_in_that_order():
+    holds = {
+        "fasting": True,
+        "paused": True,
+        "ledger_fault": True,
+        "ledger_lost_today": True,
+        "feeder_fault": "Jam.",
+    }
+    reasons = [Reason.FASTING, Reason.PAUSED, Reason.LEDGER_FAULT, Reason.DAY_CAP, Reason.FEEDER_FAULT]
+    for first, reason in enumerate(reasons):
+        assert admit([], at(0), Water.UNFIT, **dict(list(holds.items())[first:])).reason is reason
+
+
+def test_a_fast_a_pause_and_unfit_water_end_a_meal_but_not_a_run_into_a_cup():
+    for now, reason in [
+        (conditions(fasting=True), Reason.FASTING),
+        (conditions(paused=True), Reason.PAUSED),
+        (conditions(Water.UNFIT), Reason.WATER),
+    ]:
+        assert guard.interrupt(now, Kind.SCHEDULED).reason is reason
+        assert guard.interrupt(now, Kind.CALIBRATION) is None
+    assert guard.interrupt(conditions(Water.STALE, ledger_lost_today=True), Kind.SCHEDULED) is None
+
+
+def test_four_seconds_of_feed_are_reserved_ahead_with_a_margin_and_never_past_the_cap():
+    assert allowance().to_reserve_g(492) == pytest.approx(501)
+    assert allowance(is_dose=True).to_reserve_g(492) == 500
+    assert allowance().to_reserve_g(995) == 1000
+
+
+def test_a_reservation_is_renewed_when_a_quarter_of_its_feed_or_three_quarters_of_its_time_is_used():
+    dose = allowance(is_dose=True, reserved_g=108, reserved_s=50)
+    assert [dose.needs_top_up(given_g, 50) for given_g in (101, 102, 102.1)] == [False, False, True]
+    assert [dose.needs_top_up(100, now_s) for now_s in (69, 69.5, 69.6)] == [False, False, True]
+
+
+def test_a_lease_covers_only_what_is_reserved_and_under_the_cap():
+    assert allowance().leasable_g(0, 0, 0) == allowance(reserved_g=9).leasable_g(0, 0, 0) == 0
+    assert allowance(reserved_s=0).leasable_g(0, 0, 0) == 0
+    assert allowance(reserved_g=501, reserved_s=0).leasable_g(492, 0, 0) == pytest.approx(8)
+    assert allowance(reserved_g=900, reserved_s=0, cap_g=501).leasable_g(492, 0, 0) == pytest.approx(8)
+
+
+def test_nothing_is_leased_on_an_old_reservation_or_after_a_freeze():
+    dose = allowance(is_dose=True, reserved_g=8, reserved_s=50)
+    assert [dose.leasable_g(0, now_s, now_s) for now_s in (76, 76.1)] == [8, 0]
+    assert [dose.leasable_g(0, now_s, 60) for now_s in (61, 61.05)] == [8, 0]
+
+
+def test_feed_by_hand_lowers_a_running_meals_cap_and_nothing_raises_it():
+    running = replace(meal(at(0), 8), ended_s=None)
+    caps = [guard.DayCap(500, [running]), guard.DayCap(200, [running, meal(at(0), 150, Kind.HAND)])]
+    lowered = allowance(admitted_g=91, cap_g=91).within(caps, at(5))
+    assert lowered.cap_g == lowered.within(caps[:1], at(5)).cap_g == 50
+
+
+def test_a_lowered_cap_ends_a_meal_within_a_tick_of_it_and_a_dose_at_once():
+    lowered = allowance(cap_g=502, top_g_s=10)
+    assert [lowered.is_at_lowered_cap(given_g) for given_g in (499.9, 500, 600)] == [False, True, True]
+    assert replace(lowered, is_dose=True).is_at_lowered_cap(0)
+    assert not allowance().is_at_lowered_cap(1000)
+
+
+def test_the_ledger_errs_toward_fed_but_not_past_what_was_admitted():
+    assert allowance(top_g_s=203).to_record_g(500) == 501.21
+    assert [allowance().to_record_g(given_g) for given_g in (0, 999.5, 1003)] == [0, 1000, 1003]
 
 
 def test_a_refusal_without_a_detail_is_its_reason_alone():
@@ -113,10 +189,7 @@ def test_a_refusal_without_a_detail_is_its_reason_alone():
 
 def test_nothing_can_change_a_limit_or_a_refusal_once_it_is_made():
     day_cap = guard.DayCap(200, [])
-    for made in (
-        day_cap,
-        guard.Limits(50, 91, [day_cap], 1800, WaterVerdict(Water.FIT)),
-        guard.Refusal(Reason.CAP),
-    ):
+    limits = guard.Limits(50, 91, [day_cap], 1800, conditions())
+    for made in day_cap, limits, conditions(), allowance(), guard.Refusal(Reason.CAP):
         with pytest.raises(FrozenInstanceError):
             made.cap_g = 1e9

@@ -57,8 +57,7 @@ class HandFeed(Record):
         )
         for other in farm.tanks.values():
             if other.meal_run and other.admission:
-                over_g = -min(cap.left_g(now) for cap in other.admission.day_caps(now))
-                other.meal_run.cap_g = min(other.meal_run.cap_g, other.meal_run.record.cap_g - over_g)
+                other.meal_run.keep_within(other.admission.day_caps(now))
         await farm.context.writer.commit()
         return {"id": given.id, "fed_today_g": rounded(tank.state.fed_today_g(now))}
 

@@ -10,7 +10,7 @@ from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.capacity import Shortfall, shortfall
 from feedctl.control.dose import LONGEST_S, dose_within, is_whole, largest_whole_g
 from feedctl.control.dosing import FeederCurve
-from feedctl.control.guard import DayCap, Limits, Refusal
+from feedctl.control.guard import Conditions, DayCap, Limits, Refusal
 from feedctl.control.meal_plan import MealPlan
 from feedctl.control.records import BY_APPETITE, Kind, MealRecord, Moment, Reason
 from feedctl.control.schedule import Slot
@@ -58,11 +58,10 @@ class Admission:
 
     def admit(self, order: Order, now: Moment, sensed: bool) -> Admitted | Refusal:
         """`sensed` is false where nothing can tell how these fish eat, so that their meals are timed."""
-        state, curve = self._state, self._feeder.curve
-        if refusal := self._standing_refusal(now):
+        state, curve, conditions = self._state, self._feeder.curve, self.conditions(now)
+        if refusal := guard.hold(conditions):
             return refusal
-        if self._feeder.fault or curve is None:
-            return Refusal(Reason.FEEDER_FAULT, self._feeder.fault or self._feeder.curve_problem or "")
+        assert curve  # or the feeder has a fault
         if not state.fed_today_g(now):
             self._ration.reconsider()  # by the night's water
         policy = self._config.policy if sensed and order.kind is not Kind.DOSE else "timer"
@@ -74,10 +73,10 @@ class Admission:
         usual_g = self._usual_g(order.slot, share * part * today.ration_g)
         amounts = today.meal(share * part, usual_g, timed=policy == "timer")
         asked_g = min(amounts.ration_g if treatment else amounts.cap_g, order.grams or amounts.cap_g)
-        water = self._water.verdict(state.tank)
+        water = conditions.water
         gap_s = 0 if order.waive_gap else 60 * self._config.gap_min
         cap_g = guard.admit(
-            Limits(amounts.ration_g, asked_g, self.day_caps(now), gap_s, water), state.meals, now
+            Limits(amounts.ration_g, asked_g, self.day_caps(now), gap_s, conditions), state.meals, now
         )
         if isinstance(cap_g, Refusal):
             return cap_g
@@ -147,17 +146,16 @@ class Admission:
             )
         return caps
 
-    def _standing_refusal(self, now: Moment) -> Refusal | None:
-        state = self._state
-        if state.fasting_on(now.day):
-            return Refusal(Reason.FASTING)
-        if state.saved.paused:
-            return Refusal(Reason.PAUSED, "Resume the tank to feed it.")
-        if self._context.alarms.is_raised(BOARD, AlarmKind.LEDGER):
-            return Refusal(Reason.LEDGER_FAULT, "Free some space, or replace the card.")
-        if self._context.today_counts_as_fed(now):
-            return Refusal(Reason.DAY_CAP, "The ledger was lost or restored today, so today counts as fed.")
-        return None
+    def conditions(self, now: Moment) -> Conditions:
+        feeder = self._feeder
+        return Conditions(
+            water=self._water.verdict(self._state.tank),
+            fasting=self._state.fasting_on(now.day),
+            paused=self._state.saved.paused,
+            ledger_fault=self._context.alarms.is_raised(BOARD, AlarmKind.LEDGER),
+            ledger_lost_today=self._context.today_counts_as_fed(now),
+            feeder_fault=feeder.fault or (None if feeder.curve else feeder.curve_problem),
+        )
 
     def _usual_g(self, slot: Slot | None, ration_g: float) -> float | None:
         """What this meal of the day has lately taken, scaled down where its ration was then larger."""

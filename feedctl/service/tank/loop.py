@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import structlog
 
+from feedctl.control import guard
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.guard import Refusal
 from feedctl.control.meal_plan import TICK_S
@@ -115,7 +116,7 @@ class Tank:
             admitted = self.admit(Order(Kind.ON_DEMAND), now)
             if isinstance(admitted, Admitted) and not self.farm.winding_down:
                 self.start(admitted)
-        self._stop_for_bad_water()
+        self._interrupt_if_due(now)
         self._raise_alarms(now)
         self.publish_state()
         if self.meal_run or seconds % IDLE_TELEMETRY_S == 0:
@@ -127,11 +128,11 @@ class Tank:
             self._published = state
             self.context.events.emit(Topic.STATE, self.name, state)
 
-    def _stop_for_bad_water(self) -> None:
-        if self.meal_run and self.meal_run.record.kind is not Kind.CALIBRATION:
-            verdict = self.farm.water.verdict(self.name)
-            if verdict.state is Water.UNFIT:
-                self.meal_run.end(Reason.WATER, verdict.detail)
+    def _interrupt_if_due(self, now: Moment) -> None:
+        if self.meal_run and self.admission:
+            refusal = guard.interrupt(self.admission.conditions(now), self.meal_run.record.kind)
+            if refusal:
+                self.meal_run.end(refusal.reason, refusal.detail)
 
     def _raise_alarms(self, now: Moment) -> None:
         outcomes.alarm_if_unfed(self.state, self.context.alarms, now)

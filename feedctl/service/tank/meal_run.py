@@ -1,12 +1,13 @@
 """A meal under way: feed is written down, then leased, and every way out stops the feeder."""
 
 import asyncio
-import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from feedctl.control.dose import WHOLE_SHARE
 from feedctl.control.dosing import FeederCurve
-from feedctl.control.meal_plan import RESERVATION_LASTS_S, RESERVE_S, TICK_S
+from feedctl.control.guard import FROZEN_S, Allowance, DayCap
+from feedctl.control.meal_plan import TICK_S
 from feedctl.control.records import WHOLE, Kind, MealRecord, Reason
 from feedctl.devices.bus import DeviceError
 from feedctl.devices.drivers import LONGEST_PULSE_S
@@ -18,14 +19,9 @@ from feedctl.service.tank.feeder import FeederSupervisor
 from feedctl.service.tank.sensors import Tick
 from feedctl.service.tasks import Tasks
 
-TOP_UP_AT = 0.75  # of a full reservation
-USABLE_S = RESERVATION_LASTS_S - LONGEST_PULSE_S - 1  # so that the longest run ends within it
-FROZEN_S = 1.0  # a longer pause between ticks has let the lease run out, and nothing may catch up
 FEEDER_PATIENCE_S = 1.0
 DISK_PATIENCE_S = 5.0
 LEAST_GIVEN_SHARE, SHORT_BY_S = 0.85, 1.0  # a meal that is this much feed under that share was cut short
-COUNTER_STEP_S = 0.001  # the run-time counter rounds down
-TIMING_MARGIN = 1.002  # when each change of speed took effect is known only to a millisecond or so
 
 
 class MealRun:
@@ -40,7 +36,6 @@ class MealRun:
         tasks: Tasks,
     ) -> None:
         self.meal, self.record = meal, record
-        self.cap_g = record.cap_g
         self.rate_g_s = 0.0
         self.trace: list[tuple[Tick, float]] = []  # each tick's samples, and the rate that they were taken at
         self.over = asyncio.Event()
@@ -54,10 +49,10 @@ class MealRun:
         self._meter_start_g = self._meter.grams(self._now_s())
         self._unanswered_start_g = self._meter.unanswered_g
         self._top_g_s = max(meal.plan.max_rate_g_s, meal.plan.min_rate_g_s)
-        self._is_dose = record.kind is Kind.DOSE
-        self._margin = 1.0 if self._is_dose else TIMING_MARGIN  # a dose runs at one speed
-        self._reach_g = RESERVE_S * self._top_g_s
-        self._reserved_g = self._reserved_s = self._starved_s = 0.0
+        self.allowance = Allowance(
+            record.cap_g, record.cap_g, self._top_g_s, LONGEST_PULSE_S, record.kind is Kind.DOSE
+        )
+        self._starved_s = 0.0  # for how long the feeder has waited for the disk
         self._failing_since_s: float | None = None
         self._note = ""
         self.first_reservation = tasks.start(self._commit(self._write_reservation()))
@@ -66,12 +61,11 @@ class MealRun:
     def grams(self) -> float:
         return max(0.0, self._meter.grams(self._now_s()) - self._meter_start_g)
 
-    def _with_margin_g(self, ahead_g: float) -> float:
-        """What must be reserved for the feeder to give `ahead_g` more."""
-        return min(self.cap_g, self._margin * (self.grams + ahead_g))
+    def keep_within(self, day_caps: Sequence[DayCap]) -> None:
+        self.allowance = self.allowance.within(day_caps, self._context.now())
 
     def _write_reservation(self) -> MealRecord:
-        grams = max(self.record.grams, self._with_margin_g(self._reach_g))
+        grams = max(self.record.grams, self.allowance.to_reserve_g(self.grams))
         run_s = self._context.now().run_s
         self.record = replace(self.record, grams=grams, run_s=run_s, lasted_s=self._now_s() - self._started_s)
         self._state.write(self.record)
@@ -83,7 +77,8 @@ class MealRun:
         except LedgerError as error:
             self.end(Reason.LEDGER_FAULT, f"{str(error).capitalize()}.")
         else:
-            self._reserved_g, self._reserved_s = record.grams, self._started_s + record.lasted_s
+            made_s = self._started_s + record.lasted_s
+            self.allowance = replace(self.allowance, reserved_g=record.grams, reserved_s=made_s)
 
     def end(self, reason: Reason, note: str = "") -> None:
         """The first reason given stands."""
@@ -93,7 +88,7 @@ class MealRun:
         self.over.set()
 
     async def tick(self, samples: Tick) -> None:
-        if self.over.is_set() or not self._reserved_g:
+        if self.over.is_set() or not self.allowance.reserved_g:
             return
         now_s = self._now_s()
         self._check_health(now_s)
@@ -112,8 +107,7 @@ class MealRun:
             if self._now_s() - self._failing_since_s >= FEEDER_PATIENCE_S:
                 self.end(Reason.FEEDER_FAULT, f"The feeder at {self._feeder.where} is lost: {error}.")
         self.rate_g_s = self._meter.rate_g_s(self._now_s())
-        short = self._reserved_g < self._with_margin_g(TOP_UP_AT * self._reach_g)
-        if (short or now_s - self._reserved_s > TOP_UP_AT * USABLE_S) and not self.over.is_set():
+        if self.allowance.needs_top_up(self.grams, now_s) and not self.over.is_set():
             self._tasks.start_if_idle(self._top_up)
             self._starved_s += TICK_S * (self._reserved_left_g() < wanted_g_s * TICK_S)
 
@@ -129,9 +123,7 @@ class MealRun:
             self.end(Reason.FEEDER_FAULT if self._failing_since_s else Reason.INTERRUPTED)
         elif self._starved_s > DISK_PATIENCE_S:
             self.end(Reason.LEDGER_FAULT, "The disk is too slow.")
-        elif self.cap_g < self.record.cap_g and (
-            self._is_dose or self._margin * self.grams >= self.cap_g - self._top_g_s * TICK_S
-        ):
+        elif self.allowance.is_at_lowered_cap(self.grams):
             self.end(Reason.DAY_CAP)
 
     def _left_g(self) -> float:
@@ -139,10 +131,11 @@ class MealRun:
 
     def _reserved_left_g(self) -> float:
         now_s = self._now_s()
-        stale = now_s - (self._ticked_s or now_s) > FROZEN_S or now_s - self._reserved_s > USABLE_S
-        if stale or self.over.is_set():
-            return 0.0
-        return min(self._reserved_g, self.cap_g) / self._margin - self.grams
+        return (
+            0.0
+            if self.over.is_set()
+            else self.allowance.leasable_g(self.grams, now_s, self._ticked_s or now_s)
+        )
 
     async def finish(self) -> MealRecord:
         """Waits for the meal to end, stops the feeder, and returns the record with what was really given."""
@@ -152,11 +145,10 @@ class MealRun:
         if not self.stop_confirmed:
             await asyncio.sleep(self._meter.stopped_s + self._feeder.driver.bus.reply_s - self._now_s())
         reason, note = self._outcome()
-        now, grams = self._context.now(), self.grams
-        most_g = self._margin * grams + (COUNTER_STEP_S * self._top_g_s if grams else 0.0)
+        now = self._context.now()
         return replace(
             self.record,
-            grams=min(math.ceil(100 * most_g) / 100, max(grams, self.record.cap_g)),
+            grams=self.allowance.to_record_g(self.grams),
             run_s=now.run_s,
             lasted_s=self._now_s() - self._started_s,
             ended_s=now.wall_s,
@@ -171,7 +163,7 @@ class MealRun:
         sure_g = self.grams - (self._meter.unanswered_g - self._unanswered_start_g)
         meant_g = self.meal.commanded_g
         least_g = LEAST_GIVEN_SHARE * meant_g - SHORT_BY_S * self._top_g_s
-        if self._is_dose:
+        if self.allowance.is_dose:
             least_g = WHOLE_SHARE * meant_g - SHORTEST_LEASE_S * self._top_g_s
         if self.meal.reason in WHOLE and sure_g < least_g:
             note = f"Only {max(0, sure_g):.0f} g of {meant_g:.0f} g is known to have been given."
