@@ -2,15 +2,14 @@
 
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from feedctl.cli.client import ask
+from feedctl.cli.client import ask, dispense
 from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, Tank, answer
 from feedctl.cli.prompts import say, wait_for_person
 from feedctl.control.dosing import FULL_SPEED
-from feedctl.control.guard import MEAL_LIMIT_S
 from feedctl.errors import FeedctlError
 
 if TYPE_CHECKING:
@@ -25,12 +24,6 @@ TAP_LEAST = 5  # µm, or thousandths of g
 FromAddress = Annotated[
     int | None, typer.Option(help="Give the config's address to the device that has this one.")
 ]
-
-
-def dispense(config: Path, tank: str, seconds: float, speed: int | None, rate_g_s: float | None) -> Any:
-    """Answers once the run has ended."""
-    run = {"seconds": seconds, "speed": speed, "rate_g_s": rate_g_s}
-    return ask(config, "dispense", "devices", MEAL_LIMIT_S + 60, tank=tank, **run)
 
 
 def _feeder_of(config: Path, tank: str) -> "FeederConfig":

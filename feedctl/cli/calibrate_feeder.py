@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 
 from feedctl.analysis.calibration import AGREE, Run, doubtful, fit_curve, next_run
-from feedctl.cli.calibrate import dispense
+from feedctl.cli.client import dispense
 from feedctl.cli.prompts import number, question, say, wait_for_person
 from feedctl.control.dosing import FULL_SPEED, FeederCurve
 from feedctl.errors import BadValueError, FeedctlError

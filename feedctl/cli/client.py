@@ -43,6 +43,14 @@ def ask(
     return reply
 
 
+def dispense(config: Path, tank: str, seconds: float, speed: int | None, rate_g_s: float | None) -> Any:
+    """Answers once the run has ended."""
+    from feedctl.control.guard import MEAL_LIMIT_S
+
+    run = {"seconds": seconds, "speed": speed, "rate_g_s": rate_g_s}
+    return ask(config, "dispense", "devices", MEAL_LIMIT_S + 60, tank=tank, **run)
+
+
 def _connect(config: Path, wait_s: float) -> socket.socket:
     for state_dir in (folders := _state_dirs(config)):
         with (

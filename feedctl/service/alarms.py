@@ -4,20 +4,15 @@ An alarm always holds the latest words. It is told when it is raised, when there
 state, and when it clears. Only those moments are logged, sent and written to the ledger.
 """
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import structlog
 
 from feedctl.control.alarms import Alarm, AlarmKind
 from feedctl.control.records import HOUR_S
-from feedctl.service.events import Topic
 from feedctl.store.ledger import new_id
-from feedctl.store.views import alarm_view
-
-if TYPE_CHECKING:
-    from feedctl.service.context import Context
 
 log = structlog.get_logger()
 
@@ -39,8 +34,11 @@ class _Recent:
 
 
 class Alarms:
-    def __init__(self, context: "Context") -> None:
-        self._context = context
+    def __init__(
+        self, wall_s: Callable[[], float], save: Callable[[Alarm], None], announce: Callable[[Alarm], None]
+    ) -> None:
+        self._steady_s = asyncio.get_running_loop().time
+        self._wall_s, self._save, self._announce = wall_s, save, announce
         self._active: dict[Key, Alarm] = {}
         self._recent: dict[Key, _Recent] = {}
         self._muted: frozenset[str] = frozenset()
@@ -48,7 +46,7 @@ class Alarms:
     def restore(self, alarms: Iterable[Alarm]) -> None:
         for alarm in alarms:
             if self._active.setdefault(_key(alarm), alarm) is not alarm:
-                self._context.writer.put(replace(alarm, cleared_s=self._context.host.wall_s()))
+                self._save(replace(alarm, cleared_s=self._wall_s()))
 
     def active(self, tank: str | None = None) -> list[Alarm]:
         return [alarm for alarm in self._active.values() if tank in (None, alarm.tank)]
@@ -60,19 +58,17 @@ class Alarms:
         self, tank: str, kind: AlarmKind, detail: str | None, source: str = "", severity: int = 0
     ) -> None:
         """For a state, as often as it is looked at. No `detail` clears it, and a higher `severity` is told."""
-        key, now_s = (tank, kind, source), self._context.steady_s()
+        key, now_s = (tank, kind, source), self._steady_s()
         alarm = self._active.get(key)
         if not detail or tank in self._muted:
             if alarm:
                 log.info("alarm cleared", tank=tank, kind=kind.value)
                 self._recent.pop(key, None)
-                self._announce(replace(self._active.pop(key), cleared_s=self._context.host.wall_s()))
+                self._announce(replace(self._active.pop(key), cleared_s=self._wall_s()))
             return
         recent = self._recent_of(key)
         if alarm is None:
-            self._tell(
-                Alarm(new_id(), *key, detail, self._context.host.wall_s(), severity=severity, notices=0)
-            )
+            self._tell(Alarm(new_id(), *key, detail, self._wall_s(), severity=severity, notices=0))
         elif severity > alarm.severity:
             self._tell(replace(alarm, detail=detail, severity=severity))
         elif severity < alarm.severity and now_s - recent.severe_s > EASED_AFTER_S:
@@ -105,7 +101,7 @@ class Alarms:
     def tell_repeats(self) -> None:
         """Call it every second or so."""
         for key, recent in self._recent.items():
-            if recent.untold and self._context.steady_s() >= recent.holdoff_ends_s:
+            if recent.untold and self._steady_s() >= recent.holdoff_ends_s:
                 self._tell(self._active[key])
 
     def clear(self, tank: str, *kinds: AlarmKind) -> None:
@@ -132,27 +128,21 @@ class Alarms:
         self._recent_of(_key(alarm)).untold = False
 
     def _recent_of(self, key: Key) -> _Recent:
-        return self._recent.setdefault(key, _Recent(self._context.steady_s()))
+        return self._recent.setdefault(key, _Recent(self._steady_s()))
 
     def _keep(self, alarm: Alarm) -> None:
         self._active[_key(alarm)] = alarm
-        self._context.writer.put(alarm)
+        self._save(alarm)
 
     def _tell(self, alarm: Alarm) -> None:
         recent = self._recent_of(_key(alarm))
         holdoff_s = min(FIRST_HOLDOFF_S * 2 ** min(alarm.notices, 10), LONGEST_HOLDOFF_S)
-        recent.untold, recent.holdoff_ends_s = False, self._context.steady_s() + holdoff_s
+        recent.untold, recent.holdoff_ends_s = False, self._steady_s() + holdoff_s
         alarm = self._active[_key(alarm)] = replace(
-            alarm, acknowledged=False, notices=alarm.notices + 1, told_s=self._context.host.wall_s()
+            alarm, acknowledged=False, notices=alarm.notices + 1, told_s=self._wall_s()
         )
         log.warning("alarm", tank=alarm.tank, kind=alarm.kind.value, message=alarm.message)
         self._announce(alarm)
-
-    def _announce(self, alarm: Alarm) -> None:
-        if not self._context.on_duty:
-            return  # the daemon will raise it for itself, when there is someone to tell
-        self._context.writer.put(alarm)
-        self._context.events.emit(Topic.ALARM, alarm.tank, alarm_view(alarm, self._context.config.timezone))
 
 
 def _key(alarm: Alarm) -> Key:

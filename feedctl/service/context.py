@@ -17,13 +17,14 @@ from feedctl.control.running_time import EARLIEST_S, Checkpoint, RunningTime
 from feedctl.control.schedule import GRACE_S
 from feedctl.places import SOCKET_FILE
 from feedctl.service.alarms import Alarms
-from feedctl.service.events import Events
+from feedctl.service.events import Events, Topic
 from feedctl.service.host import Host
 from feedctl.service.ledger_writer import LedgerWriter
 from feedctl.store.files import StateInUseError, lock_state, set_aside
 from feedctl.store.ledger import LEDGER_FILE, RESTORED, DamagedLedgerError, Ledger, StateRow
 from feedctl.store.recordings import BOARD_FILE, RECORDINGS
 from feedctl.store.saved_state import Loss, SavedBoard
+from feedctl.store.views import alarm_view
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -47,7 +48,7 @@ class Context:
         self.folder_was_lost = False
         self._had_ledger = any(any(config.state_dir.glob(sign)) for sign in SIGNS_OF_A_LEDGER)
         self._locks = ExitStack()
-        self.alarms = Alarms(self)
+        self.alarms = Alarms(host.wall_s, self.writer.put, self._announce)
         self.saved = SavedBoard()
         self.one_at_a_time = asyncio.Lock()  # for work that would swamp a board if every tank did it at once
         self.running_time = RunningTime(None, self.steady_s())
@@ -153,6 +154,11 @@ class Context:
         self.check_clock()
         now = self.now()
         return Checkpoint(now.run_s, now.wall_s, self.clock_problem is None)
+
+    def _announce(self, alarm: Alarm) -> None:
+        if self.on_duty:  # otherwise the daemon will raise it for itself, when there is someone to tell
+            self.writer.put(alarm)
+            self.events.emit(Topic.ALARM, alarm.tank, alarm_view(alarm, self.config.timezone))
 
     def _on_ledger_health(self, problem: str | None) -> None:
         self.alarms.set(BOARD, AlarmKind.LEDGER, problem and f"The ledger cannot be written ({problem}).")

@@ -10,6 +10,7 @@ import structlog
 
 from feedctl.config import Config
 from feedctl.config.devices import BusDevice
+from feedctl.config.fields import Json
 from feedctl.config.tank import TankConfig
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.guard import Refusal
@@ -20,12 +21,14 @@ from feedctl.devices.port import OtherFeedctlError
 from feedctl.errors import FeedctlError
 from feedctl.service import storage
 from feedctl.service.context import Context
+from feedctl.service.events import Topic
 from feedctl.service.ledger_writer import LedgerError
 from feedctl.service.models.registry import ModelRegistry
 from feedctl.service.roster import Roster
 from feedctl.service.state import outcomes
 from feedctl.service.state.config_figures import follow_config
 from feedctl.service.state.tank_state import TankState
+from feedctl.service.status import state_of, telemetry_of
 from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import Tasks
 from feedctl.service.water import WaterMonitor
@@ -44,7 +47,9 @@ class Farm:
         self.context, self.config, self.on_duty = context, context.config, context.on_duty
         self.tanks: dict[str, Tank] = {}
         self.water = WaterMonitor(context)
-        self.registry = ModelRegistry(self.config.state_dir, self.tanks)
+        self.registry = ModelRegistry(
+            self.config.state_dir, lambda: {name: tank.models for name, tank in self.tanks.items()}
+        )
         self.roster = Roster(context)
         self.ready = asyncio.Event()
         self.winding_down = False  # a reload is waiting for the running meals to end
@@ -52,6 +57,7 @@ class Farm:
         self._buses = make_buses(self.config, context.host.open_port)
         self._tasks = Tasks()
         self._loops: dict[Tank, asyncio.Task[None]] = {}
+        self._published: dict[str, Json] = {}  # each tank's last state, without its time
 
     async def load(self) -> None:
         await self.roster.load()
@@ -64,6 +70,8 @@ class Farm:
             tank = self.tanks[name] = Tank(self.context, self, state)
             await tank.ration.load()
         await self.registry.refresh()
+        for tank in self.tanks.values():
+            tank.update(self.context.now())
         self._forget_what_is_gone()
 
     def _forget_what_is_gone(self) -> None:
@@ -104,6 +112,16 @@ class Farm:
         phase_s = TICK_S * list(self.tanks).index(tank.name) / len(self.tanks)
         self._loops[tank] = self._tasks.start(tank.run(phase_s))
 
+    def publish(self, tank: Tank, telemetry: bool = False) -> None:
+        """The state is sent only if it has changed."""
+        now, events = self.context.now(), self.context.events
+        state = state_of(tank, now)
+        if (timeless := state | {"time": None}) != self._published.get(tank.name):
+            self._published[tank.name] = timeless
+            events.emit(Topic.STATE, tank.name, state)
+        if telemetry:
+            events.emit(Topic.TELEMETRY, tank.name, telemetry_of(tank, now))
+
     def may_start_a_meal(self, tank: Tank) -> bool:
         return tank in self._loops and not self.winding_down
 
@@ -124,8 +142,9 @@ class Farm:
         follow_config(self.context, old.state)
         tank = Tank(self.context, self, old.state)
         await tank.ration.load()
+        await self.registry.refresh({tank.name: tank.models})
+        tank.update(self.context.now())
         self.tanks[tank.name] = tank
-        await self.registry.refresh()
         self._start(tank)
 
     async def close(self) -> None:

@@ -1,40 +1,23 @@
 """A tank as `status`, MQTT and the page show it."""
 
 from datetime import tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from feedctl.control.records import Kind, Moment
 from feedctl.service.models.deployment import Deployment
+from feedctl.service.tank.loop import Tank
 from feedctl.store.views import alarm_view, meal_view, rounded, stamp
 
-if TYPE_CHECKING:
-    from feedctl.service.tank.loop import Tank
 
-
-def _activity(tank: "Tank", now: Moment) -> str:
-    state, feeder = tank.state, tank.feeder
-    if tank.meal_run:
-        return "calibrating" if tank.meal_run.record.kind is Kind.CALIBRATION else "feeding"
-    states = {
-        "empty": not state.stock.fish_count,
-        "watching": feeder is None,
-        "paused": state.saved.paused,
-        "fasting": state.fasting_on(now.day),
-        "fault": feeder and feeder.known.is_set() and (feeder.fault or feeder.curve is None),
-        "waiting": tank.scheduler.waiting,
-    }
-    return next((name for name, holds in states.items() if holds), "idle")
-
-
-def state_of(tank: "Tank", now: Moment) -> dict[str, Any]:
+def state_of(tank: Tank, now: Moment) -> dict[str, Any]:
     """What changes seldom, apart from the grams during a meal."""
     zone, state, meal_run = tank.context.config.timezone, tank.state, tank.meal_run
-    plan, slot, waiting = tank.ration.today(now), tank.scheduler.next_slot(), tank.scheduler.waiting
+    plan, slot, waiting = tank.ration.today, tank.scheduler.next_slot(), tank.scheduler.waiting
     eating_g = meal_run.grams if meal_run and meal_run.record.kind is not Kind.CALIBRATION else 0.0
     alarms = tank.context.alarms.active(tank.name)
     return {
         "time": stamp(now.wall_s, zone),
-        "state": _activity(tank, now),
+        "state": tank.machine.phase.value,
         "paused": state.saved.paused,
         "fed_today_g": rounded(state.fed_today_g(now) + eating_g),
         "ration_today_g": rounded(plan.ration_g),
@@ -78,9 +61,8 @@ def _in_full(deployment: Deployment, zone: tzinfo) -> dict[str, Any]:
     }
 
 
-def models_of(tank: "Tank", now: Moment) -> dict[str, Any]:
+def models_of(tank: Tank) -> dict[str, Any]:
     """Each model's standing. `next` is that of a file which waits for the end of the meal."""
-    tank.ration.today(now)  # which scores the ration model
     zone = tank.context.config.timezone
     coming = {name: _in_full(deployment, zone) for name, deployment in tank.models.next_deployments().items()}
     return {
@@ -89,10 +71,10 @@ def models_of(tank: "Tank", now: Moment) -> dict[str, Any]:
     }
 
 
-def telemetry_of(tank: "Tank", now: Moment) -> dict[str, Any]:
+def telemetry_of(tank: Tank, now: Moment) -> dict[str, Any]:
     meal_run = tank.meal_run
     last_second = [sample for tick in list(tank.sensors.recent)[-10:] for sample in tick if sample]
-    water = tank.farm.water.levels(tank.name)
+    water = tank.water.levels(tank.name)
     return {
         "time": stamp(now.wall_s, tank.context.config.timezone),
         "vibration_um": rounded(sum(map(sum, last_second)) / len(last_second)) if last_second else None,
@@ -105,10 +87,10 @@ def telemetry_of(tank: "Tank", now: Moment) -> dict[str, Any]:
     }
 
 
-def status_of(tank: "Tank", now: Moment) -> dict[str, Any]:
+def status_of(tank: Tank, now: Moment) -> dict[str, Any]:
     """All of the above, with where each figure came from."""
     zone, state, meal_run = tank.context.config.timezone, tank.state, tank.meal_run
-    plan, treatment = tank.ration.today(now), state.treatment_on(now.day)
+    plan, treatment = tank.ration.today, state.treatment_on(now.day)
     ended = [meal for meal in state.meals[-20:] if meal.reason and meal.kind is not Kind.CALIBRATION]
     return {
         **telemetry_of(tank, now),
@@ -118,7 +100,7 @@ def status_of(tank: "Tank", now: Moment) -> dict[str, Any]:
         "expected_source": plan.expectation.source,
         "model_expected_g": rounded(plan.expectation.model_g),
         "weighed_on": state.stock.weighed_on.isoformat(),
-        "water": tank.farm.water.verdict(tank.name).detail,
+        "water": tank.water.verdict(tank.name).detail,
         "feed": tank.state.feed_name,
         "hopper_g": tank.config.hopper_g,
         "treatment": treatment
@@ -132,6 +114,6 @@ def status_of(tank: "Tank", now: Moment) -> dict[str, Any]:
             else "Listening to the water.",
         },
         "last_meal": meal_view(ended[-1], zone) if ended else None,
-        "models": models_of(tank, now),
+        "models": models_of(tank),
         "alarms": [alarm_view(alarm, zone) for alarm in tank.context.alarms.active(tank.name)],
     }

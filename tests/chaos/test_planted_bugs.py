@@ -196,7 +196,7 @@ def a_retained_request_is_obeyed(real, topic, payload, retained):
 
 
 @plant(9, "service.commands.operate:feeder_to_run", "feed as it starts")
-def a_stop_cancels_no_waiting_feed(real, tank):
+def a_stop_cancels_no_waiting_feed(real, farm, tank):
     return feeder_of(tank)
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from feedctl.control import guard
 from feedctl.control.dosing import FeederCurve
-from feedctl.control.guard import DayCap, Limits, Refusal
+from feedctl.control.guard import Conditions, DayCap, Limits, Refusal
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.control.schedule import open_slots, timetable_of
 from feedctl.control.water import Water, WaterVerdict
@@ -18,6 +18,8 @@ from feedctl.devices.meter import Meter
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
 HOUR, START_S = 3600, 1_800_000_000
+
+FIT = Conditions(WaterVerdict(Water.FIT), False, False, False, False, None)
 
 
 def moment(wall_s, run_s, zone="UTC"):
@@ -48,7 +50,7 @@ def test_the_cap_over_20_hours_and_the_gap_hold_however_the_clock_jumps(steps):
     meals, now = [], moment(START_S, 0)
     for passed_s, jump_h in steps:
         now = moment(now.wall_s + passed_s + jump_h * HOUR, now.run_s + passed_s)
-        limits = Limits(70, 91, [DayCap(210, meals)], 1800, WaterVerdict(Water.FIT))
+        limits = Limits(70, 91, [DayCap(210, meals)], 1800, FIT)
         if not isinstance(cap_g := guard.admit(limits, meals, now), Refusal):
             meals.append(ended(now, cap_g))
     assert all(0 < meal.grams <= 91 for meal in meals)

@@ -37,4 +37,5 @@ async def run_command(farm: Farm, verb: str, arguments: Mapping[str, object], or
         return await command.run(farm)
     finally:
         for tank in farm.tanks.values() if command.changes else ():
-            tank.publish_state()
+            tank.update(farm.context.now())
+            farm.publish(tank)

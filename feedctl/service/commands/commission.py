@@ -36,7 +36,7 @@ class Dispense(OnTheBoard):
 
     async def run(self, farm: Farm) -> Json:
         tank = farm.tank(self.tank)
-        feeder = await feeder_to_run(tank)
+        feeder = await feeder_to_run(farm, tank)
         curve = FeederCurve(((self.speed, self.rate_g_s),)) if self.speed and self.rate_g_s else feeder.curve
         if curve is None:
             raise RefusedError(f"{tank.name}: {feeder.curve_problem}")
@@ -48,7 +48,7 @@ class Dispense(OnTheBoard):
             curve = FeederCurve(((speed, curve.rate_g_s(speed)),))
         rate_g_s = curve.slowest_g_s
         grams = rate_g_s * TICK_S * round(self.seconds / TICK_S)
-        meal_run = await start(tank, tank.admission.admit_calibration(curve, grams, farm.context.now()))
+        meal_run = await start(farm, tank, tank.admission.admit_calibration(curve, grams, farm.context.now()))
         assert tank.finish_task
         try:
             record = await asyncio.shield(tank.finish_task)

@@ -42,13 +42,14 @@ class TakeModels(OnTheBoard):
 
 async def _models(tank: Tank) -> Json:
     await asyncio.sleep(0)  # a new ration model plans each tank's day again, and ticks go in between
+    tank.update(tank.context.now())
     deployments = [*tank.models.deployments.values(), *tank.models.next_deployments().values()]
     taught = any(
         deployment.file and deployment.file.entry and deployment.file.entry.passed_on
         for deployment in deployments
     )
     key = await _key_of(tank) if taught else ""
-    views, coming = models_of(tank, tank.context.now()), tank.models.next_deployments()
+    views, coming = models_of(tank), tank.models.next_deployments()
     for name, deployment in tank.models.deployments.items():
         views[name] |= {
             "path": deployment.file and str(deployment.file.path),
@@ -72,7 +73,7 @@ class Activate(OnTheBoard):
             raise RefusedError(f"{tank.name} has no {device}, so it does not run the {self.model} model")
         self._change(tank, deployment, key)
         await farm.context.writer.commit()
-        view: Json = models_of(tank, farm.context.now())[self.model]
+        view: Json = models_of(tank)[self.model]
         return {"tank": tank.name, "model": self.model, "feeding": bool(tank.meal_run)} | view
 
     def _change(self, tank: Tank, deployment: Deployment, key: str) -> None:

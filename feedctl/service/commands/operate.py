@@ -26,7 +26,8 @@ class Status(ForAnyTanks):
     async def run(self, farm: Farm) -> Json:
         zone, tanks = farm.config.timezone, {}
         for tank in self.tanks(farm):
-            tanks[tank.name] = status_of(tank, farm.context.now())
+            tank.update(now := farm.context.now())
+            tanks[tank.name] = status_of(tank, now)
             await asyncio.sleep(0)  # a poll that is due does not wait for the whole farm
         return {
             "time": stamp(farm.context.now().wall_s, zone),
@@ -35,20 +36,20 @@ class Status(ForAnyTanks):
         }
 
 
-async def feeder_to_run(tank: Tank) -> FeederSupervisor:
+async def feeder_to_run(farm: Farm, tank: Tank) -> FeederSupervisor:
     """Waits for a feeder that is starting up. Whoever sends a stop meanwhile has the last word."""
-    stops = tank.farm.stops[tank.name]
+    stops = farm.stops[tank.name]
     feeder = await feeder_of(tank)
-    if tank.farm.stops[tank.name] != stops:
+    if farm.stops[tank.name] != stops:
         raise RefusedError(f"{tank.name} was not fed. A stop or a pause came while its feeder was starting.")
     return feeder
 
 
-async def start(tank: Tank, admitted: Admitted | Refusal) -> MealRun:
+async def start(farm: Farm, tank: Tank, admitted: Admitted | Refusal) -> MealRun:
     """Returns once the first feed has been written down."""
     if isinstance(admitted, Refusal):
         raise RefusedError(f"{tank.name} was not fed. {admitted.words}")
-    if not tank.farm.may_start_a_meal(tank):
+    if not farm.may_start_a_meal(tank):
         raise RefusedError("feedctl is stopping or taking a new config; try again in a moment")
     meal_run = tank.start(admitted)
     await asyncio.shield(meal_run.first_reservation)
@@ -79,14 +80,14 @@ class Feed(Command):
 
     async def run(self, farm: Farm) -> Json:
         tank = farm.tank(self.tank)
-        await feeder_to_run(tank)
+        await feeder_to_run(farm, tank)
         if not tank.state.stock.fish_count:
             raise RefusedError(f"{tank.name} is empty; record its fish with `feedctl stock restock`")
         order = Order(Kind.DOSE if self.fixed else Kind.COMMAND, grams=self.grams, waive_gap=self.again)
         admitted = tank.admit(order, now := farm.context.now())
         if isinstance(admitted, Refusal):
             tank.refuse(order, now, admitted)
-        record = (await start(tank, admitted)).record
+        record = (await start(farm, tank, admitted)).record
         return {"id": record.id, "tank": tank.name, "cap_g": rounded(record.cap_g)}
 
 
@@ -94,13 +95,13 @@ class Stop(ForAnyTanks):
     origin: ClassVar[Origin] = Origin.BROKER
 
     async def run(self, farm: Farm) -> Json:
-        return await _stop(self.tanks(farm), Reason.STOPPED)
+        return await _stop(farm, self.tanks(farm), Reason.STOPPED)
 
 
-async def _stop(tanks: list[Tank], reason: Reason) -> Json:
+async def _stop(farm: Farm, tanks: list[Tank], reason: Reason) -> Json:
     feeding = [tank for tank in tanks if tank.meal_run]
     for tank in tanks:
-        tank.farm.stops[tank.name] += 1
+        farm.stops[tank.name] += 1
         if tank.feeder and tank not in feeding:
             tank.tasks.start_if_idle(tank.feeder.stop_if_there)
     confirmed = await asyncio.gather(*(tank.stop(reason) for tank in feeding))
@@ -120,7 +121,7 @@ class Pause(ForAnyTanks):
         for tank in tanks:
             farm.roster.keep_paused(tank.name)
             tank.state.set_paused(True)
-        stopped = await _stop(tanks, Reason.PAUSED)
+        stopped = await _stop(farm, tanks, Reason.PAUSED)
         try:
             await farm.context.writer.commit()
         except LedgerError as error:

@@ -12,7 +12,6 @@ from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, Note, Record
 from feedctl.service.farm import Farm
-from feedctl.service.state import outcomes
 from feedctl.service.tank.loop import Tank
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.saved_state import Treatment
@@ -34,7 +33,7 @@ class Refill(Record):
             [] if state.config.hopper_g else await state.standing_entries(EntryKind.REFILL, COMPARED_REFILLS)
         )
         most_g = max((entry.figures["grams"] for entry in earlier), default=0)
-        ration_g = tank.ration.today(farm.context.now()).ration_g
+        ration_g = tank.ration.today.ration_g
         self.stop_unless_sure(plausibility.refill_question(grams, state.config.hopper_g, most_g, ration_g))
         entry = state.enter(EntryKind.REFILL, self._origin, {"grams": grams})
         state.set_hopper(grams)
@@ -48,16 +47,15 @@ class HandFeed(Record):
 
     async def run(self, farm: Farm) -> Json:
         tank, now = farm.tank(self.tank), farm.context.now()
-        fed_g, plan = tank.state.fed_today_g(now), tank.ration.today(now)
+        tank.update(now)
+        fed_g, plan = tank.state.fed_today_g(now), tank.ration.today
         self.stop_unless_sure(plausibility.hand_feed_question(self.grams, fed_g, plan))
         given = tank.state.new_meal(Kind.HAND, now, grams=self.grams, note=self.note)
         tank.state.enter(EntryKind.HAND_FEED, self._origin, {"grams": self.grams}, self.note, id=given.id)
-        outcomes.conclude(
-            tank.state, tank.context.alarms, replace(given, ended_s=now.wall_s, reason=Reason.RATION)
-        )
+        tank.conclude(replace(given, ended_s=now.wall_s, reason=Reason.RATION))
         for other in farm.tanks.values():
             if other.meal_run and other.admission:
-                other.meal_run.keep_within(other.admission.day_caps(now))
+                other.meal_run.keep_within(other.admission.day_caps())
         await farm.context.writer.commit()
         return {"id": given.id, "fed_today_g": rounded(tank.state.fed_today_g(now))}
 
@@ -77,7 +75,7 @@ class Treat(Record):
             if self.until is None or not now.day <= self.until <= latest:
                 raise BadValueError(f"give the last day as `until`, from {now.day} to {latest}")
             until = self.until.isoformat()
-        self.stop_unless_sure(plausibility.treatment_question(self.percent, tank.ration.today(now).ration_g))
+        self.stop_unless_sure(plausibility.treatment_question(self.percent, tank.ration.today.ration_g))
         figures = {"percent": self.percent, "until": until}
         entry = tank.state.enter(EntryKind.TREATMENT, self._origin, figures, self.note)
         await follow_treatment(tank, entry)

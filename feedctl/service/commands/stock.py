@@ -26,16 +26,16 @@ from feedctl.store.views import rounded, stock_view
 FishWeight = Annotated[float, Field(gt=0, le=Quantity.WEIGHT.high), NotBool]
 
 
-async def restocked(tanks: list[Tank]) -> Json:
+async def restocked(farm: Farm, tanks: list[Tank]) -> Json:
     for tank in tanks:
         if tank.meal_run and not tank.state.stock.fish_count:
             await tank.stop(Reason.STOPPED, "The tank is empty.")
         tank.context.alarms.mute(tank.name, not tank.state.stock.fish_count)
         if tank.feeder and not tank.meal_run:
             tank.feeder.choose_curve()
-        if tank.farm.on_duty:
+        if farm.on_duty:
             tank.tasks.start_if_idle(tank.ration.fit_growth)
-    await tanks[0].context.writer.commit()
+    await farm.context.writer.commit()
     stock = tanks[0].state.stock
     return {"tank": tanks[0].name, "fish_count": stock.fish_count, "fish_weight_g": rounded(stock.weighed_g)}
 
@@ -82,7 +82,7 @@ class RecordStock(Record):
         if other:
             arrival = replace(record, id=record.id + ARRIVAL, tank=other.name, change=Change.MOVED_IN)
             other.state.enter_stock(replace(arrival, weight_g=self.weight_g or weight_g), self._origin)
-        return {"id": record.id} | await restocked([tank, other] if other else [tank])
+        return {"id": record.id} | await restocked(farm, [tank, other] if other else [tank])
 
 
 class LoggedStock(Section):
@@ -141,7 +141,7 @@ class TakeImport(CheckImport):
         await tank.state.write_stock_in_parts(records)
         await tank.ration.read_logs()
         tank.ration.reconsider()
-        return {"id": self.id if news else None} | await restocked([tank])
+        return {"id": self.id if news else None} | await restocked(farm, [tank])
 
 
 class CheckFigures(OnTheBoard):
@@ -162,7 +162,7 @@ class CheckFigures(OnTheBoard):
             tank.state.confirm_figures(figures)
             follow_config(farm.context, tank.state)
             tank.ration.reconsider()
-            await restocked([tank])
+            await restocked(farm, [tank])
         return {"doubts": doubts}
 
 

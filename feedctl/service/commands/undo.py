@@ -100,9 +100,10 @@ class Undo(Command):
         if not tanks:
             raise RefusedError(f"there is no record {self.id[:60]!r}; see `feedctl records`")
         tanks[0].ration.reconsider()
-        return await restocked(tanks) | {
+        tanks[0].update(farm.context.now())
+        return await restocked(farm, tanks) | {
             "undone": entries[0].summary if entries else "a stock record of an import",
-            "ration_today_g": rounded(tanks[0].ration.today(farm.context.now()).ration_g),
+            "ration_today_g": rounded(tanks[0].ration.today.ration_g),
         }
 
 

@@ -1,36 +1,35 @@
 """Hands each tank the model files that it is to run, each opened once however many tanks use it."""
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from feedctl.errors import FeedctlError
 from feedctl.inference import ration, vibration
 from feedctl.inference.session import Model, load_model, require_inputs
 from feedctl.service.models.deployment import LoadedModel
+from feedctl.service.models.tank_models import TankModels
 from feedctl.store.models import Entry, ModelFile, files_for, read_index
-
-if TYPE_CHECKING:
-    from feedctl.service.tank.loop import Tank
 
 LOOK_S = 60.0  # for a file that has been damaged, or an install that was killed before it could say so
 IN_THE_DAEMON = {"vibration": vibration.INPUTS, "ration": ration.INPUTS}
 
 
 class ModelRegistry:
-    def __init__(self, state_dir: Path, tanks: Mapping[str, "Tank"]) -> None:
+    def __init__(self, state_dir: Path, tanks: Callable[[], dict[str, TankModels]]) -> None:
         self._state_dir, self._tanks = state_dir, tanks
         self.index: list[Entry] = []
         self._opened: dict[str, Model] = {}  # by the file's id
         self._refreshing = asyncio.Lock()
 
-    async def refresh(self) -> None:
+    async def refresh(self, starting: Mapping[str, TankModels] | None = None) -> None:
+        """`starting` has the tanks that are about to take the place of running ones."""
         async with self._refreshing:
-            wanted = {name: list(tank.models.deployments) for name, tank in self._tanks.items()}
+            tanks = self._tanks() | dict(starting or {})
+            wanted = {name: list(models.deployments) for name, models in tanks.items()}
             for name, offered in (await asyncio.to_thread(self._choose, wanted)).items():
-                self._tanks[name].models.offer(offered, feeding=bool(self._tanks[name].meal_run))
+                tanks[name].offer(offered)
 
     async def keep_current(self) -> None:
         while True:

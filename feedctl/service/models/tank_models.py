@@ -1,6 +1,6 @@
 """A tank's models, each held in shadow or active. They advise, and a meal goes on without any of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import structlog
@@ -10,6 +10,7 @@ from feedctl.control.guard import Refusal
 from feedctl.control.meal_plan import MealPlan
 from feedctl.control.models.hunger import HungerTrigger
 from feedctl.control.records import MealRecord, Moment, Reason
+from feedctl.control.signal import Samples
 from feedctl.inference.vibration import Forecaster
 from feedctl.meal import AudiovisualMeal, Meal
 from feedctl.service.capture.monitor import CaptureMonitor, setup_of
@@ -17,8 +18,6 @@ from feedctl.service.capture.supervisor import Pace
 from feedctl.service.context import Context
 from feedctl.service.models.deployment import Deployment, LoadedModel
 from feedctl.service.state.tank_state import TankState
-from feedctl.service.tank.ration import Ration
-from feedctl.service.tank.sensors import Tick
 from feedctl.store.models import ModelFile
 
 log = structlog.get_logger()
@@ -27,15 +26,17 @@ SETTLE_S = 60.0  # no file is changed this near a meal: a board takes many secon
 
 
 class TankModels:
-    def __init__(self, context: Context, state: TankState, ration: Ration) -> None:
+    def __init__(
+        self, context: Context, state: TankState, ration: Deployment, on_new_ration_model: Callable[[], None]
+    ) -> None:
         self._context = context
-        self._state, self._ration, self._config = state, ration, state.config
+        self._state, self._config, self._on_new_ration_model = state, state.config, on_new_ration_model
         self.capture = (
             CaptureMonitor(context, state) if self._config.camera or self._config.microphone else None
         )
         has_input = {"vibration": True, "hunger": self._config.camera, "audiovisual": self.capture}
         self.deployments = {name: Deployment(context, state, name) for name, has in has_input.items() if has}
-        self.deployments["ration"] = ration.deployment
+        self.deployments["ration"] = ration
         self.waiting: dict[str, LoadedModel] = {}  # for the end of the meal
         self._meal_is_near = False
         self._clear_orphaned_alarms()
@@ -55,9 +56,9 @@ class TankModels:
             for name, loaded in self.waiting.items()
         }
 
-    def offer(self, offered: Mapping[str, LoadedModel], feeding: bool) -> None:
+    def offer(self, offered: Mapping[str, LoadedModel]) -> None:
         self.waiting = {name: one for name, one in offered.items() if one != self.deployments[name].loaded}
-        if not (feeding or self._meal_is_near):
+        if not (self._state.is_feeding or self._meal_is_near):
             self._change_files()
 
     def _change_files(self) -> None:
@@ -65,7 +66,7 @@ class TankModels:
         for name, loaded in self.waiting.items():
             self.deployments[name].take(loaded)
         if "ration" in self.waiting:
-            self._ration.reconsider()
+            self._on_new_ration_model()
         self.waiting = {}
         if self.capture and captured != (captured := self._captured()):
             paths = {name: file.path for name, file in captured.items()}
@@ -123,7 +124,7 @@ class TankModels:
             return False
         return self.capture.hunger_trigger.asks_for_feed(self._context.steady_s())
 
-    def new_meal(self, plan: MealPlan, before: Sequence[Tick], exact: bool = False) -> Meal:
+    def new_meal(self, plan: MealPlan, before: Sequence[Samples], exact: bool = False) -> Meal:
         """An `exact` meal, such as a dose or a calibration run, is not for a camera to cut short."""
         forecaster, forecast = None, self.deployments["vibration"]
         if forecast.loaded.model and plan.policy != "timer":

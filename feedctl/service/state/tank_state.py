@@ -197,6 +197,10 @@ class TankState:
             if meal.ended_s is None
         ]
 
+    @property
+    def is_feeding(self) -> bool:
+        return any(meal.ended_s is None and meal.kind is not Kind.UNASKED for meal in self.meals)
+
     def fed_today_g(self, now: Moment) -> float:
         """Without the meal that is running."""
         today = [meal for meal in self.meals if meal.day == now.day and meal.ended_s is not None]

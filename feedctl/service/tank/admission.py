@@ -64,19 +64,20 @@ class Admission:
         assert curve  # or the feeder has a fault
         if not state.fed_today_g(now):
             self._ration.reconsider()  # by the night's water
+        self._ration.update(now)
         policy = self._config.policy if sensed and order.kind is not Kind.DOSE else "timer"
         treatment = state.treatment_on(now.day)
         shares = self._config.meal_shares
         share = shares[order.slot.at] if order.slot else 1 / max(1, len(shares))
         part = treatment.percent / 100 if treatment else 1.0
-        today = self._ration.today(now)
+        today = self._ration.today
         usual_g = self._usual_g(order.slot, share * part * today.ration_g)
         amounts = today.meal(share * part, usual_g, timed=policy == "timer")
         asked_g = min(amounts.ration_g if treatment else amounts.cap_g, order.grams or amounts.cap_g)
         water = conditions.water
         gap_s = 0 if order.waive_gap else 60 * self._config.gap_min
         cap_g = guard.admit(
-            Limits(amounts.ration_g, asked_g, self.day_caps(now), gap_s, conditions), state.meals, now
+            Limits(amounts.ration_g, asked_g, self.day_caps(), gap_s, conditions), state.meals, now
         )
         if isinstance(cap_g, Refusal):
             return cap_g
@@ -137,8 +138,8 @@ class Admission:
             cap_g=cap_g,
         )
 
-    def day_caps(self, now: Moment) -> list[DayCap]:
-        caps = [DayCap(self._ration.today(now).cap_g, self._state.meals)]
+    def day_caps(self) -> list[DayCap]:
+        caps = [DayCap(self._ration.today.cap_g, self._state.meals)]
         name = self._config.loop
         if name and (cap_g := self._context.config.loops[name].max_daily_g):
             caps.append(
@@ -168,7 +169,7 @@ class Admission:
 
     def shortfall(self, now: Moment, sensed: bool) -> Shortfall | None:
         """What will keep the feeder from giving today's ration on this schedule."""
-        config, ration_g = self._config, self._ration.today(now).ration_g
+        config, ration_g = self._config, self._ration.today.ration_g
         if not (ration_g and (curve := self._feeder.curve)):
             return None
         plan = self._plan(now, curve, ration_g, ration_g, config.policy)

@@ -2,24 +2,25 @@
 
 import asyncio
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
 
 import structlog
 
+from feedctl.config.devices import BusDevice
 from feedctl.control import guard
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.guard import Refusal
 from feedctl.control.meal_plan import TICK_S
 from feedctl.control.records import Kind, MealRecord, Moment, Reason
 from feedctl.control.schedule import Slot
+from feedctl.control.state_machine import Phase, StateMachine
 from feedctl.control.water import Water
+from feedctl.devices.bus import Bus
 from feedctl.meal import DoseMeal, Meal
 from feedctl.service.context import Context
-from feedctl.service.events import Topic
 from feedctl.service.models.tank_models import TankModels
 from feedctl.service.state import outcomes
 from feedctl.service.state.tank_state import TankState
-from feedctl.service.status import state_of, telemetry_of
 from feedctl.service.tank.admission import Admission, Admitted, Order
 from feedctl.service.tank.feeder import FeederSupervisor
 from feedctl.service.tank.meal_run import MealRun
@@ -29,9 +30,7 @@ from feedctl.service.tank.recorder import Recorder
 from feedctl.service.tank.scheduler import Scheduler
 from feedctl.service.tank.sensors import VibrationSensors
 from feedctl.service.tasks import Tasks
-
-if TYPE_CHECKING:
-    from feedctl.service.farm import Farm
+from feedctl.service.water import WaterMonitor
 
 log = structlog.get_logger()
 
@@ -43,33 +42,42 @@ AT_AN_AMOUNT = (Reason.CAP, Reason.RATION)
 LEAVES_THEM_UNFED = (Reason.PAUSED, Reason.FEEDER_FAULT, Reason.LEDGER_FAULT, Reason.WATER)
 
 
+class FarmServices(Protocol):
+    """What a tank needs of the farm that it runs in."""
+
+    water: WaterMonitor
+    on_duty: bool
+    winding_down: bool
+
+    def bus_of(self, device: BusDevice) -> Bus: ...
+    def serials(self) -> dict[str, int | None]: ...
+    def loop_states(self, tank: "Tank") -> list[TankState]: ...
+    def delay(self, tank: "Tank", late_s: float) -> Refusal | None: ...
+    def publish(self, tank: "Tank", telemetry: bool = False) -> None: ...
+
+
 class Tank:
-    def __init__(self, context: Context, farm: "Farm", state: TankState) -> None:
-        self.farm, self.state, self.context = farm, state, context
+    def __init__(self, context: Context, farm: FarmServices, state: TankState) -> None:
+        self.context, self.state, self.water, self._farm = context, state, farm.water, farm
         self.name, self.config = state.tank, state.config
-        self.tasks = Tasks()
+        self.machine, self.tasks = StateMachine(), Tasks()
         sensors = [one.sensor(farm.bus_of(one)) for one in self.config.vibration]
-        self.sensors = VibrationSensors(self.context, self.name, sensors, self.tasks)
+        self.sensors = VibrationSensors(context, self.name, sensors, self.tasks)
         self.ration = Ration(context, state, farm.water)
-        self.models = TankModels(context, state, self.ration)
+        self.models = TankModels(context, state, self.ration.deployment, self.ration.reconsider)
         self.recorder = Recorder(context, state, self.models.capture, self.tasks)
         self.scheduler = Scheduler(context, state, self._serve, self._miss)
         self.feeder: FeederSupervisor | None = None
         self.admission: Admission | None = None
-        if self.config.feeder and not self.config.watch_only:
-            self.feeder = FeederSupervisor(
-                context, state, self.config.feeder, farm.bus_of(self.config.feeder), farm.serials
-            )
+        if (feeder := self.config.feeder) and not self.config.watch_only:
+            self.feeder = FeederSupervisor(context, state, feeder, farm.bus_of(feeder), farm.serials)
             self.admission = Admission(
                 context, state, self.ration, farm.water, self.feeder, lambda: farm.loop_states(self)
             )
-        self.observer = (
-            ObserveMode(context, state, self.config.watch_only) if self.config.watch_only else None
-        )
+        self.observer = self.config.watch_only and ObserveMode(context, state, self.config.watch_only)
         self.meal_run: MealRun | None = None
-        self.finish_task: asyncio.Task[MealRecord] | None = None  # the latest meal, to its record
-        self.ticked_s = self._failed_s = self.context.steady_s()
-        self._published: dict[str, Any] = {}
+        self.finish_task: asyncio.Task[MealRecord] | None = None  # gives the latest meal's final record
+        self.ticked_s = self._failed_s = context.steady_s()
         self._judged_edition = state.edition
 
     async def run(self, phase_s: float) -> None:
@@ -100,11 +108,11 @@ class Tank:
         if self.meal_run:
             await self.meal_run.tick(samples)
         elif self.observer and (watched := self.observer.tick(samples)):
-            outcomes.conclude(self.state, self.context.alarms, watched[0])
+            self.conclude(watched[0])
             self.recorder.meal_ended(*watched)
         if self.feeder and ticks % (TICKS_A_SECOND // 2 if self.meal_run else TICKS_A_SECOND) == 0:
             self.tasks.start_if_idle(self.feeder.poll)
-        if ticks % TICKS_A_SECOND == 0 and self.farm.on_duty:
+        if ticks % TICKS_A_SECOND == 0 and self._farm.on_duty:
             self._each_second(self.context.now(), ticks // TICKS_A_SECOND)
 
     def _each_second(self, now: Moment, seconds: int) -> None:
@@ -114,19 +122,26 @@ class Tank:
         self.models.update(now, bool(self.meal_run), slot.due_s if slot else None)
         if self.admission and self.state.stock.fish_count and self.models.asks_for_feed(now):
             admitted = self.admit(Order(Kind.ON_DEMAND), now)
-            if isinstance(admitted, Admitted) and not self.farm.winding_down:
+            if isinstance(admitted, Admitted) and not self._farm.winding_down:
                 self.start(admitted)
         self._interrupt_if_due(now)
+        self.update(now)
         self._raise_alarms(now)
-        self.publish_state()
-        if self.meal_run or seconds % IDLE_TELEMETRY_S == 0:
-            self.context.events.emit(Topic.TELEMETRY, self.name, telemetry_of(self, now))
+        self._farm.publish(self, telemetry=bool(self.meal_run) or seconds % IDLE_TELEMETRY_S == 0)
 
-    def publish_state(self) -> None:
-        state = state_of(self, self.context.now())
-        if state | {"time": None} != self._published | {"time": None}:
-            self._published = state
-            self.context.events.emit(Topic.STATE, self.name, state)
+    def update(self, now: Moment) -> None:
+        """Brings the day's plan and the phase up to date."""
+        self.ration.update(now)
+        feeder = self.feeder
+        holds = {
+            Phase.EMPTY: not self.state.stock.fish_count,
+            Phase.WATCHING: feeder is None,
+            Phase.PAUSED: self.state.saved.paused,
+            Phase.FASTING: self.state.fasting_on(now.day),
+            Phase.FAULT: feeder and feeder.known.is_set() and (feeder.fault or feeder.curve is None),
+            Phase.WAITING: self.scheduler.waiting,
+        }
+        self.machine.update(holds)
 
     def _interrupt_if_due(self, now: Moment) -> None:
         if self.meal_run and self.admission:
@@ -136,20 +151,20 @@ class Tank:
 
     def _raise_alarms(self, now: Moment) -> None:
         outcomes.alarm_if_unfed(self.state, self.context.alarms, now)
-        self.farm.water.raise_alarms(self.name)
+        self.water.raise_alarms(self.name)
         if self._judged_edition != self.state.edition:  # feed by hand may be recorded after the day's meals
             self._judged_edition = self.state.edition
             self.ration.judge_appetite(now)
         alarms, empty = self.context.alarms, self.state.saved.hopper_left_g == 0
-        alarms.set(self.name, AlarmKind.HOPPER_LOW, self._hopper_problem(now), severity=int(empty))
+        alarms.set(self.name, AlarmKind.HOPPER_LOW, self._hopper_problem(), severity=int(empty))
         alarms.tell_repeats()
         if self.ticked_s - self._failed_s > CALM_S:
             alarms.set(self.name, AlarmKind.CONTROL, None)
 
-    def _hopper_problem(self, now: Moment) -> str | None:
+    def _hopper_problem(self) -> str | None:
         if self.feeder and self.feeder.hopper_low:
             return "The hopper is low."
-        left_g, low_g = self.state.saved.hopper_left_g, self.ration.today(now).ration_g
+        left_g, low_g = self.state.saved.hopper_left_g, self.ration.today.ration_g
         if self.config.hopper_g:
             low_g = min(low_g, HOPPER_LOW_SHARE * self.config.hopper_g)
         return None if left_g is None or left_g >= low_g else f"About {left_g:.0f} g is left in the hopper."
@@ -167,29 +182,28 @@ class Tank:
     def _delay(self, slot: Slot, now: Moment) -> Refusal | None:
         """What may put a meal off, but never cancel it."""
         postponed = self.state.saved.postponed_due_s == slot.due_s
-        verdict = self.farm.water.verdict(self.name)
+        verdict = self.water.verdict(self.name)
         if verdict.state is Water.STALE and not slot.last_call(now.wall_s):
             return Refusal(Reason.WATER, verdict.detail)
         if slot.last_call(now.wall_s, 60 * self.config.gap_min, postponed):
             return None
         late_s = now.wall_s - slot.due_s
-        return self.farm.delay(self, late_s) or self.models.delay(late_s)
+        return self._farm.delay(self, late_s) or self.models.delay(late_s)
 
     def _miss(self, slot: Slot, now: Moment, refusal: Refusal) -> None:
         assert self.admission
-        outcomes.conclude(
-            self.state,
-            self.context.alarms,
-            self.admission.unserved(Order(Kind.SCHEDULED, slot), now, refusal),
-        )
+        self.conclude(self.admission.unserved(Order(Kind.SCHEDULED, slot), now, refusal))
+
+    def conclude(self, meal: MealRecord) -> None:
+        outcomes.conclude(self.state, self.context.alarms, meal)
 
     def refuse(self, order: Order, now: Moment, refusal: Refusal) -> None:
         """A program may not read its answer, so a command that leaves the fish unfed is a missed meal."""
         assert self.admission
         last = self.state.meals[-1] if self.state.meals else None
         recorded = last and (last.served, last.reason, last.day) == (False, refusal.reason, now.day)
-        if refusal.reason in LEAVES_THEM_UNFED and not recorded and self.farm.on_duty:
-            outcomes.conclude(self.state, self.context.alarms, self.admission.unserved(order, now, refusal))
+        if refusal.reason in LEAVES_THEM_UNFED and not recorded and self._farm.on_duty:
+            self.conclude(self.admission.unserved(order, now, refusal))
 
     def admit(self, order: Order, now: Moment) -> Admitted | Refusal:
         assert self.admission
@@ -200,10 +214,12 @@ class Tank:
     def start(self, admitted: Admitted) -> MealRun:
         assert self.feeder
         record, before = admitted.record, list(self.sensors.recent)
+        self.update(self.context.now())
         if record.kind is Kind.DOSE:
             meal: Meal = DoseMeal(admitted.plan)
         else:
             meal = self.models.new_meal(admitted.plan, before, exact=record.kind is Kind.CALIBRATION)
+        self.machine.start(record.kind)
         self.meal_run = meal_run = MealRun(
             self.context, self.state, self.feeder, admitted.curve, meal, record, self.tasks
         )
@@ -213,7 +229,7 @@ class Tank:
         log.info(
             "meal started", tank=self.name, id=record.id, kind=record.kind.value, cap_g=round(record.cap_g, 1)
         )
-        self.publish_state()
+        self._farm.publish(self)
         return meal_run
 
     async def _finish(self, meal_run: MealRun, admitted: Admitted) -> MealRecord:
@@ -221,15 +237,17 @@ class Tank:
             record = await meal_run.finish()
         finally:
             self.meal_run = None
+            self.machine.finish()
         meal = meal_run.meal
         record = replace(record, keen_at_cap=meal.keen_at_cap, ordinary=record.ordinary and not meal.blind)
         if admitted.held_by_day_cap and record.reason in AT_AN_AMOUNT and record.grams > 0.98 * record.cap_g:
             record = replace(record, reason=Reason.DAY_CAP)
-        outcomes.conclude(self.state, self.context.alarms, record)
+        self.conclude(record)
         if record.kind is not Kind.CALIBRATION:
             self.models.learn_from(meal, record)
             self.recorder.meal_ended(record, meal_run.trace, meal)
-        self.publish_state()
+        self.update(self.context.now())
+        self._farm.publish(self)
         return record
 
     async def stop(self, reason: Reason, note: str = "") -> bool:

@@ -58,15 +58,20 @@ class Ration:
             log.warning("logged readings are left out", tank=self._state.tank, cause=str(error))
 
     def reconsider(self) -> None:
+        """The next `update` plans the day again."""
         self._made_from = None
 
-    def today(self, now: Moment) -> DayPlan:
-        state = self._state
-        made_from = now.day, state.stock_history, state.growth_curve
+    @property
+    def today(self) -> DayPlan:
+        """As of the last `update`."""
+        return next(reversed(self._plans.values()))
+
+    def update(self, now: Moment) -> None:
+        """Plans the day if it is new or the stock has changed. That runs the ration model, and sets alarms."""
+        made_from = now.day, self._state.stock_history, self._state.growth_curve
         if made_from != self._made_from:
             self._made_from = made_from
             self._plan(now)
-        return self._plans[now.day]
 
     def _plan(self, now: Moment) -> None:
         state, alarms = self._state, self._context.alarms
@@ -91,7 +96,7 @@ class Ration:
 
     def judge_appetite(self, now: Moment) -> None:
         """By today's meals once they are over, and until then by the last day that could tell."""
-        plan, today = self.today(now), self._days(now, back=0)[-1]
+        plan, today = self.today, self._days(now, back=0)[-1]
         poor = plan.is_poor(today) if sum(meal.share for meal in today.meals) > 0.99 else None
         usual = f" ({plan.poor_under_g:.0f} g a day is the least expected)" if plan.poor_under_g else ""
         detail, severity = f"The fish are eating well under their usual{usual}.", 0
