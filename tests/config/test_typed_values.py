@@ -49,7 +49,7 @@ plain = (
     st.booleans()
     | st.integers(-1, 300)
     | st.integers()
-    | st.sensors()
+    | st.floats()
     | st.sampled_from(WORDS)
     | st.text(max_size=5)
 )

@@ -33,7 +33,7 @@ def ended(now, grams, **fields):
 
 
 @seeded
-@given(st.sensors(), st.sensors(0.01, 100), st.sensors())
+@given(st.floats(), st.floats(0.01, 100), st.floats())
 def test_no_asked_rate_passes_the_top_rate_or_the_cap(asked, top, left):
     rate = guard.allowed_rate_g_s(asked, top, left)
     assert 0 <= rate <= top
@@ -83,7 +83,7 @@ def test_each_slot_falls_due_exactly_once_across_changes_of_the_clocks(times, zo
 
 @seeded
 @given(
-    st.lists(st.tuples(st.sensors(0.01, 0.9), st.sensors(0.1, 5), st.booleans(), st.booleans()), max_size=30)
+    st.lists(st.tuples(st.floats(0.01, 0.9), st.floats(0.1, 5), st.booleans(), st.booleans()), max_size=30)
 )
 def test_the_meter_is_never_under_the_truth_when_leases_or_their_answers_are_lost(steps):
     meter, now_s, true_g, true_rate, true_until_s = Meter(), 0.0, 0.0, 0.0, 0.0
@@ -99,7 +99,7 @@ def test_the_meter_is_never_under_the_truth_when_leases_or_their_answers_are_los
 
 
 @seeded
-@given(st.lists(st.tuples(st.sensors(0.05, 0.5), st.sensors(0.1, 5), st.booleans()), min_size=1, max_size=6))
+@given(st.lists(st.tuples(st.floats(0.05, 0.5), st.floats(0.1, 5), st.booleans()), min_size=1, max_size=6))
 def test_the_meter_is_never_under_the_truth_when_the_screw_ran_for_only_some_of_its_leases(steps):
     meter, now_s, true_g, ran_s = Meter(), 0.0, 0.0, 0.0
     for passed_s, rate, turns in steps:
@@ -110,7 +110,7 @@ def test_the_meter_is_never_under_the_truth_when_the_screw_ran_for_only_some_of_
 
 
 @seeded
-@given(st.sensors(0.5, 50), st.sensors(0, 60))
+@given(st.floats(0.5, 50), st.floats(0, 60))
 def test_the_speed_for_a_rate_is_the_fastest_that_does_not_pass_it(full, rate):
     curve = FeederCurve.straight(full)
     speed = curve.speed_for(rate)

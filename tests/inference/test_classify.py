@@ -144,7 +144,7 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, model, name, content, word
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
-@given(st.integers(4000, 200_000), st.sensors(0.05, 3), st.sensors(0, 1))
+@given(st.integers(4000, 200_000), st.floats(0.05, 3), st.floats(0, 1))
 def test_any_sound_gives_a_finite_spectrogram_of_one_shape(rate_hz, length_s, gain):
     samples = gain * np.random.default_rng(0).uniform(-1, 1, round(rate_hz * length_s))
     level = log_mel(Sound(samples.astype(np.float32), rate_hz), Hearing())

@@ -3,13 +3,13 @@
 import asyncio
 
 import pytest
-from daemon.test_water import HOUR, OXYGEN, TEMP, pond
 
 from feedctl.control.alarms import Alarm
 from feedctl.control.records import Reason
 from feedctl.service.events import Topic
 from feedctl.store.ledger import read_ledger
 from harness import Harness, hurried
+from service.test_water import HOUR, OXYGEN, TEMP, pond
 
 
 def told(harness, kind):

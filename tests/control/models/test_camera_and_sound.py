@@ -109,7 +109,7 @@ def test_a_camera_knocked_aside_does_not_end_a_meal_that_the_fish_are_keen_on():
 
 @settings(max_examples=8, deadline=None, derandomize=True)
 @given(
-    st.lists(st.builds(MediaEstimate, *[st.none() | st.sensors(0, 1)] * 2), min_size=1, max_size=8),
+    st.lists(st.builds(MediaEstimate, *[st.none() | st.floats(0, 1)] * 2), min_size=1, max_size=8),
     st.booleans(),
 )
 def test_no_answers_take_a_meal_past_its_cap(glances, sinks):

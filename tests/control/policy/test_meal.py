@@ -243,9 +243,9 @@ def test_a_relay_runs_in_whole_pulses_within_the_mean_rate(policy, on_g_s):
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     st.sampled_from(list(POLICIES)),
-    st.sensors(0.001, 300),
-    st.sensors(1, 50),
-    st.lists(st.one_of(st.none(), st.sensors(), st.integers(), st.sensors(0, 500)), min_size=1, max_size=12),
+    st.floats(0.001, 300),
+    st.floats(1, 50),
+    st.lists(st.one_of(st.none(), st.floats(), st.integers(), st.floats(0, 500)), min_size=1, max_size=12),
     st.integers(1, 60),
     st.booleans(),
 )

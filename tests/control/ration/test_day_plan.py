@@ -202,12 +202,12 @@ def test_a_broken_model_leaves_the_average_in_charge(answer):
 
 
 served = st.builds(
-    Served, st.sensors(0, 1e4), st.sampled_from([0, 0.5, 1]), st.sampled_from(Reason), st.booleans()
+    Served, st.floats(0, 1e4), st.sampled_from([0, 0.5, 1]), st.sampled_from(Reason), st.booleans()
 )
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(st.lists(served, max_size=3), max_size=12), st.sensors(), st.sampled_from([TABLE, FARMERS]))
+@given(st.lists(st.lists(served, max_size=3), max_size=12), st.floats(), st.sampled_from([TABLE, FARMERS]))
 def test_whatever_the_meals_and_the_model_say_the_cap_never_falls_nor_passes_the_days(days, answer, rules):
     farm = Farm(rules, Oracle(answer=lambda: answer), Mode.ACTIVE)
     first = before = farm.plan

@@ -94,7 +94,6 @@ async def test_a_demotion_is_one_alarm_through_restarts_until_its_cause_has_gone
     assert shed.alarm_events("model") == ["raised", "cleared"]
 
 
-@pytest.mark.parametrize("updated", [False, True])
 @hurried
 async def test_a_farms_forecast_that_does_worse_is_set_aside_with_an_alarm(tmp_path):
     shelve(tmp_path / "state", "vibration", like_shipped("vibration", change=times(9)))
