@@ -22,11 +22,12 @@ from feedctl.service.daemon import Daemon
 from feedctl.service.events import Topic
 from feedctl.service.host import Host
 from feedctl.sim.clock import HurriedLoop
-from feedctl.sim.devices import VirtualRelay, VirtualScrew
+from feedctl.sim.devices import VirtualScrew
 from feedctl.sim.line import Line, Pty
 from feedctl.sim.rig import Rig
 from feedctl.sim.tank import Conditions, Stock, Tank
 from feedctl.store.ledger import read_ledger
+from virtual_relay import VirtualRelay
 
 FEEDCTL = [sys.executable, "-m", "feedctl"]
 TANK = {

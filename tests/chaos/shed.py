@@ -7,11 +7,12 @@ from functools import partial
 from chaos.layout import Entry
 from feedctl.config import load_config
 from feedctl.control.quantities import Quantity
-from feedctl.sim.devices import VirtualProbe, VirtualRelay, VirtualScrew
+from feedctl.sim.devices import VirtualProbe, VirtualScrew
 from feedctl.sim.line import Line
 from feedctl.sim.rig import Rig
 from feedctl.sim.tank import Stock, Tank
 from harness import toml
+from virtual_relay import VirtualRelay
 
 
 class Hopper:

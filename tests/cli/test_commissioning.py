@@ -13,8 +13,9 @@ from feedctl.config import load_config
 from feedctl.config.devices import ProbeConfig
 from feedctl.control.quantities import Quantity
 from feedctl.errors import FeedctlError
-from feedctl.sim.devices import VirtualProbe, VirtualRelay, VirtualScrew, VirtualSensor
+from feedctl.sim.devices import VirtualProbe, VirtualScrew, VirtualSensor
 from harness import FEEDCTL, Harness, LiveHarness, hurried, in_real_time
+from virtual_relay import VirtualRelay
 
 
 def bent(speed, dead=35, full=5.5, bend=1.3):

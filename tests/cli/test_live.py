@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from feedctl.sim.devices import VirtualRelay
 from harness import LiveHarness, in_real_time, until
+from virtual_relay import VirtualRelay
 
 
 async def feeding(tmp_path, **keys):

@@ -9,8 +9,8 @@ import serial
 from feedctl.cli.client import ask
 from feedctl.cli.run import halt
 from feedctl.errors import FeedctlError
-from feedctl.sim.devices import VirtualRelay
 from harness import Harness, LiveHarness, hurried, in_real_time, until
+from virtual_relay import VirtualRelay
 
 HALF_EDITS = [
     lambda text: text + "[tanks.",

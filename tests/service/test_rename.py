@@ -14,12 +14,13 @@ from feedctl.control.quantities import Quantity
 from feedctl.errors import FeedctlError
 from feedctl.inference.session import shipped
 from feedctl.service.models.install import install
-from feedctl.sim.devices import VirtualRelay, VirtualScrew
+from feedctl.sim.devices import VirtualScrew
 from feedctl.store.ledger import StateRow, read_ledger
 from feedctl.store.models import read_index
 from feedctl.store.readings import add_readings, daily_figures
 from feedctl.store.recordings import FACTS_FILE, folder_of, tank_key
 from harness import Harness, hurried, until
+from virtual_relay import VirtualRelay
 
 MOTORS = pytest.mark.parametrize("motor", [VirtualScrew, VirtualRelay])
 

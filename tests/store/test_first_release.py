@@ -16,9 +16,10 @@ from typer.testing import CliRunner
 from feedctl.cli import build_app
 from feedctl.control.quantities import Quantity
 from feedctl.remote.api import local_api
-from feedctl.sim.devices import VirtualRelay, VirtualScrew
+from feedctl.sim.devices import VirtualScrew
 from feedctl.store.readings import read_series
 from harness import Harness, hurried
+from virtual_relay import VirtualRelay
 
 FIXTURE = Path(__file__).with_name("first_release")
 PRINTED = json.loads((FIXTURE / "printed.json").read_text("utf-8"))

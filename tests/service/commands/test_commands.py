@@ -7,8 +7,8 @@ import pytest
 from feedctl.config import load_config
 from feedctl.control.records import Reason
 from feedctl.errors import FeedctlError
-from feedctl.sim.devices import VirtualRelay
 from harness import Harness, hurried, until
+from virtual_relay import VirtualRelay
 
 
 @pytest.mark.parametrize("verb", ["stop", "pause"])

@@ -10,8 +10,9 @@ from feedctl.control.dose import dose_within, is_whole, largest_whole_g
 from feedctl.control.meal_plan import MealPlan
 from feedctl.control.records import Kind, Reason
 from feedctl.errors import FeedctlError
-from feedctl.sim.devices import VirtualRelay, VirtualScrew
+from feedctl.sim.devices import VirtualScrew
 from harness import Harness, hurried
+from virtual_relay import VirtualRelay
 
 HOUR = 3600
 

@@ -11,8 +11,9 @@ import pytest
 from feedctl.control.records import Reason
 from feedctl.devices.screw import Flag
 from feedctl.errors import FeedctlError
-from feedctl.sim.devices import VirtualRelay, VirtualSensor
+from feedctl.sim.devices import VirtualSensor
 from harness import Harness, hurried, until
+from virtual_relay import VirtualRelay
 
 
 async def feeding(tmp_path, **keys):

@@ -6,8 +6,8 @@ import math
 import pytest
 
 from feedctl.errors import FeedctlError
-from feedctl.sim.devices import VirtualRelay
 from harness import Harness, hurried, until
+from virtual_relay import VirtualRelay
 
 
 async def with_relay(tmp_path, **keys):

@@ -31,7 +31,7 @@ class Paddle(Sensor):
 drivers.FEEDERS["auger"], drivers.SENSORS["paddle"] = Auger, Paddle
 
 from harness import Yard, hurried
-from feedctl.sim.devices import VirtualRelay
+from virtual_relay import VirtualRelay
 
 
 @hurried
