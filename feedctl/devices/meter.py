@@ -8,7 +8,7 @@ class Meter:
 
     def __init__(self) -> None:
         self.unanswered_g = 0.0  # counted as fed, though no answer or counter says that it was
-        self._settled_g = self._doubted_g = 0.0
+        self._settled_g = self._doubted_g = self._doubted_s = 0.0
         self._rate_g_s = self._last_rate_g_s = 0.0
         self._counted_to_s = self._until_s = 0.0
         self._acknowledged = True
@@ -51,22 +51,26 @@ class Meter:
         if ran_s is None:
             self.give_up_doubt()
         else:
-            over_s = ran_s - self._ordered_s  # the counter does not say at which speed it was lost or gained
-            given_g += over_s * (self._fastest_g_s if over_s > 0 else self._slowest_g_s)
+            # What the last count left out is still on order, at the rates of then.
+            ordered_g, over_s = self._doubted_g + self._ordered_g, ran_s - self._doubted_s - self._ordered_s
+            # The counter does not say at which speed time was lost or gained.
+            given_g = ordered_g + over_s * (self._fastest_g_s if over_s > 0 else self._slowest_g_s)
             given_g = min(given_g, ran_s * self._fastest_g_s)
-            doubted_g = max(0.0, self._doubted_g + self._ordered_g - given_g)
-            self._doubted_g = 0.0 if current and not running else doubted_g
+            in_doubt = over_s < 0 and (running or not current)
+            self._doubted_g, self._doubted_s = (ordered_g - given_g, -over_s) if in_doubt else (0.0, 0.0)
             if ran_s < self._acknowledged_s / 2:
                 self.did_not_turn(self._acknowledged_s if current else 0.0)
             elif ran_s:
                 self._not_turned_s = 0.0
         self._settled_g += given_g
         self._ordered_g = self._ordered_s = self._acknowledged_s = 0.0
-        self._slowest_g_s = self._fastest_g_s = self._last_rate_g_s
+        if not self._doubted_s:
+            self._slowest_g_s = self._fastest_g_s = self._last_rate_g_s
 
     def give_up_doubt(self) -> None:
         """It counts as fed for good, and so is never taken off a later meal."""
-        self._settled_g, self._doubted_g = self._settled_g + self._doubted_g, 0.0
+        self._settled_g += self._doubted_g
+        self._doubted_g = self._doubted_s = 0.0
 
     def did_not_turn(self, seconds: float) -> None:
         self._not_turned_s += seconds

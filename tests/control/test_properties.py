@@ -110,6 +110,21 @@ def test_the_meter_is_never_under_the_truth_when_the_screw_ran_for_only_some_of_
 
 
 @seeded
+@given(
+    st.lists(st.tuples(st.floats(0.1, 0.5), st.floats(0.03, 5), st.floats(0, 0.1)), min_size=1, max_size=6)
+)
+def test_the_meter_is_never_under_the_truth_when_its_counts_come_late(steps):
+    meter, now_s, counted_s = Meter(), 0.0, 0.0
+    for passed_s, rate, late_s in steps:
+        meter.acknowledged(now_s, rate, now_s + 0.6)
+        now_s += passed_s
+        meter.settle(now_s, now_s - late_s - counted_s, running=True)
+        counted_s = now_s - late_s
+    meter.settle(now_s + 0.1, now_s - counted_s)  # it stopped 0.1 s before it said so
+    assert meter.grams(now_s + 0.1) >= sum(passed_s * rate for passed_s, rate, _ in steps) - 1e-9
+
+
+@seeded
 @given(st.floats(0.5, 50), st.floats(0, 60))
 def test_the_speed_for_a_rate_is_the_fastest_that_does_not_pass_it(full, rate):
     curve = FeederCurve.straight(full)
