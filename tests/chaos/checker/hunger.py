@@ -137,13 +137,23 @@ def a_lost_sensor_is_not_read_as_appetite(facts, tank):
                 yield meal.over_s, f"noise was given {meal.given_g:.1f} g, and ended as {meal.reason!r}"
 
 
+def _taking_settings(facts, tank, from_s, to_s):
+    """Whether any tank on this one's sensor bus had an edit that was not yet running."""
+    names = [one.name for one in facts.layout.tanks if tank.sensor_port in (one.sensor_port, one.feeder_port)]
+    edits_s = [one.at_s for name in names for one in facts.of(name, "meals edited")]
+    return any(at_s <= to_s and not facts.happened("ready", at_s, from_s) for at_s in edits_s)
+
+
 @promise(7)
 def no_tick_is_late(facts, tank):
     for late in facts.entries["late poll"]:
         if (late.where, late.data["address"]) == (tank.sensor_port, tank.sensor_address):
             since_s = facts.before_running(late.at_s, late.data["gap_s"] + 2)
             feeding = any(one.seen_s < late.at_s < (one.over_s or 0) for one in facts.meals_of(tank))
-            reloaded = not feeding and facts.happened("ready", since_s, late.at_s + 0.2)
+            # A tank that takes new settings starts its polls again, which can cost its bus one time-out.
+            reloaded = _taking_settings(facts, tank, since_s, late.at_s) and (
+                not feeding or late.data["gap_s"] < 0.25
+            )
             if not (reloaded or facts.buses_troubled(tank, since_s, late.at_s)):
                 yield late.at_s, f"{late.data['gap_s']:.2f} s passed between two polls on sound buses"
 
