@@ -1,6 +1,6 @@
-"""The one alarm mechanism. It does not wait for the disk.
+"""Raises, repeats and clears every alarm, without waiting for the disk.
 
-An alarm always holds the latest words. It is told when it is raised, when there is a new failure or a worse
+An alarm always holds the latest message. It is sent when it is raised, when there is a new failure or a worse
 state, and when it clears. Only those moments are logged, sent and written to the ledger.
 """
 
@@ -16,20 +16,20 @@ from feedctl.store.ledger import new_id
 
 log = structlog.get_logger()
 
-FIRST_HOLDOFF_S = 900.0  # before the same failure is told again; it doubles with each notice
+FIRST_HOLDOFF_S = 900.0  # before the same failure is sent again; it doubles with each notice
 LONGEST_HOLDOFF_S = 6 * HOUR_S
-EASED_AFTER_S = HOUR_S  # a state that has been milder for this long is news when it worsens again
+EASED_AFTER_S = HOUR_S  # a state that was milder for this long is sent again when it worsens
 
 Key = tuple[str, AlarmKind, str]
 
 
 @dataclass
 class _Recent:
-    """What keeps an alarm from nagging. Its times are steady ones, so a restart forgets it."""
+    """Limits how often an alarm is sent again. Its times are monotonic, so a restart resets it."""
 
-    severe_s: float  # when the state was last as bad as has been told
+    severe_s: float  # when the state was last as bad as the last notice said
     holdoff_ends_s: float = 0.0
-    causes: frozenset[str] = frozenset()  # of the failures that have been told
+    causes: frozenset[str] = frozenset()  # of the failures that have been sent
     untold: bool = False
 
 
@@ -57,7 +57,7 @@ class Alarms:
     def set(
         self, tank: str, kind: AlarmKind, detail: str | None, source: str = "", severity: int = 0
     ) -> None:
-        """For a state, as often as it is looked at. No `detail` clears it, and a higher `severity` is told."""
+        """Updates the alarm for a lasting state. No `detail` clears it, and a higher `severity` sends it again."""
         key, now_s = (tank, kind, source), self._steady_s()
         alarm = self._active.get(key)
         if not detail or tank in self._muted:
@@ -68,9 +68,9 @@ class Alarms:
             return
         recent = self._recent_of(key)
         if alarm is None:
-            self._tell(Alarm(new_id(), *key, detail, self._wall_s(), severity=severity, notices=0))
+            self._notify(Alarm(new_id(), *key, detail, self._wall_s(), severity=severity, notices=0))
         elif severity > alarm.severity:
-            self._tell(replace(alarm, detail=detail, severity=severity))
+            self._notify(replace(alarm, detail=detail, severity=severity))
         elif severity < alarm.severity and now_s - recent.severe_s > EASED_AFTER_S:
             self._keep(replace(alarm, detail=detail, severity=severity))
         elif detail != alarm.detail:
@@ -79,9 +79,9 @@ class Alarms:
             recent.severe_s = now_s
 
     def report(self, tank: str, kind: AlarmKind, detail: str, source: str = "", cause: str = "") -> None:
-        """For a failure, once each time that it happens. `cause` is `detail` unless given.
+        """Reports one occurrence of a failure. `cause` defaults to `detail`.
 
-        A repeat of a cause that nobody has acknowledged yet is counted, and told when the holdoff ends.
+        A repeat of a cause that nobody has acknowledged yet is counted, and sent when the holdoff ends.
         """
         if tank in self._muted:
             return
@@ -92,17 +92,17 @@ class Alarms:
         else:
             alarm = replace(alarm, detail=detail, failures=alarm.failures + 1)
             if alarm.acknowledged or cause not in recent.causes:
-                self._tell(alarm)
+                self._notify(alarm)
             else:
                 self._keep(alarm)
                 recent.untold = True
         recent.causes |= {cause}
 
     def tell_repeats(self) -> None:
-        """Call it every second or so."""
+        """Sends the repeats whose holdoff has ended. Call it about once a second."""
         for key, recent in self._recent.items():
             if recent.untold and self._steady_s() >= recent.holdoff_ends_s:
-                self._tell(self._active[key])
+                self._notify(self._active[key])
 
     def clear(self, tank: str, *kinds: AlarmKind) -> None:
         for alarm in self.active(tank):
@@ -110,7 +110,7 @@ class Alarms:
                 self.set(tank, alarm.kind, None, alarm.source)
 
     def rename(self, old: str, new: str) -> None:
-        """Follows a tank's rows in the ledger to its new name."""
+        """Moves a tank's alarms to its new name, as the ledger has done with their rows."""
         for alarm in self.active(old):
             self.set(new, alarm.kind, None, alarm.source)
             self._recent.pop(_key(alarm), None)
@@ -118,7 +118,7 @@ class Alarms:
             self._active[_key(moved)] = moved
 
     def mute(self, tank: str, muted: bool) -> None:
-        """An empty tank raises nothing: its gear may well be out for cleaning."""
+        """An empty tank raises no alarms, since its equipment may be out for cleaning."""
         self._muted = self._muted | {tank} if muted else self._muted - {tank}
         if muted:
             self.clear(tank, *AlarmKind)
@@ -134,7 +134,7 @@ class Alarms:
         self._active[_key(alarm)] = alarm
         self._save(alarm)
 
-    def _tell(self, alarm: Alarm) -> None:
+    def _notify(self, alarm: Alarm) -> None:
         recent = self._recent_of(_key(alarm))
         holdoff_s = min(FIRST_HOLDOFF_S * 2 ** min(alarm.notices, 10), LONGEST_HOLDOFF_S)
         recent.untold, recent.holdoff_ends_s = False, self._steady_s() + holdoff_s

@@ -40,7 +40,7 @@ PUT_BACK = (
 
 class Context:
     def __init__(self, config: Config, host: Host, on_duty: bool) -> None:
-        """Off duty it only carries out commands: no meal is due or missed, and no alarm is kept."""
+        """When not `on_duty`, only commands run: no meal is due or missed, and no alarm is stored."""
         self.config, self.host, self.on_duty = config, host, on_duty
         self.steady_s = asyncio.get_running_loop().time
         self.events = Events()
@@ -142,7 +142,7 @@ class Context:
         return self.clock_problem is not None and self.host.wall_s() < self._latest_wall_s - JUMP_S
 
     def check_clock(self) -> None:
-        """An untrusted clock is an alarm, and no more: the fish are fed by it, within the caps."""
+        """Raises an alarm for an untrusted clock. Meals still follow that clock, within the caps."""
         problem = self.clock_problem
         if problem is None:
             self._trusted_s, self._latest_wall_s = self.steady_s(), self.host.wall_s()
@@ -156,7 +156,7 @@ class Context:
         return Checkpoint(now.run_s, now.wall_s, self.clock_problem is None)
 
     def _announce(self, alarm: Alarm) -> None:
-        if self.on_duty:  # otherwise the daemon will raise it for itself, when there is someone to tell
+        if self.on_duty:  # otherwise the daemon raises it at its next start, when it can be sent
             self.writer.put(alarm)
             self.events.emit(Topic.ALARM, alarm.tank, alarm_view(alarm, self.config.timezone))
 

@@ -1,4 +1,4 @@
-"""The daemon's life: start, feed the watchdog, take a new config between meals, stop."""
+"""Starts the daemon, notifies systemd's watchdog, applies a new config between meals, and stops."""
 
 import asyncio
 import gc
@@ -33,7 +33,7 @@ LAST_COMMIT_S = 3.0
 async def open_context(
     config: Config, host: Host, on_duty: bool
 ) -> AsyncIterator[tuple[Context, asyncio.Task[None]]]:
-    """The station, and its journal's task, which ends only if the ledger turns out to be damaged."""
+    """Opens the context and starts its ledger writer, whose task ends only if the ledger is damaged."""
     with lock_state(config.state_dir):
         context = Context(config, host, on_duty)
         writing = asyncio.create_task(context.writer.run())
@@ -49,7 +49,7 @@ async def open_context(
 
 @asynccontextmanager
 async def off_duty(config: Config, host: Host, devices: bool) -> AsyncIterator[Farm]:
-    """For one command while the daemon is down: the same farm, with no schedule."""
+    """Builds the farm without its schedule, to run one command while the daemon is down."""
     async with open_context(config, host, on_duty=False) as (context, _):
         farm = Farm(context)
         try:
@@ -97,7 +97,7 @@ class Daemon:
         self._stopping.set()
 
     def reload(self, load: Callable[[], Config] | None = None) -> None:
-        """From the daemon's file, unless another way to `load` is given."""
+        """Reloads the config from the daemon's file, or from `load` if that is given."""
         self._load_next = load or (self._file.load if self._file else None)
 
     async def run(self) -> None:
@@ -117,11 +117,11 @@ class Daemon:
                 writing.result()
 
     async def _run_farm(self, context: Context) -> Config:
-        """Until it is stopped, or has a config to go on with, which it returns."""
+        """Runs one farm until the daemon stops or a new config replaces it. Returns that config."""
         async with AsyncExitStack() as stack:
             context.events.hold()
             opened = context.writer.ledger is not None or await context.open()
-            with suppress(LedgerError):  # what the last farm left must be there for this one to read
+            with suppress(LedgerError):  # commit the last farm's changes before this one reads
                 await context.writer.commit(SLOW_S if opened else 0)
             self.farm = farm = Farm(context)
             self._shared = shared_part(context.config)
@@ -129,7 +129,7 @@ class Daemon:
             gc.collect()  # the last farm's cycles hold models and sockets, and no tick is due now
             for adapter in self._adapters:
                 await stack.enter_async_context(adapter(farm))
-            stack.push_async_callback(farm.close)  # first on the way out, so that the fronts tell of it
+            stack.push_async_callback(farm.close)  # closes first, so the adapters can still send its events
             context.events.release()
             if opened:
                 await farm.load()
@@ -142,7 +142,7 @@ class Daemon:
             return config
 
     async def _announce(self, context: Context, config: Config) -> None:
-        """That `config` is running, and so is the last good one."""
+        """Announces that `config` is running, and stores it as the last good one."""
         self._config_alarm(context)
         try:
             if self._file:

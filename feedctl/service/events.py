@@ -44,7 +44,7 @@ class Events:
             self._listeners.remove(listener)
 
     def hold(self) -> None:
-        """While the listeners are being set up, so that they miss nothing."""
+        """Holds events back while the listeners are being set up, so that they miss none."""
         self._held = self._held or []
 
     def release(self) -> None:

@@ -75,7 +75,7 @@ class Farm:
         self._forget_what_is_gone()
 
     def _forget_what_is_gone(self) -> None:
-        """Nothing else would ever clear the alarms of a tank or a device that has left the config."""
+        """Clears the alarms of tanks and devices that have left the config, which nothing else would clear."""
         alarms = self.context.alarms
         sources = {
             *self.config.probes,
@@ -126,7 +126,7 @@ class Farm:
         return tank in self._loops and not self.winding_down
 
     async def take_settings(self, config: Config) -> bool:
-        """From a config that has the same `shared_part`. Returns False while a tank must wait for its meal's end."""
+        """Applies a config with the same `shared_part`. Returns False while a tank must wait for its meal to end."""
         for name, settings in config.tanks.items():
             idle = not self.tanks[name].meal_run and self.context.writer.is_written
             if settings != self.config.tanks[name] and idle:
@@ -134,7 +134,7 @@ class Farm:
         return config.tanks == self.config.tanks
 
     async def _restart(self, old: Tank, settings: TankConfig) -> None:
-        """The book is kept, so a command that reaches the old tank meanwhile is not lost."""
+        """Restarts a tank on its existing `TankState`, so a command that reaches the old one is not lost."""
         self._loops.pop(old).cancel()
         await old.close()
         self.config.tanks[old.name] = settings

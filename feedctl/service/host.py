@@ -1,4 +1,4 @@
-"""The daemon's way to the outside world. A simulation hands it another."""
+"""The daemon's clocks, ports and disk. A simulation substitutes its own."""
 
 import asyncio
 import ctypes
@@ -18,7 +18,7 @@ TIME_ERROR = 5  # what adjtimex(2) returns while the clock is not synchronised
 
 
 class Host:
-    """Steady time is the event loop's."""
+    """The real machine. Monotonic ("steady") time comes from the event loop."""
 
     def wall_s(self) -> float:
         return time.time()
@@ -31,7 +31,7 @@ class Host:
         return await open_port(name, baud)
 
     async def on_disk(self, work: Callable[[], T]) -> T:
-        """The ledger's work, in order, on a thread of its own: a slow card delays nothing else."""
+        """Runs the ledger's work in order on its own thread, so that a slow SD card delays nothing else."""
         return await asyncio.get_running_loop().run_in_executor(self._disk, work)
 
     def notify(self, message: str) -> None:

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 RETRY_S = 2.0
 CHECKPOINT_S = 300.0
-SYNCHRONISED_CHECKPOINT_S = 1800.0  # spares the card: the next good clock makes up the time since
+SYNCHRONISED_CHECKPOINT_S = 1800.0  # saves SD card writes; a good clock later makes up the rest
 SLOW_S = 10.0
 
 
@@ -26,7 +26,7 @@ class LedgerError(FeedctlError):
 
 
 class LedgerWriter:
-    """Keeps each change until it has been committed. What is put in one go is committed in one go."""
+    """Queues each change until it is committed. Changes that are queued together are committed together."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class LedgerWriter:
         return not self._pending
 
     def look_for_loss(self) -> None:
-        """A ledger that has gone lives only as long as this process, so it does not wait for the next write."""
+        """Checks now for a deleted ledger, since its data is lost if this process ends before the next write."""
         with suppress(OSError):
             if self.ledger and self.ledger.has_gone:
                 self._wake.set()
@@ -122,7 +122,7 @@ class LedgerWriter:
         return problem
 
     def _write_to(self, ledger: Ledger, rows: list[Row], gone: list[Row]) -> bool:
-        """Whether the ledger had gone, and was put back."""
+        """Writes the changes, and returns whether the ledger had been deleted and was written again."""
         ledger.write(rows, gone)
         if ledger.has_gone:
             self.ledger = ledger.put_back()

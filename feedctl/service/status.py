@@ -10,7 +10,7 @@ from feedctl.store.views import alarm_view, meal_view, rounded, stamp
 
 
 def state_of(tank: Tank, now: Moment) -> dict[str, Any]:
-    """What changes seldom, apart from the grams during a meal."""
+    """Returns the tank's figures that seldom change, apart from the grams during a meal."""
     zone, state, meal_run = tank.context.config.timezone, tank.state, tank.meal_run
     plan, slot, waiting = tank.ration.today, tank.scheduler.next_slot(), tank.scheduler.waiting
     eating_g = meal_run.grams if meal_run and meal_run.record.kind is not Kind.CALIBRATION else 0.0
@@ -62,7 +62,7 @@ def _in_full(deployment: Deployment, zone: tzinfo) -> dict[str, Any]:
 
 
 def models_of(tank: Tank) -> dict[str, Any]:
-    """Each model's standing. `next` is that of a file which waits for the end of the meal."""
+    """Returns each model's status. `next` is the status of a file that waits for the meal to end."""
     zone = tank.context.config.timezone
     coming = {name: _in_full(deployment, zone) for name, deployment in tank.models.next_deployments().items()}
     return {

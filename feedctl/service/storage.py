@@ -44,7 +44,7 @@ async def _check_space(context: Context) -> None:
 
 
 async def _check_readings(context: Context) -> None:
-    """Nothing is left to mend once the file has been replaced, so its alarm stands for a day."""
+    """Replaces a damaged readings file. Nothing is then left to fix, so the alarm clears after a day."""
     alarms = context.alarms
     if kept := await asyncio.to_thread(_set_aside_if_damaged, context.config.state_dir / READINGS_FILE):
         alarms.report(

@@ -1,4 +1,4 @@
-"""Background work with an owner."""
+"""Background tasks that have an owner, which logs their failures and cancels them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine

@@ -12,7 +12,7 @@ HALT_PATIENCE_S = 2.5
 
 
 def make_buses(config: Config, opener: PortOpener) -> dict[str, Bus]:
-    """By every name that the config has for each."""
+    """Returns the buses, keyed by every name that the config uses for each."""
     buses: dict[str, Bus] = {}
     for port, devices in config.buses.items():
         first = devices[0].device

@@ -1,4 +1,4 @@
-"""Chooses which frames and sounds are recorded: those in and around a meal, and a few from between."""
+"""Chooses which clips are recorded: those in and around a meal, and a few from between meals."""
 
 import math
 from collections import deque
@@ -9,7 +9,7 @@ from feedctl.store.recordings import Clip
 EVERY_S = 1.8  # just under the length of a clip, so that a reading which comes a little early is taken
 AROUND_S = 60.0  # kept before a meal and after it: the hungriest and the fullest that the fish will be
 BETWEEN_EVERY_S, BETWEEN_KEPT = 1800.0, 24
-MOST_KEPT = 450  # in memory, which is a quarter of an hour; a longer meal is thinned out
+MOST_KEPT = 450  # 15 minutes of clips; a longer meal is thinned out
 
 
 class ClipBuffer:
@@ -35,16 +35,16 @@ class ClipBuffer:
             self._recent, self._every_s = deque(list(self._recent)[::2]), 2 * self._every_s
 
     def hold(self) -> None:
-        """A meal begins, and nothing more is let go until `take`."""
+        """Keeps every clip from the start of a meal until `take`."""
         self._in_meal = True
 
     def take(self, trace_began_s: float) -> list[Clip]:
-        """All since the last meal, in the time of this one's trace."""
+        """Returns the clips since the last meal, timed on this meal's trace."""
         taken = [
             replace(each, time_s=each.time_s - trace_began_s) for each in (*self._between, *self._recent)
         ]
         self._between.clear()
         self._recent.clear()
         self._in_meal, self._every_s = False, EVERY_S
-        self._spared_s = self._added_s  # fish go on picking at what is left, so the next waits its turn
+        self._spared_s = self._added_s  # fish still pick at leftovers, so the next clip waits a full interval
         return taken

@@ -13,7 +13,7 @@ LEVEL_STEPS = 64  # a spectrogram is rounded to a third of a decibel, which halv
 
 
 def clip_files(frame: Pixels | None, sound: Sound | None, side_px: int, audio: bool) -> dict[str, bytes]:
-    """By suffix. The frame is squeezed to a square in the way that the models' own inputs are."""
+    """Returns a clip's files by suffix. The frame is resized to a square, as the models' inputs are."""
     files = {}
     if frame is not None:
         files[".jpg"] = _jpeg(frame, side_px, side_px, quality=92)

@@ -1,4 +1,4 @@
-"""A tank's camera and microphone between meals: their pace, their alarms, and what they report."""
+"""Sets how often a tank's camera and microphone are read between meals, and handles their alarms and results."""
 
 from datetime import datetime
 from pathlib import Path
@@ -17,8 +17,8 @@ from feedctl.service.state.tank_state import TankState
 from feedctl.store.recordings import Clip
 from feedctl.store.views import rounded
 
-AHEAD_S = 120.0  # of a meal, from when the tank is watched
-ALARM_AFTER_S = 20.0  # a restart that mends the input within this raises no alarm
+AHEAD_S = 120.0  # readings become frequent this long before a meal
+ALARM_AFTER_S = 20.0  # a restart that recovers the input within this time raises no alarm
 _ALARMS = {"camera": AlarmKind.CAMERA, "microphone": AlarmKind.MICROPHONE}
 
 

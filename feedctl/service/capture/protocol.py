@@ -26,7 +26,7 @@ class Setup(Message):
 
 
 class Question(Message):
-    then_rest: bool  # the next question is a long way off
+    then_rest: bool  # the next request is a long way off
     clip: bool  # send the frame and the sound too, to be recorded
 
 

@@ -60,21 +60,21 @@ class CaptureSupervisor:
 
     @property
     def troubles(self) -> dict[str, str]:
-        """What is wrong with each input or model, in words. It outlasts restarts that do not mend it."""
+        """Describes what is wrong with each input or model. A message stays until a restart fixes its cause."""
         return dict(self._troubles)
 
     def estimate(self) -> MediaEstimate:
-        """What the models say now, whether or not they are trusted. An old reading says nothing."""
+        """Returns the models' current outputs, active or in shadow. A stale reading gives none."""
         if self.age_s > self._pace.value + STALE_AFTER_S:
             return MediaEstimate()
         hunger, feeding = (scale.level(self.latest.probabilities.get(name)) for name, scale in SCALES.items())
-        # A picture shows feeding far less surely than sound, and trust earned with both does not cover it.
+        # A picture shows feeding far less reliably than sound, and the model was promoted on both together.
         deaf = self.latest.microphone not in (InputState.OK, InputState.ABSENT)
         return MediaEstimate(hunger, None if deaf else feeding)
 
     def set_pace(self, pace: Pace) -> None:
         if pace.value < self._pace.value:
-            self._restart_s = FIRST_RESTART_S  # a lost device gets another try now that it matters
+            self._restart_s = FIRST_RESTART_S  # retry a lost device soon, now that it is needed
             self._changed.set()
         self._pace = pace
 
@@ -85,7 +85,7 @@ class CaptureSupervisor:
         self._changed.set()
 
     async def run(self) -> None:
-        """Until cancelled."""
+        """Runs the capture process, and restarts it as needed, until cancelled."""
         loop, thread = asyncio.get_running_loop(), ThreadPoolExecutor(1, "senses")
         try:
             while True:
@@ -118,7 +118,7 @@ class CaptureSupervisor:
             wait_s = min(self._pace.value, Pace.WATCHING.value if self.custom_labels else math.inf)
             question = Question(then_rest=wait_s == Pace.RESTING.value, clip=self._wants_clip())
             reading = await loop.run_in_executor(thread, process.ask, question)
-            if setup is not self._setup:  # the old model must not speak with the new one's trust
+            if setup is not self._setup:  # the old model's output must not pass for the new model's
                 return
             states, lived_s = {reading.camera, reading.microphone}, time.monotonic() - started_s
             starting = InputState.STARTING in states
@@ -127,7 +127,7 @@ class CaptureSupervisor:
             if starting:
                 wait_s = Pace.FEEDING.value
             elif states & _NEEDS_RESTART:
-                # A meal may be running on the microphone, and a restart deafens it for some seconds.
+                # A meal may depend on the microphone, and a restart loses some seconds of sound.
                 patience = HEARING_PATIENCE if reading.microphone is InputState.OK else 1
                 if lived_s >= min(patience * self._restart_s, LONGEST_RESTART_S):
                     return

@@ -24,7 +24,7 @@ COMMANDS: dict[str, type[Command]] = {
 
 
 async def run_command(farm: Farm, verb: str, arguments: Mapping[str, object], origin: Origin) -> Json:
-    """Raises FeedctlError, in words for whoever asked."""
+    """Runs a command. Raises FeedctlError with a message for the sender."""
     offered = {name: command for name, command in COMMANDS.items() if command.origin >= origin}
     if verb not in offered:
         raise BadValueError(f"there is no command {verb[:40]!r} here; {suggestion(verb[:40], offered)}")

@@ -18,7 +18,7 @@ Note = Annotated[str, Field(max_length=500)]
 
 
 class Origin(IntEnum):
-    """How far from the board a command may come from."""
+    """Where a command may be sent from."""
 
     BOARD = 0
     PAGE = 1
@@ -42,7 +42,7 @@ class OnTheBoard(Command):
 
 
 class Record(Command):
-    """Tells the ledger what a person did. It makes an entry, by which it can be undone."""
+    """A command that records what a person did. It makes an entry, by which it can be undone."""
 
     tank: str
     sure: bool = False  # store it even if a figure may be a slip

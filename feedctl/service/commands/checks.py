@@ -30,7 +30,9 @@ class TryDevices(OnTheBoard):
         findings = []
         for tank in tanks:
             findings += [await _sensor(tank, one) for one in tank.sensors.each] + _feeder(tank)
-            findings += await _senses(tank) + _models(tank) + _timed_meals(tank) + _capacity(tank)
+            findings += (
+                await _camera_and_microphone(tank) + _models(tank) + _timed_meals(tank) + _capacity(tank)
+            )
         findings += [await _probe(farm, name) for name in farm.config.probes] + _board(farm.context)
         stocks = {tank.name: (tank.state.stock.fish_count, tank.state.fish_weight_g(day)) for tank in tanks}
         return {
@@ -84,7 +86,7 @@ def _feeder(tank: Tank) -> list[Finding]:
     ]
 
 
-async def _senses(tank: Tank) -> list[Finding]:
+async def _camera_and_microphone(tank: Tank) -> list[Finding]:
     if not tank.models.capture:
         return []
     supervisor, deadline_s = tank.models.capture.supervisor, tank.context.steady_s() + CAPTURE_START_S
@@ -112,7 +114,7 @@ async def _senses(tank: Tank) -> list[Finding]:
 
 
 def _models(tank: Tank) -> list[Finding]:
-    """The shipped ones are named only where something is wrong."""
+    """Reports on the models. The shipped ones are listed only if something is wrong."""
     findings = []
     for name, deployment in (tank.models.deployments | tank.models.next_deployments()).items():
         what = f"{tank.name} {name} model"

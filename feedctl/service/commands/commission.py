@@ -98,7 +98,7 @@ class ForOneSensor(OnTheBoard):
 
 
 class Listen(ForOneSensor):
-    """The sensor's samples of each of its measures over the next seconds."""
+    """Collects the sensor's samples, for each of its measures, over the next seconds."""
 
     changes: ClassVar[bool] = False
     seconds: Annotated[float, Field(ge=1, le=25)]

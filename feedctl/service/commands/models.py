@@ -18,7 +18,7 @@ async def _key_of(tank: Tank) -> str:
 
 
 class TakeModels(OnTheBoard):
-    """Takes up what is installed, and says where each model then stands."""
+    """Loads the installed model files, and reports each model's status."""
 
     tank: str | None = None
 

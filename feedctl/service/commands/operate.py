@@ -37,7 +37,7 @@ class Status(ForAnyTanks):
 
 
 async def feeder_to_run(farm: Farm, tank: Tank) -> FeederSupervisor:
-    """Waits for a feeder that is starting up. Whoever sends a stop meanwhile has the last word."""
+    """Waits for a feeder that is starting up. A stop that arrives meanwhile cancels the request."""
     stops = farm.stops[tank.name]
     feeder = await feeder_of(tank)
     if farm.stops[tank.name] != stops:

@@ -1,4 +1,4 @@
-"""Commands that record the day's chores, and the one that reads back the meals."""
+"""Commands that record refills, hand feeds and treatments, and the one that lists the meals."""
 
 from dataclasses import replace
 from datetime import date, timedelta

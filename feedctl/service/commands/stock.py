@@ -92,7 +92,7 @@ class LoggedStock(Section):
 
 
 class CheckImport(Record):
-    """Before `feedctl import` stores anything: raises the doubts about a log's stock, one of each kind a day."""
+    """Questions a log's stock figures, one of each kind a day, before `feedctl import` stores anything."""
 
     origin: ClassVar[Origin] = Origin.BOARD
     stock: list[LoggedStock]
@@ -102,7 +102,7 @@ class CheckImport(Record):
         return {}
 
     async def checked(self, context: Context, state: TankState, import_id: str) -> list[StockRecord]:
-        """The records that are news. One that a person has undone by itself is not."""
+        """Returns the records that are new. One that a person has undone individually is not new."""
         undone = await context.writer.select(Entry, "tank = ? AND kind = 'import' AND undone", state.tank)
         withdrawn = {entry.id for entry in undone}
         struck = [
@@ -126,7 +126,7 @@ class CheckImport(Record):
 
 
 class TakeImport(CheckImport):
-    """After the log's readings have been stored under `id`. A log with no news in it makes no entry."""
+    """Records an import whose readings are stored under `id`. A log with nothing new makes no entry."""
 
     id: str = Field(default_factory=new_id)
     file: str = "a log"

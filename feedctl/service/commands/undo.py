@@ -1,6 +1,6 @@
 """Lists a tank's entries, and undoes any of them, in any order.
 
-An entry that is undone stays in the ledger, marked. The tank is then as the entries that still stand leave it.
+An entry that is undone stays in the ledger, marked. The tank is then as the remaining entries leave it.
 A new kind of entry needs one function here, in `RETRACT`.
 """
 
@@ -35,7 +35,7 @@ async def _import(tank: Tank, entry: Entry) -> None:
 
 
 async def _hand_feed(tank: Tank, entry: Entry) -> None:
-    """The meal stays, with no feed in it, so that a program which was told of it is told again."""
+    """Keeps the meal with 0 g, so that any program that received it also receives the correction."""
     state = tank.state
     (meal,) = await tank.context.writer.read(lambda ledger: ledger.select(MealRecord, "id = ?", entry.id))
     undone = replace(meal, grams=0.0, note=f"Undone: {entry.summary}. {entry.note}".strip())
@@ -49,7 +49,7 @@ async def _hand_feed(tank: Tank, entry: Entry) -> None:
 
 
 async def _last_but(tank: Tank, entry: Entry) -> Entry | None:
-    """The newest entry of this one's kind that would still stand."""
+    """Returns the newest entry of the same kind that would remain once this one is undone."""
     newest = await tank.state.standing_entries(entry.kind, last=2)
     return next((other for other in reversed(newest) if other.id != entry.id), None)
 

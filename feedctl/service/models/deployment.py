@@ -1,4 +1,4 @@
-"""One model's place on one tank: the file that holds it, and the trust which that file has there."""
+"""One model on one tank: the file in use, and that file's promotion gate there."""
 
 from dataclasses import dataclass, replace
 
@@ -40,7 +40,7 @@ SPECS = {
 
 @dataclass(frozen=True)
 class LoadedModel:
-    """The file that a tank is to run."""
+    """The model file that a tank is to run."""
 
     file: ModelFile | None = None  # None if not even the shipped one opens
     model: Model | None = None  # opened, unless the capture process runs it
@@ -60,7 +60,7 @@ class Deployment:
         return self.loaded.file
 
     def take(self, loaded: LoadedModel) -> None:
-        """A file comes with what it has earned on this tank before, and nothing else."""
+        """Switches to a file, and restores only the scores that this file had on this tank."""
         self.loaded = loaded
         records = self._state.saved.models.get(self.name, {})
         self._record = records.get(loaded.file.id if loaded.file else "", FileRecord())
@@ -69,7 +69,7 @@ class Deployment:
         self._earned = self.gate.earned
 
     def save(self, afresh: bool = False) -> None:
-        """Call it when the trust may have changed. `afresh` forgets that the file was ever active."""
+        """Saves the gate's state after any change. `afresh` forgets that the file was ever active."""
         if self.file is None:
             return
         was, earned = FileRecord() if afresh else self._record, self.gate.earned
@@ -119,12 +119,12 @@ class Deployment:
 
     @property
     def alarm_sources(self) -> list[str]:
-        """The capture process's own trouble with a model goes by its bare name."""
+        """Lists the model's alarm sources. The capture process reports its faults under the model's bare name."""
         return [f"{self.name} trust", f"{self.name} file", *[self.name] * bool(self._spec.labels)]
 
     @property
     def demotion(self) -> str | None:
-        """The shipped forecast comes and goes with the water, and leaves a person nothing to do."""
+        """Describes a demotion. The shipped forecast's is not reported, since it needs nothing from a person."""
         installed = self.file and self.file.entry
         if self.why is not Why.DEMOTED or (self.gate.rule.starts_active and not installed):
             return None
@@ -140,7 +140,7 @@ class Deployment:
         alarms.set(tank, AlarmKind.MODEL, self.loaded.problem, f"{self.name} file")
 
     def why_not_activate(self, tank_key: str) -> str | None:
-        """The reason and the remedy. `tank_key` is this tank as a card names it."""
+        """Says why the file cannot be activated, and what to do. `tank_key` is this tank's name in a card."""
         tank, name, entry = self._state.tank, self.name, self.file.entry if self.file else None
         if self._state.config.watch_only:
             return f"{tank} is watch_only, so no model moves feed there"
@@ -159,7 +159,7 @@ class Deployment:
         return None
 
     def activate(self, tank_key: str) -> None:
-        """If the tank's meals come to score the file, they can demote it like any other."""
+        """Activates the file by hand. If the tank's meals later score it, they can demote it like any other."""
         if reason := self.why_not_activate(tank_key):
             raise FeedctlError(reason)
         if not self.gate.earned:

@@ -20,7 +20,7 @@ def require_model(name: str) -> None:
 
 
 class Installer:
-    """Get one from `installer`, so that there is one at a time."""
+    """Installs and rolls back models. Get one from `installer`, which allows only one at a time."""
 
     def __init__(self, state_dir: Path, tanks: Sequence[str]) -> None:
         self._state_dir, self._tanks, self._damaged = state_dir, tanks, False
@@ -48,7 +48,7 @@ class Installer:
         return entry, result
 
     def roll_back(self, model: str | None, tank: str | None) -> Entry | None:
-        """The install that was undone, or None if it was a damaged index. Its file stays, for a running meal."""
+        """Returns the undone install, or None for a damaged index. Its file is kept, as a meal may be using it."""
         if model is not None:
             require_model(model)
         if self._damaged:
@@ -76,6 +76,6 @@ def installer(state_dir: Path, tanks: Sequence[str] = ()) -> Iterator[Installer]
 
 
 def install(state_dir: Path, model: str, graph: bytes, tank: str | None = None, source: str = "") -> Entry:
-    """For a program. A running daemon takes the file up within a minute."""
+    """Installs a model from Python. A running daemon loads the file within a minute."""
     with installer(state_dir) as one:
         return one.install(model, graph, tank, source or f"{model}.onnx")[0]

@@ -12,7 +12,7 @@ from feedctl.service.models.deployment import LoadedModel
 from feedctl.service.models.tank_models import TankModels
 from feedctl.store.models import Entry, ModelFile, files_for, read_index
 
-LOOK_S = 60.0  # for a file that has been damaged, or an install that was killed before it could say so
+LOOK_S = 60.0  # between checks for a damaged file, or for an install that never notified the daemon
 IN_THE_DAEMON = {"vibration": vibration.INPUTS, "ration": ration.INPUTS}
 
 

@@ -42,7 +42,7 @@ class TankModels:
         self._clear_orphaned_alarms()
 
     def _clear_orphaned_alarms(self) -> None:
-        """Those of a model whose camera or microphone has left the config."""
+        """Clears the alarms of any model whose camera or microphone has left the config."""
         alarms = self._context.alarms
         sources = [source for deployment in self.deployments.values() for source in deployment.alarm_sources]
         for alarm in alarms.active(self._state.tank):
@@ -50,7 +50,7 @@ class TankModels:
                 alarms.set(alarm.tank, alarm.kind, None, alarm.source)
 
     def next_deployments(self) -> dict[str, Deployment]:
-        """As they will be once the waiting files are in."""
+        """Returns the deployments as they will be once the waiting files are loaded."""
         return {
             name: Deployment(self._context, self._state, name, loaded)
             for name, loaded in self.waiting.items()
@@ -101,7 +101,7 @@ class TankModels:
     def telemetry(self) -> dict[str, Any]:
         return self.capture.telemetry() if self.capture else {}
 
-    def _has_a_say(self, name: str) -> bool:
+    def _is_active(self, name: str) -> bool:
         return name in self.deployments and self.deployments[name].active
 
     @property
@@ -111,16 +111,16 @@ class TankModels:
     @property
     def can_sense(self) -> bool:
         """Whether anything can tell how these fish are eating. Sinking feed barely moves the surface."""
-        return (bool(self._config.vibration) and not self._sinks) or self._has_a_say("audiovisual")
+        return (bool(self._config.vibration) and not self._sinks) or self._is_active("audiovisual")
 
     def delay(self, late_s: float) -> Refusal | None:
         now_s = self._context.steady_s()
-        if self.capture and self._has_a_say("hunger") and self.capture.hunger_trigger.puts_off(now_s, late_s):
+        if self.capture and self._is_active("hunger") and self.capture.hunger_trigger.puts_off(now_s, late_s):
             return Refusal(Reason.NOT_GATHERING)
         return None
 
     def asks_for_feed(self, now: Moment) -> bool:
-        if not (self.capture and self._has_a_say("hunger") and self.capture.on_demand(now)):
+        if not (self.capture and self._is_active("hunger") and self.capture.on_demand(now)):
             return False
         return self.capture.hunger_trigger.asks_for_feed(self._context.steady_s())
 
@@ -143,7 +143,7 @@ class TankModels:
             forecast.gate,
             before,
             look=self.capture.supervisor.estimate,
-            active=set(filter(self._has_a_say, self.deployments)),
+            active=set(filter(self._is_active, self.deployments)),
             sinks=self._sinks,
         )
 

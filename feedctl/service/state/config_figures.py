@@ -14,11 +14,11 @@ from feedctl.store.ledger import new_id
 
 
 def follow_config(context: Context, state: TankState) -> None:
-    """Gives the state its config. While the figures are in doubt, the fish are fed by the last that were not."""
+    """Applies the config to the state. While its figures are in doubt, the last accepted ones are used."""
     written, now = context.config.tanks[state.tank], context.now()
     figures, accepted = written.figures, state.saved.accepted
     state.use_config(written)
-    if accepted is None:  # there is nothing to go on but these
+    if accepted is None:  # there are no earlier figures to fall back on
         _take_stock(state, figures, now)
     if not (doubt := config_question(state, figures, now)):
         _take_stock(state, figures, now)

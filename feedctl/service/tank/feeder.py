@@ -1,4 +1,4 @@
-"""Whether a tank's feeder may be run: it answers, it is this tank's, it is calibrated, and nothing holds it."""
+"""Decides whether a tank's feeder may run: it must answer, be this tank's, be calibrated and have no fault."""
 
 import asyncio
 import secrets
@@ -37,7 +37,7 @@ class FeederSupervisor:
         self._silence = "it has not answered yet"
         self._misses = 0
         self._heard_s = self._context.steady_s()
-        self._stranger: str | None = None
+        self._wrong_feeder: str | None = None
         self._adopting = False
         self._stuck = context.alarms.is_raised(state.tank, AlarmKind.STUCK_ON)  # as last heard
         self.unasked = UnaskedRun(context, state)
@@ -56,7 +56,9 @@ class FeederSupervisor:
             return "The feeder has just run without being told to."
         if self._state.saved.jammed:
             return "The screw has jammed. Free it, then resume the tank."
-        return self._stranger or ("The emergency stop is pressed." if self.status.emergency_stop else None)
+        return self._wrong_feeder or (
+            "The emergency stop is pressed." if self.status.emergency_stop else None
+        )
 
     @property
     def where(self) -> str:
@@ -77,7 +79,7 @@ class FeederSupervisor:
                 self._missed(error)
 
     async def stop(self) -> bool:
-        """Whether the feeder confirmed it. If not, its lease ends it, and it is stopped again when it is back."""
+        """Whether the feeder confirmed the stop. If not, its lease ends the run, and it is stopped once back."""
         try:
             self._digest(await self.driver.stop())
         except DeviceError as error:
@@ -86,12 +88,12 @@ class FeederSupervisor:
         return self.status is not None
 
     async def stop_if_there(self) -> None:
-        """Outside a meal: a lost feeder is stopped when it is back, and its time-outs would hold up the bus."""
+        """Stops the feeder outside a meal, unless it is lost: then its time-outs would only hold up the bus."""
         if self.status:
             await self.stop()
 
     async def clear(self, new_feeder: bool) -> None:
-        """A person has freed the screw, or has fitted another feeder."""
+        """Clears the fault after a person has freed the screw or fitted another feeder."""
         await self.driver.bus.booted()
         async with self._busy:
             self._state.set_jammed(False)
@@ -122,7 +124,7 @@ class FeederSupervisor:
         self._digest(status)
 
     def _may_bind(self, serial: int) -> bool:
-        """A blank feeder is adopted without asking only where there is no other tank that it could belong to."""
+        """A feeder with no serial number is adopted without asking only if no other tank could own it."""
         bound = self._state.saved.feeder_serial
         if serial == bound or self._owner_of(serial):
             return False
@@ -137,24 +139,24 @@ class FeederSupervisor:
     def _digest(self, status: FeederStatus) -> None:
         state = self._state
         self.status, self._misses, self._heard_s = status, 0, self._context.steady_s()
-        self.hopper_low, self._stranger = status.hopper_low, None
+        self.hopper_low, self._wrong_feeder = status.hopper_low, None
         if status.serial is not None and status.serial != (state.saved.feeder_serial or 0):
             owner = self._owner_of(status.serial)
             whose = f"belongs to tank {owner}" if owner else "is not the one that fed this tank before"
-            self._stranger = f"The feeder at {self.where} (serial {status.serial}) {whose}."
+            self._wrong_feeder = f"The feeder at {self.where} (serial {status.serial}) {whose}."
         if not status.running:
             self._stuck = False
             self._alarm(AlarmKind.STUCK_ON, None)
             self.unasked.at_rest()
         stalled = self.driver.meter.take_stall()
-        if (status.jammed or stalled) and not (state.saved.jammed or self._stranger):
+        if (status.jammed or stalled) and not (state.saved.jammed or self._wrong_feeder):
             state.set_jammed(True)
         jam = "The feeder took its commands, but did not turn." if stalled else "The screw has jammed."
         if not (state.saved.jammed and self._context.alarms.is_raised(self._state.tank, AlarmKind.JAM)):
             self._alarm(
                 AlarmKind.JAM, jam if state.saved.jammed else None
             )  # only the first status shows which
-        self._alarm(AlarmKind.WRONG_FEEDER, self._stranger)
+        self._alarm(AlarmKind.WRONG_FEEDER, self._wrong_feeder)
         self._alarm(
             AlarmKind.EMERGENCY_STOP, "The emergency stop is pressed." if status.emergency_stop else None
         )
@@ -162,7 +164,7 @@ class FeederSupervisor:
         self.known.set()
 
     def _count_unasked(self) -> None:
-        if not self._stranger:
+        if not self._wrong_feeder:
             self.unasked.running(self.driver.meter.stopped_s, self.curve.fastest_g_s if self.curve else 0.0)
 
     def _stuck_on(self) -> None:
@@ -189,7 +191,7 @@ class FeederSupervisor:
                 self.known.set()
 
     def choose_curve(self) -> None:
-        """The feed's own calibration, else the config's figure, else another feed's: fish are not left unfed."""
+        """Prefers the feed's own calibration, then the config's figure, then another feed's, so fish are still fed."""
         if rated_g_s := self.config.full_speed_g_s:
             self._state.set_rated_speed(rated_g_s)
         saved, feed = self._state.saved, self._state.feed_name

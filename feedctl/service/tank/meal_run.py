@@ -1,4 +1,4 @@
-"""A meal under way: feed is written down, then leased, and every way out stops the feeder."""
+"""Runs one meal. Feed is reserved in the ledger before it is leased, and every exit stops the feeder."""
 
 import asyncio
 from collections.abc import Sequence
@@ -81,7 +81,7 @@ class MealRun:
             self.allowance = replace(self.allowance, reserved_g=record.grams, reserved_s=made_s)
 
     def end(self, reason: Reason, note: str = "") -> None:
-        """The first reason given stands."""
+        """Ends the meal. If this is called more than once, the first reason is kept."""
         if not self.meal.finished:
             self.meal.end(reason)
             self._note = note
@@ -157,8 +157,8 @@ class MealRun:
         )
 
     def _outcome(self) -> tuple[Reason | None, str]:
-        """The meal's own reason stands only if the fish got what it thinks that it gave them."""
-        if self._state.saved.jammed:  # perhaps seen only now, after fish that got nothing gave no answer
+        """Keeps the meal's own reason only if the feeder really gave about what the meal ordered."""
+        if self._state.saved.jammed:  # a jam seen only now may be why the fish did not respond
             return Reason.FEEDER_FAULT, self._feeder.fault or ""
         sure_g = self.grams - (self._meter.unanswered_g - self._unanswered_start_g)
         meant_g = self.meal.commanded_g

@@ -1,4 +1,4 @@
-"""Records one tank's meals. The writing is done on a thread, and a disk that refuses it ends nothing."""
+"""Records one tank's meals. It writes on a thread, and a failed write does not affect feeding."""
 
 import asyncio
 from collections.abc import Callable
@@ -37,7 +37,7 @@ class Recorder:
             self._capture.clips.hold()
 
     def meal_ended(self, record: MealRecord, trace: Trace, meal: Meal | None = None) -> None:
-        """Without `meal`, it is one that the farm gave."""
+        """Records a finished meal. `meal` is None for one that the farm gave in watch-only mode."""
         if not self._config.recording.enabled:
             return
         state, state_dir = self._state, self._config.state_dir
