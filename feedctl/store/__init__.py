@@ -1,1 +1,1 @@
-"""What survives a power cut."""
+"""Everything that is stored on the disk, written so that it survives a power cut."""

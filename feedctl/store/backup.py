@@ -1,4 +1,4 @@
-"""A consistent copy of the state in one zip file, and its way back."""
+"""Backs the state up to one consistent zip file, and restores it."""
 
 import shutil
 import sqlite3
@@ -23,9 +23,9 @@ CONFIG_COPY = "feedctl.toml"
 
 
 def back_up(state_dir: Path, config: Path, target: Path, recordings: bool) -> list[Path]:
-    """Safe while the daemon runs. The copy is marked, so that however it is put back, that day counts as fed.
+    """Safe while the daemon runs. The copy is marked, so the day counts as fed however it is restored.
 
-    Returns the files that were left out as damaged: nothing but the ledger itself may stop its backup.
+    Returns the files that were left out as damaged: only a damaged ledger makes the backup fail.
     """
     if not (state_dir / LEDGER_FILE).exists():
         raise FeedctlError(f"there is no ledger in {state_dir} yet, so nothing to back up")
@@ -70,7 +70,7 @@ def _copy_database(source: Path, copy: Path) -> None:
 
 
 def unpack(archive: zipfile.ZipFile, folder: Path) -> None:
-    """Unpacks all but the config. Only a database is never read whole, so only it may be of any size."""
+    """Unpacks all but the config. Only databases have no size limit, since they are never read whole."""
     files = [file for file in archive.infolist() if file.filename != CONFIG_COPY]
     for file in files:
         if file.filename not in DATABASES and file.file_size > 1e6 * MAX_MODEL_MB:

@@ -53,7 +53,7 @@ def replace_durably(draft: Path, path: Path) -> None:
 
 
 def write_durably(path: Path, text: str, mode: int) -> None:
-    """Spares the card if the file holds that text already."""
+    """Writes a file safely. If it already holds that text, nothing is written, to spare the SD card."""
     if path.exists() and path.read_bytes() == text.encode():
         return
     draft = path.with_name(f"{path.name}.new")
@@ -64,7 +64,7 @@ def write_durably(path: Path, text: str, mode: int) -> None:
 
 
 def is_damage(error: sqlite3.Error) -> bool:
-    """As opposed to a full, busy or read-only disk, which leaves the file whole."""
+    """Whether an error means a damaged file, as opposed to a full, busy or read-only disk."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -77,7 +77,7 @@ def is_damaged(database: Path) -> bool:
 
 
 def move_rows(db: sqlite3.Connection, old: str, new: str) -> None:
-    """From one tank to another, in every table that has a column for the tank."""
+    """Moves rows from one tank to another, in every table that has a tank column."""
     query = "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.name = 'tank'"
     for (table,) in db.execute(query).fetchall():
         db.execute(f"UPDATE OR REPLACE {table} SET tank = ? WHERE tank = ?", (new, old))

@@ -40,7 +40,7 @@ class ConfigFile:
             raise
 
     def keep(self, config: Config) -> None:
-        """Call it once `config` is running. Raises OSError."""
+        """Stores `config` as the last good one. Call it once that config is running. Raises OSError."""
         loaded, text = self._loaded or (None, "")
         if config is not loaded:
             return

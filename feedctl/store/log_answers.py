@@ -9,7 +9,7 @@ ANSWERS_FILE = "log-answers.json"
 
 
 def load_answers(state_dir: Path) -> dict[str, dict[str, str]]:
-    """A file that is lost or damaged costs only the asking again."""
+    """Loads the stored answers. If the file is lost or damaged, the questions are simply asked again."""
     try:
         return {
             header: dict(said) for header, said in json.loads((state_dir / ANSWERS_FILE).read_bytes()).items()

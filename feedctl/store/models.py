@@ -99,7 +99,7 @@ def _in_line(index: Sequence[Entry], model: str, tank: str | None) -> list[Entry
 
 
 def files_for(state_dir: Path, index: Sequence[Entry], model: str, tank: str | None) -> list[ModelFile]:
-    """In the order of choice: the tank's own, newest first, then the farm's, then the shipped one."""
+    """Lists a tank's files in order of preference: its own, newest first, then the farm's, then the shipped one."""
     folder = state_dir / MODELS_FOLDER
     installed = [ModelFile(one.id, folder / one.file_name, one) for one in _in_line(index, model, tank)]
     return [*installed, shipped_file(model)]
@@ -110,7 +110,7 @@ def first_whole(state_dir: Path, index: Sequence[Entry], model: str, tank: str |
 
 
 def file_in_use(state_dir: Path, model: str, tank: str | None = None) -> ModelFile:
-    """Without a `tank`, that of the tanks which have none of their own."""
+    """Returns the file that `tank` runs, or with no tank, the file of the tanks that have none of their own."""
     return first_whole(state_dir, read_index(state_dir), model, tank)
 
 
@@ -128,7 +128,7 @@ def latest(index: Sequence[Entry], model: str | None, tank: str | None) -> Entry
 
 
 def without_entry(index: Sequence[Entry], entry: Entry, tank: str | None) -> list[Entry]:
-    """Given a `tank`, a file of the whole farm stays on the other tanks."""
+    """Removes an install. Given a `tank`, a file of the whole farm stays in use on the other tanks."""
     if tank is None or tank == entry.tank:
         return [one for one in index if one != entry]
     return [replace(one, not_on=(*one.not_on, tank)) if one == entry else one for one in index]

@@ -78,7 +78,7 @@ def add_readings(
 
 
 def undo_readings(state_dir: Path, import_id: str) -> None:
-    """Puts back what an import found. What a later import has changed again stays, until that is undone too."""
+    """Restores what an import overwrote. A later import's changes stay until that import is undone too."""
     with _opened(state_dir) as db:
         db.execute("BEGIN IMMEDIATE")
         rows = "SELECT rowid, times, readings, tank, day, quantity FROM overwritten WHERE "

@@ -1,4 +1,4 @@
-"""What was sensed at each meal, within a quota. The oldest go first, and never the ledger."""
+"""Stores what was sensed at each meal, within a quota. The oldest recordings are deleted first."""
 
 import io
 import json
@@ -34,7 +34,7 @@ _one_writer = threading.Lock()
 
 
 class MealFacts(BaseModel):
-    """What a recording needs besides its trace to be learnt from, far from its ledger."""
+    """What training needs to know of a recorded meal besides its trace, since it has no access to the ledger."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -81,7 +81,7 @@ def save_meal(state_dir: Path, facts: MealFacts, trace: Trace, quota_bytes: floa
 
 
 def save_clips(state_dir: Path, meal: MealRecord, clips: Sequence[Clip], quota_bytes: float) -> None:
-    """Their times are those of the meal's trace."""
+    """Saves a meal's clips, timed on the meal's trace."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(CLIP_TIMES, json.dumps([round(each.time_s, 2) for each in clips]))
@@ -92,7 +92,7 @@ def save_clips(state_dir: Path, meal: MealRecord, clips: Sequence[Clip], quota_b
 
 
 def _as_csv(trace: Trace) -> bytes:
-    """As `feedctl replay` reads it, from the sensor that missed the fewest samples."""
+    """Formats the trace as `feedctl replay` reads it, from the sensor that missed the fewest samples."""
     best = min(zip(*(samples for samples, _ in trace), strict=True), key=lambda samples: samples.count(None))
     lines = ["time_s,x_um,y_um,z_um" + ",rate_g_s" * (trace[0][1] is not None)]
     for tick, (sample, (_, rate_g_s)) in enumerate(zip(best, trace, strict=True)):
@@ -128,7 +128,7 @@ def _sizes(state_dir: Path) -> dict[Path, int]:
 
 
 def _delete_oldest(sizes: dict[Path, int], wanted_bytes: float) -> bool:
-    """Whether that freed the bytes."""
+    """Deletes the oldest recordings, and returns whether that freed enough."""
     for folder in sorted(sizes, key=_age) if wanted_bytes > 0 else ():
         shutil.rmtree(folder, ignore_errors=True)
         if (wanted_bytes := wanted_bytes - sizes[folder]) <= 0:
@@ -137,5 +137,5 @@ def _delete_oldest(sizes: dict[Path, int], wanted_bytes: float) -> bool:
 
 
 def _age(folder: Path) -> tuple[str, float]:
-    """By the meal's day first, because a restore or a copy renews the folders' own times."""
+    """Orders by the meal's day first, because a restore or a copy changes the folders' own times."""
     return folder.name.partition("_")[0], folder.stat().st_mtime

@@ -18,7 +18,7 @@ SPARE_NAME = "_swap"  # no tank can have it
 
 
 def in_order(new_names: Mapping[str, str]) -> list[Move]:
-    """So that no name is taken before its last holder has moved on."""
+    """Orders the moves so that each name is free before another tank takes it."""
     waiting, moves = dict(new_names), []
     while waiting:
         if old := next((old for old, new in waiting.items() if new not in waiting), None):
@@ -31,7 +31,7 @@ def in_order(new_names: Mapping[str, str]) -> list[Move]:
 
 
 def move_files(state_dir: Path, old: str, new: str) -> None:
-    """All but the ledger. A damaged file has an alarm of its own, and is left as it is."""
+    """Moves everything but the ledger's rows. A damaged file has its own alarm, and is left as it is."""
     if (readings := state_dir / READINGS_FILE).exists() and not is_damaged(readings):
         with closing(sqlite3.connect(readings)) as db, db:
             move_rows(db, old, new)

@@ -1,4 +1,4 @@
-"""What gives way as the disk fills, so that the ledger is the last to run out."""
+"""The free-space thresholds. Recordings are given up first, so that the ledger is the last to run out of room."""
 
 import shutil
 from pathlib import Path
