@@ -1,4 +1,4 @@
-"""Every way in and out of the daemon. Each does nothing where the config has no use for it."""
+"""Lists the daemon's adapters. Each does nothing unless the config uses it."""
 
 from contextlib import AbstractAsyncContextManager, nullcontext
 

@@ -1,4 +1,4 @@
-"""What `feedctl check` and `feedctl test-alarm` find out about the ways off the board."""
+"""Tests the broker, the webhook and the heartbeat, for `feedctl check` and `feedctl test-alarm`."""
 
 import asyncio
 import json
@@ -44,7 +44,7 @@ def remote_findings(config: Config) -> list[Finding]:
 
 
 def send_test_alarm(config: Config) -> list[Finding]:
-    """By every way that the config has, and past the outbox, so that a failure shows at once."""
+    """Sends a test alarm by every configured route. It skips the outbox, so that a failure shows at once."""
     alarm = Alarm(new_id(), BOARD, AlarmKind.WEBHOOK, "", "", time.time())
     words = "This is a test. Alarms from this board reach you."
     view = alarm_view(alarm, config.timezone) | {"kind": "test", "message": words}
@@ -103,7 +103,7 @@ def _broker(mqtt: MqttConfig, tank: str) -> list[Finding]:
 
 
 def _is_open_to_anyone(mqtt: MqttConfig, tank: str, reached: bool) -> bool:
-    """Our own password proves nothing if the broker also takes a request without one. `check` is no verb."""
+    """Whether the broker takes a request with no password. The test uses `check`, which is not a real verb."""
     if not (mqtt.username or mqtt.cert_file):
         return True
     nameless = mqtt.model_copy(update={"username": None, "cert_file": None})

@@ -23,7 +23,7 @@ DISK_RETRY_S = 10.0
 
 
 async def read_when_able(writer: LedgerWriter, query: Callable[[Ledger], T]) -> T:
-    """A disk that fails has its own alarm, so this only tries again."""
+    """Reads the ledger, retrying until it can. A failed disk raises its own alarm."""
     while True:
         try:
             return await writer.read(query)
@@ -32,7 +32,7 @@ async def read_when_able(writer: LedgerWriter, query: Callable[[Ledger], T]) -> 
 
 
 class Outbox:
-    """Letters are sent from memory. The ledger's copy is for a restart, so a failed disk stops none."""
+    """Messages are sent from memory, so a failed disk stops none. The ledger's copy is for a restart."""
 
     def __init__(self, writer: LedgerWriter, channel: str) -> None:
         self.empty = asyncio.Event()
@@ -43,7 +43,7 @@ class Outbox:
         self._overflowing = False
 
     def post(self, event: Event) -> None:
-        """Called from the event's listener, so that the letter shares a commit with its meal or alarm."""
+        """Called from the event's listener, so that the message shares a commit with its meal or alarm."""
         key, topic = f"{self._channel}/{event.data['id']}", f"{event.tank}/{event.topic}"
         message = OutboxMessage(key, self._channel, topic, json.dumps(event.data))
         if not self._loaded.is_set():
@@ -62,7 +62,7 @@ class Outbox:
         self._changed()
 
     async def oldest(self) -> OutboxMessage:
-        """Waits for one."""
+        """Returns the oldest message, waiting for one if there is none."""
         await wait_for(self._loaded, DISK_PATIENCE_S)
         while not self._messages:
             self._arrived.clear()

@@ -1,4 +1,4 @@
-"""Alarms to a web address that reaches a person, and a heartbeat to one that notices when it stops."""
+"""Posts alarms to the webhook, and calls the heartbeat address so that a monitor notices a dead board."""
 
 import asyncio
 import base64
@@ -79,7 +79,7 @@ async def webhook(farm: Farm) -> AsyncIterator[None]:
     config, tasks, outbox = farm.config.alarms, Tasks(), Outbox(farm.context.writer, "webhook")
 
     def on_event(event: Event) -> None:
-        # That the webhook was down is no news by the time that it could be told.
+        # The webhook's own alarm is out of date by the time that the webhook could deliver it.
         if config.webhook_url and event.topic is Topic.ALARM and event.data["kind"] != AlarmKind.WEBHOOK:
             outbox.post(event)
 
@@ -121,7 +121,7 @@ async def _deliver(farm: Farm, outbox: Outbox) -> None:
 
 
 async def _beat(farm: Farm, url: SecretStr) -> None:
-    """Only while tanks are being controlled: a daemon that runs none is as good as dead."""
+    """Calls the heartbeat only while tanks are being controlled, since a daemon that runs none feeds no fish."""
     failures = 0
     await farm.ready.wait()
     while True:

@@ -1,4 +1,4 @@
-"""The daemon's standing connection to the broker. Nothing in the daemon ever waits for it."""
+"""The daemon's persistent connection to the broker. Nothing in the daemon ever waits for it."""
 
 import asyncio
 import json
@@ -31,7 +31,7 @@ REFUSED_RETRY_S = 5.0
 SETTLED_S = 10.0
 DROPS_FOR_AN_ALARM = 3
 FAREWELL_S = 0.5
-RETAINED_MEMO = "_mqtt"
+RETAINED_ROW = "_mqtt"
 
 
 @asynccontextmanager
@@ -123,9 +123,9 @@ class Bridge:
         steps = [partial(link.subscribe, self._requests.filter, only_live=True)]
         steps += [partial(link.subscribe, topic) for topic in self._sensors.topics]
         steps.append(partial(link.publish_acknowledged, self._topic(AVAILABILITY), ONLINE, retain=True))
-        opening = [work.start(self._until_lost(self._insist(step))) for step in steps]
-        work.start(self._keep_telling_state(link))
-        work.start(self._until_lost(self._deliver_letters(link)))
+        opening = [work.start(self._until_lost(self._retry_if_refused(step))) for step in steps]
+        work.start(self._keep_publishing_state(link))
+        work.start(self._until_lost(self._deliver_outbox(link)))
         work.start(self._until_lost(self._announce(link)))
         await asyncio.wait(opening)
         if self._drops < DROPS_FOR_AN_ALARM and not link.lost.is_set():
@@ -134,8 +134,8 @@ class Bridge:
         self._drops = 0
         self._report(None)
 
-    async def _insist(self, step: Callable[[], Awaitable[None]]) -> None:
-        """What the broker's ACL refuses is an alarm, and is tried again on the same connection."""
+    async def _retry_if_refused(self, step: Callable[[], Awaitable[None]]) -> None:
+        """Raises an alarm if the broker's ACL refuses something, and retries it on the same connection."""
         refused = False
         try:
             while True:
@@ -152,7 +152,7 @@ class Bridge:
             self._report(None)
 
     def _report(self, error: BrokerError | None) -> None:
-        """One alarm at a time. It is replaced only when the cause is of another kind."""
+        """Keeps one broker alarm at a time, and replaces it only when the cause is of another kind."""
         alarms = self._context.alarms
         if error is None and self._refusals:
             return
@@ -162,15 +162,15 @@ class Bridge:
         if error:
             alarms.set(BOARD, AlarmKind.BROKER, str(error), error.cause)
 
-    async def _deliver_letters(self, link: Link) -> None:
+    async def _deliver_outbox(self, link: Link) -> None:
         while True:
             message = await self.outbox.oldest()
-            await self._insist(
+            await self._retry_if_refused(
                 partial(link.publish_acknowledged, self._topic(message.topic), message.payload)
             )
             self.outbox.delivered(message)
 
-    async def _keep_telling_state(self, link: Link) -> None:
+    async def _keep_publishing_state(self, link: Link) -> None:
         for tank in self._farm.tanks.values():
             self.on_event(Event(Topic.STATE, tank.name, state_of(tank, self._context.now())))
         while True:
@@ -188,7 +188,7 @@ class Bridge:
         }
 
     async def _announce(self, link: Link) -> None:
-        """A farm may have no Home Assistant, so a refusal here is no alarm."""
+        """Publishes Home Assistant's discovery. A farm may not use that, so a refusal raises no alarm."""
         devices = discovery.announcements(self._farm.config) if self._config.discovery else {}
         await self._clear_what_is_gone(
             link, [*devices, *(self._topic(t, Topic.STATE) for t in self._farm.config.tanks)]
@@ -206,19 +206,19 @@ class Bridge:
             log.warning("no Home Assistant discovery; allow it, or set discovery = false", cause=str(error))
 
     async def _clear_what_is_gone(self, link: Link, retained: list[str]) -> None:
-        """Or the broker would show a tank for ever after it has left the config."""
+        """Clears the retained topics of tanks that have left the config, which the broker would keep for ever."""
         writer = self._context.writer
-        rows = await read_when_able(writer, lambda db: db.select(StateRow, "id = ?", RETAINED_MEMO))
+        rows = await read_when_able(writer, lambda db: db.select(StateRow, "id = ?", RETAINED_ROW))
         retained = sorted([*retained, self._topic(AVAILABILITY), self._topic(BOARD_STATE)])
         before = json.loads(rows[0].text) if rows else []
         for topic in set(before) - set(retained):
             with suppress(BrokerError):
                 await link.publish_acknowledged(topic, "", retain=True)
         if before != retained:
-            writer.put(StateRow(RETAINED_MEMO, json.dumps(retained)))
+            writer.put(StateRow(RETAINED_ROW, json.dumps(retained)))
 
     async def say_farewell(self) -> None:
-        """What does not get out in a moment is sent after the next start."""
+        """Sends the last messages at shutdown. Any that do not go out quickly are sent after the next start."""
         if link := self._link:
             await wait_for(self.outbox.empty, FAREWELL_S)
             with suppress(LinkLostError, BrokerError, TimeoutError):

@@ -92,7 +92,7 @@ def _tls_context(config: MqttConfig) -> ssl.SSLContext:
 
 
 def _greet(client: Client, config: MqttConfig) -> ReasonCode | None:
-    """The broker's answer, or None if it hung up, as some do on a protocol that is too new."""
+    """Returns the broker's reply to connecting, or None if it hung up, as some do on too new a protocol."""
     answers: list[ReasonCode] = []
     client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
     client.on_socket_open = lambda _client, _data, opened: _without_delay(opened)
@@ -116,7 +116,7 @@ def _greet(client: Client, config: MqttConfig) -> ReasonCode | None:
 
 
 def _without_delay(opened: object) -> None:
-    """Or a response would wait for TCP to acknowledge the message before it."""
+    """Turns off Nagle's algorithm, or a response would wait for TCP to acknowledge the message before it."""
     if isinstance(opened, socket.socket):
         opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 

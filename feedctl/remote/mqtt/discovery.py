@@ -42,7 +42,7 @@ FROM_PROBES: dict[Quantity, Json] = {
 
 
 def _plain(name: str) -> str:
-    """In the letters that an id may have. Names that would then look alike stay apart."""
+    """Reduces a name to the characters that an id may have. Different names still get different ids."""
     plain = re.sub(r"[^A-Za-z0-9-]", "-", name)
     return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 

@@ -21,7 +21,7 @@ QUIET_S = 0.25
 
 
 class State(BaseModel):
-    """A board's or a tank's. Boards may run other versions, so what is not known here is ignored."""
+    """A board's or a tank's state. Boards may run other versions, so unknown fields are ignored."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -82,7 +82,7 @@ class Board:
 
 
 async def survey(config: MqttConfig) -> list[Summary]:
-    """The silent boards first, then those with alarms."""
+    """Lists every board: the silent ones first, then those with alarms."""
     boards: dict[str, Board] = defaultdict(Board)
     heard_s = 0.0
 
@@ -99,7 +99,7 @@ async def survey(config: MqttConfig) -> list[Summary]:
                 boards[unit].availability = message.payload.decode(errors="replace")
 
     async def until_quiet() -> None:
-        """Nothing in MQTT marks the last retained message."""
+        """Waits until messages stop arriving, because MQTT does not mark the last retained message."""
         await asyncio.sleep(QUIET_S)
         while (wait_s := heard_s + QUIET_S - time.monotonic()) > 0:
             await asyncio.sleep(wait_s)

@@ -61,7 +61,7 @@ class Link:
             raise
 
     def publish(self, topic: str, payload: str, retain: bool = False, qos: int = 0) -> None:
-        """Without waiting. It is lost with the link."""
+        """Publishes at QoS 0, without waiting. The message is lost if the link is."""
         self._client.publish(topic, payload, qos, retain)
 
     async def publish_acknowledged(self, topic: str, payload: str, retain: bool = False) -> None:
@@ -80,7 +80,7 @@ class Link:
         await self._answer(mid, f"subscribe to {topic}")
 
     def close(self) -> None:
-        """The broker then drops the last will."""
+        """Disconnects cleanly, so the broker discards the last will."""
         self._client.disconnect()
         self._on_lost()
 
@@ -122,7 +122,7 @@ class Link:
 async def short_connection(
     config: MqttConfig, on_message: Callable[[Message], None] = lambda _: None
 ) -> AsyncIterator[Link]:
-    """For a command. It has a client id of its own and no will, so a running daemon is not disturbed."""
+    """Connects for one command, with its own client id and no will, so a running daemon is not disturbed."""
     link = await Link.open(config, f"feedctl-cli-{secrets.token_hex(4)}", on_message)
     try:
         yield link

@@ -1,4 +1,4 @@
-"""Requests from the broker. Only one that is fresh, whole and new is acted on."""
+"""Handles requests from the broker. One is acted on only if it is recent, well-formed and not a repeat."""
 
 import asyncio
 import json
@@ -38,7 +38,7 @@ _TIME = TypeAdapter(datetime)
 
 @dataclass
 class Lane:
-    """The allowance of one tank and verb."""
+    """The rate limit for one tank and verb."""
 
     tokens: float = BURST
     filled_s: float = 0.0

@@ -30,7 +30,7 @@ UNITS = {  # by the end of a quantity's name. A value in any other unit is not t
 
 
 def text_in(payload: bytes, *keys: str) -> str | None:
-    """The payload in lower case or, of a JSON object, the first of `keys` that it has. Dots lead inward."""
+    """Returns the payload in lower case, or the first of `keys` in a JSON object. A dot names a nested key."""
     if len(payload) > MAX_BYTES:
         return None
     text = payload.decode("utf-8-sig", "replace").strip("\0 \t\r\n").lower()

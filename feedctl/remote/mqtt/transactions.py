@@ -29,7 +29,7 @@ class Transactions:
         return json.loads(found.response) if found else None
 
     def record(self, key: str, response: Json) -> None:
-        """It is committed with, or before, whatever is put in the journal after it."""
+        """Stores a response. It is committed with, or before, whatever the ledger writer is given next."""
         transaction = Transaction(key, json.dumps(response))
         self._writer.put(transaction)
         self._keep(transaction, response)

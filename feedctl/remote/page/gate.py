@@ -1,4 +1,4 @@
-"""Who may use the page. Without a token that is this board's own browser, on this page and no other site."""
+"""Decides who may use the page. Without a token, only a browser on this board may, and only from the page itself."""
 
 import hmac
 from urllib.parse import urlsplit

@@ -42,7 +42,7 @@ async def page(farm: Farm) -> AsyncIterator[None]:
 
 
 async def _serve(farm: Farm, config: PageConfig) -> None:
-    """A port that is taken, or an address that is not up yet, is one log line and is tried again."""
+    """Serves the page. If the port is taken or the address is not up yet, it logs that once and retries."""
     told = None
     while True:
         try:

@@ -24,7 +24,7 @@ def of_running_meal(trace: Trace) -> Json:
 
 
 def of_recording(path: Path) -> Json | None:
-    """None if it was never recorded, has made way for newer ones, or was cut by a power failure."""
+    """Returns None if the meal was never recorded, or its recording was deleted or cut by a power failure."""
     try:
         with path.open(newline="") as file:
             rows = [([row[axis] for axis in AXES], row.get("rate_g_s")) for row in csv.DictReader(file)]
