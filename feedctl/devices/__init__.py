@@ -1,1 +1,1 @@
-"""One file a device, and the Modbus bus that they share."""
+"""The device drivers, each in its own file, and the Modbus bus that they share."""

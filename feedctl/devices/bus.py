@@ -55,7 +55,7 @@ class Bus:
         return f"{self.name}, address {address}"
 
     def start_opening(self) -> asyncio.Task[PortError | None]:
-        """Whether this works or not, the bus opens its port again by itself whenever it is missing."""
+        """Starts opening the port. The bus reopens it by itself whenever it is missing, even if this try fails."""
         self._opening = asyncio.create_task(self._open())
         return self._opening
 
@@ -76,7 +76,7 @@ class Bus:
             await asyncio.sleep(left_s + 0.001)
 
     def set_baud(self, baud: int) -> None:
-        """Only while no other request can be under way."""
+        """Changes the baud. Call it only while no other request can be under way."""
         if self._port and baud != self.baud:
             try:
                 self._port.set_baud(baud)
@@ -92,7 +92,7 @@ class Bus:
             self._port = None
 
     def deadline_s(self, request: Request) -> float:
-        """For the reply, if the request is sent now."""
+        """Returns the deadline for the reply to a request that is sent now."""
         wire_s = exchange_s(len(request.frame) + request.reply_bytes, self.baud)
         return asyncio.get_running_loop().time() + wire_s + max(self.reply_s, request.reply_s)
 
@@ -102,7 +102,7 @@ class Bus:
 
     @asynccontextmanager
     async def turn(self, priority: Priority) -> AsyncIterator[None]:
-        """Holds the bus, ready to send at once: what is worked out inside is fresh when it is sent."""
+        """Holds the bus, ready to send at once, so that a request computed inside is current when it is sent."""
         loop = asyncio.get_running_loop()
         if self._taken:
             ticket = loop.create_future()
@@ -115,7 +115,7 @@ class Bus:
                 raise
         self._taken = True
         try:
-            # A stop does not sit out the quiet interval: it is confirmed by a status read, which does.
+            # A stop skips the quiet interval. The status read that confirms it does wait for the interval.
             ready_at = self._free_at if priority is Priority.STOP else max(self._free_at, self._quiet_at)
             if ready_at > loop.time():
                 await asyncio.sleep(ready_at - loop.time())

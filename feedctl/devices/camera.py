@@ -44,7 +44,7 @@ class Camera(Stream):
         self._newest: Frame | None = None
 
     def look(self) -> tuple[InputState, Frame | None]:
-        """The frame is given whatever the state, since a person may want to see it."""
+        """Returns the frame whatever the camera's state, since a person may want to see it."""
         if not self._wanted.is_set():
             self._newest = None
             self._expect_within(OPEN_S)
@@ -104,7 +104,7 @@ class Camera(Stream):
         while self._usb or self._wanted.is_set():
             if not video.grab():
                 if self._file and played:
-                    return  # and round again
+                    return  # the caller opens it again
                 if self._usb and not played:
                     raise FeedctlError("opens but sends no picture; it is in use, or its USB hub is too busy")
                 raise FeedctlError("stopped sending pictures")

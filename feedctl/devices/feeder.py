@@ -37,7 +37,7 @@ class StuckOnError(DeviceError):
 
 
 class Feeder(ABC):
-    """Every way to run it ends by itself, so it stops when the daemon does."""
+    """The base of every feeder driver. Each run must end by itself, so the feeder stops if the daemon does."""
 
     spec: ClassVar[FeederSpec]
 
@@ -66,7 +66,7 @@ class Feeder(ABC):
     def _stop_request(self) -> Request: ...
 
     async def set_serial(self, serial: int) -> None:
-        """For a driver whose spec has `has_identity`, like `set_address`."""
+        """Stores a serial number. Like `set_address`, it is only for drivers whose spec has `has_identity`."""
         raise DeviceError("it keeps no serial number")
 
     async def set_address(self, address: int) -> None:
@@ -84,11 +84,11 @@ class Feeder(ABC):
 
     @property
     def _is_current(self) -> bool:
-        """Whether what was last read tells of this moment."""
+        """Whether the last reply describes the feeder as it is now."""
         return self._now_s() - self._overdue_s > LATE_REPLY_S
 
     async def stop(self) -> FeederStatus:
-        """Stops ahead of all other traffic, and is not satisfied until the feeder's status says so."""
+        """Sends a stop ahead of all other traffic, and confirms it by reading the feeder's status."""
         failure = DeviceError("it does not answer")
         for _ in range(STOP_TRIES):
             echoed, answered_s = self.bus.echoes, None
@@ -101,7 +101,7 @@ class Feeder(ABC):
                 failure = error
                 continue
             if not status.running:
-                # That answer may have been an earlier one's, or an adapter's that has only now begun to echo.
+                # That reply may be to an earlier request, or come from an adapter that has just begun to echo.
                 genuine = self._is_current and self.bus.echoes == echoed
                 self.meter.stopped(answered_s if answered_s and genuine else self._now_s())
                 return status

@@ -4,7 +4,7 @@ STALL_S = 1.0
 
 
 class Meter:
-    """Counts on from one meal to the next. Where it cannot know, it errs toward "was fed"."""
+    """Keeps a running total across meals. Feed that may or may not have been given is counted as given."""
 
     def __init__(self) -> None:
         self.unanswered_g = 0.0  # counted as fed, though no answer or counter says that it was
@@ -68,7 +68,7 @@ class Meter:
             self._slowest_g_s = self._fastest_g_s = self._last_rate_g_s
 
     def give_up_doubt(self) -> None:
-        """It counts as fed for good, and so is never taken off a later meal."""
+        """Counts the doubtful feed as given for good, so that it is never taken off a later meal."""
         self._settled_g += self._doubted_g
         self._doubted_g = self._doubted_s = 0.0
 

@@ -91,7 +91,7 @@ class Microphone(Stream):
             raise FeedctlError(f"cannot be read ({error}); `arecord -l` lists the sound cards") from error
 
     def _from_path(self) -> Iterator[Floats]:
-        """A pipe keeps its writer's time. A file is played round and round."""
+        """Reads a pipe at its writer's pace, or plays a file in a loop."""
         import soundfile
 
         if not Path(self.source).exists():

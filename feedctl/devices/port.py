@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import serial
 
 CONNECT_S = 2.0
-# A lease stuck in a stalled connection must die there, not reach the feeder when the network returns.
+# A lease stuck in a stalled connection must be dropped, and not reach the feeder when the network returns.
 UNDELIVERED_MS = 500
 
 
@@ -115,7 +115,7 @@ class _FilePort:
 
 
 def _lock(key: str, locks: ExitStack) -> None:
-    """An abstract socket's name is one for the whole board, needs no folder, and goes with its process."""
+    """Locks by an abstract socket, whose name is board-wide, needs no folder, and is freed when its process ends."""
     lock = locks.enter_context(socket.socket(socket.AF_UNIX))
     try:
         lock.bind(f"\0feedctl port {key}")
@@ -136,7 +136,7 @@ def _open_tty(name: str, baud: int, locks: ExitStack) -> serial.Serial:
 
 
 def _open_gateway(name: str, locks: ExitStack) -> socket.socket:
-    """A gateway takes several clients, or drops the older one, so it is locked before it is called."""
+    """Locks the gateway before connecting, because a gateway either takes several clients or drops the older."""
     url = urlsplit(name)
     for host in sorted({found[4][0] for found in socket.getaddrinfo(url.hostname, url.port)}):
         _lock(f"{host}:{url.port}", locks)

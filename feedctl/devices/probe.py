@@ -46,7 +46,7 @@ class Probe(Protocol):
 
 
 async def read_probe(bus: Bus, probe: Probe) -> dict[Quantity, float]:
-    """Its values as it gives them, fault values included."""
+    """Returns the probe's values unfiltered, including its fault values."""
 
     async def read(start: int, count: int) -> bytes:
         request = replace(read_registers(probe.address, start, count), reply_s=probe.reply_s)

@@ -76,7 +76,7 @@ class Relay(Feeder):
             self.meter.did_not_turn(self.spec.min_run_s)
 
     def _longest_pulse(self, now_s: float, left_s: float, in_window_s: float) -> int:
-        """In steps: within what is left, and within the rate limit even if it runs to its end. 0 for none."""
+        """Returns the longest pulse, in steps, that fits the feed left and the rate limit, or 0 if none does."""
         for steps in range(round(self.spec.max_run_s / STEP_S), round(self.spec.min_run_s / STEP_S) - 1, -1):
             pulse_s = steps * STEP_S
             window_from_s = now_s + pulse_s - MEAN_OVER_S

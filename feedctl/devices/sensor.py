@@ -38,5 +38,5 @@ class Sensor(ABC):
         return str(await self.measure())
 
     async def take_over(self, old_address: int, old_baud: int) -> None:
-        """Gives this address and baud to the sensor that has those."""
+        """Moves the sensor from its present address and baud to this driver's."""
         raise DeviceError("its address and baud are set with its maker's program")

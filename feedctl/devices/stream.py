@@ -43,7 +43,7 @@ class Stream:
 
     @property
     def fault(self) -> str | None:
-        """Why the device counts as lost. Only a new process mends that."""
+        """Says why the device counts as lost. Only a new capture process can recover it."""
         problem = self._failure or ("does not answer" if time.monotonic() > self._due_s else None)
         return problem and f"{without_secrets(self.source)} {problem}"
 

@@ -110,7 +110,7 @@ class VibrationSensor(Sensor):
                 self.bus.set_baud(baud)
 
     async def _write(self, places: list[tuple[int, int]], register: int, value: int) -> None:
-        """At whichever (address, baud) takes the unlock, trying the newest first."""
+        """Writes at whichever (address, baud) accepts the unlock command, trying the newest first."""
         for address, baud in reversed(places):
             self.bus.set_baud(baud)
             try:
