@@ -134,7 +134,7 @@ def sensor(
 
 
 def _stands_out(moved: list[list[int]], quiet: list[list[int]], axis: int) -> bool:
-    """By the 90th percentile, since quiet water has tall lone spikes."""
+    """Compares 90th percentiles, since quiet water has tall, isolated spikes."""
     high, usual = (sorted(one[axis] for one in samples)[9 * len(samples) // 10] for samples in (moved, quiet))
     return high >= TAP_OVER_QUIET * usual + TAP_LEAST
 

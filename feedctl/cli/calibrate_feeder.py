@@ -73,7 +73,7 @@ class Bench:
         raise FeedctlError(f"no two runs agreed within {AGREE:.0%}, so nothing was stored; check the hopper")
 
     def test_dose(self, curve: FeederCurve) -> float:
-        """By how much a dose misses, at a speed of its own. A miss is tried once more before it counts."""
+        """Returns a test dose's error, at a speed of its own. A dose that misses is tried once more."""
         speed = curve.speed_for(0.7 * min(self.top_g_s, curve.fastest_g_s))
         planned = Run(speed, curve.rate_g_s(speed))
         for _ in range(2):
@@ -88,7 +88,7 @@ class Bench:
 
 
 def _too_fast(runs: list[Run], top_g_s: float) -> tuple[Run, float] | None:
-    """The runs climb toward the top rate, so one far past it is likelier a slip than the truth."""
+    """The runs rise toward the top rate, so a result far above it is probably a mistyped weight."""
     return next(((run, top_g_s / 2) for run in runs if run.rate_g_s > 1.25 * top_g_s), None)
 
 

@@ -101,6 +101,6 @@ def explain(
 
 
 def _quieten_opencv() -> None:
-    """Its own words about a damaged file would come ahead of ours."""
+    """Silences OpenCV, whose message about a damaged file would be printed before ours."""
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")

@@ -70,7 +70,7 @@ def _connect(config: Path, wait_s: float) -> socket.socket:
 
 
 def _state_dirs(config: Path) -> list[Path]:
-    """First where the daemon last ran, so that a half-edited config does not stand in the way of `stop`."""
+    """Tries the daemon's last state folder first, so that a half-edited config cannot block `stop`."""
     last = last_state_dir(config)
     folders = [last] if last else []
     try:

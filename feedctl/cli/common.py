@@ -53,7 +53,7 @@ def print_findings(findings: Sequence[Finding], as_json: bool) -> None:
 
 
 def print_json(data: object) -> None:
-    """A list gets a line an item: indenting years of meals would take half again the memory."""
+    """Prints a list with one item a line, since indenting years of meals would take 50% more memory."""
     rows = data if isinstance(data, list) else []
     encode = json.JSONEncoder(indent=None if rows else 2, ensure_ascii=False, allow_nan=False).encode
     print("[\n  " + ",\n  ".join(map(encode, rows)) + "\n]" if rows else encode(data))

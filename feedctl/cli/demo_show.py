@@ -72,7 +72,7 @@ async def show_one_meal(folder: Path, seed: int) -> None:
 
 
 def _row(seconds: list[Any]) -> str:
-    """The last seconds, drawn against the loudest so far."""
+    """Draws the last seconds, scaled to the highest level so far."""
     row, top_um = seconds[-ROW_S:], max(second["vibration_um"] or 0 for second in seconds) or 1
 
     def trace(key: str) -> str:

@@ -128,7 +128,7 @@ def _stock_records(log: "Log", today: date) -> Iterator[dict[str, object]]:
     for quantity, change in STOCK.items():
         if quantity not in log.series:
             continue
-        # Beside deaths, a count that stays the same says that they were made up for.
+        # If the count stays the same despite deaths, the dead fish were replaced.
         every_day = quantity is Quantity.COUNT and Quantity.DEATHS in log.series
         no_news = 0.0 if quantity.adds_up else None
         for day, value in zip(*(column.tolist() for column in log.daily(quantity)), strict=True):

@@ -14,7 +14,7 @@ from feedctl.store.log_answers import load_answers, save_answers
 
 
 class Questions(Asker):
-    """A remembered answer is used only where the same doubt comes up again, so the file itself comes first."""
+    """A remembered answer is used only if the same question comes up again, so it never overrides the file."""
 
     def __init__(self, state_dir: Path, ask_again: bool = False) -> None:
         self._state_dir = state_dir
@@ -86,7 +86,7 @@ def _use(text: str) -> Quantity | Role:
 
 
 def _choice(text: str, doubt: Doubt) -> str:
-    """A choice, or any part of one that no other has."""
+    """Accepts a choice, or any part of one that matches no other."""
     typed = key(text)
     exact = [choice for choice in doubt.choices if choice == text] or [
         choice for choice in doubt.choices if key(choice) == typed

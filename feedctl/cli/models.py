@@ -165,7 +165,7 @@ def standing_lines(of_tank: dict[str, Any]) -> list[str]:
 
 @models.command("list")
 def list_(tank: OneTank = None, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
-    """Show which file each tank runs, where it stands there, and what can be rolled back."""
+    """Show which file each tank runs, its status there, and what can be rolled back."""
     reply = ask(config, "take-models", "ledger", tank=tank)
     lines = []
     for name, of_tank in reply["tanks"].items():
@@ -193,7 +193,7 @@ def _set_active(verb: str, model: str, tank: str, config: Path, as_json: bool) -
 def activate(
     model: SightModel, tank: ThisTank, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False
 ) -> None:
-    """Where meals cannot score a model, trust one that passed on that tank's recordings."""
+    """Activate a model that meals cannot score, if it passed on that tank's recordings."""
     _set_active("activate-model", model, tank, config, json)
 
 

@@ -40,7 +40,7 @@ def wait_for_person(words: str) -> None:
 
 
 def number(text: str, unit: str = "g") -> float:
-    """As people type it: 12.5, 12,5 or 12.5 g."""
+    """Parses a number as people type it: 12.5, 12,5 or 12.5 g."""
     if not (match := re.fullmatch(rf"(\d{{1,7}}(?:\.\d+|,\d{{1,2}})?)\s*(?:{unit})?", text.lower())):
         raise ValueError("Type a number, like 12.5.")
     return float(match[1].replace(",", "."))

@@ -78,7 +78,7 @@ def halt(config: ConfigOption = DEFAULT_CONFIG) -> None:
 
 
 def _configs_to_halt(path: "Path") -> list["Config"]:
-    """The config that last ran comes first: a file in mid-edit may be valid and yet lack the feeder that turns."""
+    """The config that last ran comes first, since a half-edited file may be valid yet lack the running feeder."""
     from feedctl.store.last_good import ConfigFile
 
     file = ConfigFile(path)

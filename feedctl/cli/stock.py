@@ -60,7 +60,7 @@ def weigh(
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
-    """A weighing. From three on, a growth curve carries the weight between them."""
+    """Record a weighing. With three or more, a growth curve estimates the weight on other days."""
     _record(config, json, tank=tank, change="weighing", weight_g=weight_g, sure=sure, day=day, note=note)
 
 
@@ -75,7 +75,7 @@ def restock(
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
-    """Fish that were put in."""
+    """Record fish that were put in."""
     _record(
         config, json, sure, tank=tank, change="restock", count=count, weight_g=weight_g, day=day, note=note
     )
@@ -91,7 +91,7 @@ def move(
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
-    """Fish that went from one tank to another."""
+    """Record fish that were moved from one tank to another."""
     _record(config, json, tank=tank, change="move", to=to, count=count, day=day, note=note)
 
 
@@ -103,7 +103,7 @@ def handled(
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
-    """The fish were netted or graded, so a poor appetite in the next days is no alarm."""
+    """Record netting or grading, so that a poor appetite in the next days raises no alarm."""
     _record(config, json, tank=tank, change="handled", day=day, note=note)
 
 
@@ -114,7 +114,7 @@ stock.command()(undo)
 def list_records(
     tank: AnyTank = None, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False
 ) -> None:
-    """The records, oldest first."""
+    """List the stock records, oldest first."""
     records = ask(config, "list-stock", "ledger", tank=tank)["records"]
     if json:
         print_json(records)
