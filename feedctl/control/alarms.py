@@ -97,9 +97,9 @@ class Alarm:
     raised_s: float
     cleared_s: float | None = None
     acknowledged: bool = False
-    severity: int = 0  # of the worst state that has been told lately
+    severity: int = 0  # of the worst state that was recently sent
     failures: int = 1
-    notices: int = 1  # how many times it has been told
+    notices: int = 1  # how many times it has been sent
     told_s: float | None = None
 
     @property

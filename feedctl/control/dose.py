@@ -63,7 +63,7 @@ def _fastest_train(steps: int, step_g: float, plan: MealPlan) -> Dose | None:
     for longest in range(least, min(round(plan.max_run_s / TICK_S), in_window) + 1):
         pulses = math.ceil(steps / longest)
         if pulses * least <= steps:
-            # The driver books each pulse up to a step longer, since it ends when the relay has answered.
+            # The driver counts each pulse as up to a step longer, since it ends when the relay has answered.
             period = 1 + math.ceil(window / max(1, in_window // (longest + 1)))
             rest_s = TICK_S * max(least, period - steps // pulses)
             seconds = steps * TICK_S + (pulses - 1) * (rest_s + SPARE_TICKS * TICK_S)

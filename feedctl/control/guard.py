@@ -156,18 +156,18 @@ class Allowance:
         return short or now_s - self.reserved_s > TOP_UP_AT * self._usable_s
 
     def leasable_g(self, given_g: float, now_s: float, ticked_s: float) -> float:
-        """Nothing, once the reservation is old or the control loop has stood still."""
+        """Returns the grams that may be leased: none if the reservation is old or the control loop has stalled."""
         if now_s - ticked_s > FROZEN_S or now_s - self.reserved_s > self._usable_s:
             return 0.0
         return min(self.reserved_g, self.cap_g) / self._margin - given_g
 
     def within(self, day_caps: Sequence[DayCap], now: Moment) -> "Allowance":
-        """With a cap that fits the days' caps as they now stand. They count this meal at what was admitted."""
+        """Lowers the cap to fit the days' caps as they are now. Those count this meal at its admitted size."""
         left_g = min(day_cap.left_g(now) for day_cap in day_caps)
         return replace(self, cap_g=min(self.cap_g, self.admitted_g + left_g))
 
     def is_at_lowered_cap(self, given_g: float) -> bool:
-        """A dose is at it straight away, since it can no longer be given whole."""
+        """A dose reaches a lowered cap at once, since it can no longer be given whole."""
         reached = self._margin * given_g >= self.cap_g - self.top_g_s * TICK_S
         return self.cap_g < self.admitted_g and (self.is_dose or reached)
 

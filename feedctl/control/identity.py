@@ -1,4 +1,4 @@
-"""Which tank of the last config each tank of this one is. A tank is known by its devices as well as its name."""
+"""Matches the tanks of this config to those of the last one, by their devices as well as their names."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ class Traits:
 
 @dataclass(frozen=True)
 class Known:
-    """A name that has a history. Editions count the configs that have been loaded."""
+    """A tank name that has a history. An edition is a loaded config, numbered in order."""
 
     traits: Traits = Traits()  # as they were before any doubt
     joined: int = 0  # the first edition with this name
@@ -60,7 +60,7 @@ def recognise(tanks: Mapping[str, Traits], known: Mapping[str, Known], edition: 
 def _key_holds(
     name: str, old: str, match: Match | None, tanks: Mapping[str, Traits], known: Mapping[str, Known]
 ) -> bool:
-    """The key may stay in the config and be copied with its section, so it acts once, and robs no tank."""
+    """`renamed_from` may stay in the config or be copied, so it acts once and takes no other tank's history."""
     own = known[name]
     if old == name or old not in known or old == own.traits.renamed_from:
         return False

@@ -22,12 +22,12 @@ class RunningTime:
         return steady_s + self._offset_s
 
     def add_downtime(self, steady_s: float, synchronised_wall_s: float) -> None:
-        """Once, and only between two synchronised clocks."""
+        """Adds the downtime once, and only if the clock was synchronised both before and after it."""
         if stored := self._before_downtime:
             real_s = stored.run_s + synchronised_wall_s - stored.wall_s
             self._offset_s += max(0.0, real_s - self.run_s(steady_s))
         self._before_downtime = None
 
     def forgo_downtime(self) -> None:
-        """After a meal it is too late: adding it would make that meal look older than it is."""
+        """Gives up the downtime after a meal, since adding it then would make that meal look older than it is."""
         self._before_downtime = None

@@ -69,7 +69,7 @@ class IntervalMean:
             self._levels.append(level)
 
     def end_interval(self) -> float | None:
-        """The mean since the last call. The tallest sample counts as the next tallest: spikes come alone."""
+        """Returns the mean since the last call. The highest sample is clipped to the next, to remove lone spikes."""
         levels, self._levels = sorted(self._levels), []
         if len(levels) > 2:
             levels[-1] = levels[-2]

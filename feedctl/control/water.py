@@ -67,7 +67,7 @@ class WaterVerdict:
 def judge(
     readings: Mapping[Quantity, Sequence[WaterReading]], limits: WaterLimits, run_s: float
 ) -> WaterVerdict:
-    """`readings` has the last of each probe, under each quantity that the tank has a probe for."""
+    """Judges the water. `readings` has each probe's last reading, for each quantity that the tank measures."""
     verdicts = [
         _judge_one(quantity, readings[quantity], limits, run_s)
         for quantity in GUARDED

@@ -1,4 +1,4 @@
-"""Whether a model may move feed, and how that is told to a person. One mechanism for every model."""
+"""The promotion gate, which decides whether a model may affect feeding, and the model's status for display."""
 
 import math
 from collections import deque
@@ -27,7 +27,7 @@ class PromotionGate:
     """Holds a model in shadow or active, on pairs of its error and a baseline's error on the same case.
 
     A model is promoted when it beats the baseline beyond doubt, and goes back to shadow when it is worse on
-    average or strikes out. Between the two it stays as it is. Scoring goes on under an override.
+    average or loses too many cases in a row. Otherwise it stays put. Scoring goes on under an override.
     """
 
     def __init__(self, rule: GateRule, mode: Mode = Mode.AUTO) -> None:
@@ -61,7 +61,7 @@ class PromotionGate:
         was = self.active
         if self.earned and self._lost_too_often():
             self.earned = False
-            self._scores.clear()  # or its good old days would promote it again
+            self._scores.clear()  # or its old scores would promote it again
         elif self.count >= max(2, self.rule.least):
             self.earned = self._holds_up() if self.earned else self._beats_baseline()
         return self.active != was

@@ -1,4 +1,4 @@
-"""The hunger model's say between meals: to put one off, or to ask for one."""
+"""The hunger trigger, by which the hunger model may delay a meal or ask for one."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from statistics import median
 
 from feedctl.control.models.labels import HUNGER
 
-LOOK_S = 30.0  # the looks of this long are judged together, and must cover half of it
+LOOK_S = 30.0  # readings over this long are judged together, and must cover half of it
 PUT_OFF_S = 45 * 60.0  # fish that were fed yesterday can look weakly hungry, so the meal is served in the end
 
 
@@ -29,7 +29,7 @@ class HungerTrigger:
         return median(hunger for _, hunger in self._looks)
 
     def puts_off(self, now_s: float, late_s: float) -> bool:
-        """A camera with nothing to say puts nothing off."""
+        """Whether to delay the meal. Without readings from the camera, it is never delayed."""
         level = self.level(now_s)
         return level is not None and level < HUNGER.bounds[0] and late_s < PUT_OFF_S
 
@@ -38,7 +38,7 @@ class HungerTrigger:
         return level is not None and level >= HUNGER.bounds[1] and not self._false_positive_latch
 
     def meal_ended(self, eaten: bool) -> None:
-        """A crowd that took no feed is no crowd (a shadow, perhaps), and has to break up before it asks again."""
+        """If the fish took no feed, the trigger was false (a shadow, perhaps), and must clear before it fires again."""
         self._looks.clear()
         self._false_positive_latch = not eaten
 

@@ -18,7 +18,7 @@ class Scale:
         return bisect(self.bounds, value)
 
     def level(self, probabilities: Mapping[str, float] | None) -> float | None:
-        """The expected value. None for no answer, and for a model with other labels, which is on watch."""
+        """Returns the expected value, or None if there is no output or the model has custom labels."""
         if probabilities is None or set(probabilities) != set(self.labels):
             return None
         return sum(
@@ -28,7 +28,7 @@ class Scale:
 
 # What the fish still want, as a share of a hearty meal.
 HUNGER = Scale(("weak", "moderate", "strong"), bounds=(0.08, 0.4), levels=(0.02, 0.2, 0.7))
-# How hard they are feeding, as a share of a frenzy.
+# How hard they are feeding, as a share of the strongest feeding.
 FEEDING = Scale(
     ("none", "weak", "medium", "strong"), bounds=(0.025, 0.15, 0.45), levels=(0.0, 0.07, 0.28, 0.65)
 )
@@ -37,7 +37,7 @@ SCALES = {"hunger": HUNGER, "audiovisual": FEEDING}  # by model
 
 @dataclass(frozen=True)
 class MediaEstimate:
-    """The two models' levels at one moment. None where a model has nothing to say."""
+    """The two models' levels at one moment. A level is None if its model gave no output."""
 
     hunger: float | None = None
     feeding: float | None = None
@@ -49,7 +49,7 @@ GONE_AFTER = 3  # readings
 
 
 class Detections:
-    """Counts what a model on watch detects. One visitor that stays is counted once."""
+    """Counts what a model with custom labels detects. Something that stays in view is counted once."""
 
     def __init__(self) -> None:
         self.present: str | None = None

@@ -1,4 +1,4 @@
-"""Scores the camera and sound models on a meal that the float sensed. Each score is (error, baseline's error)."""
+"""Scores the camera and sound models on a meal that the vibration sensor followed, as (error, baseline's error)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,11 +24,11 @@ class Noted:
 
     level: float
     given_g: float  # by its end
-    estimate: MediaEstimate  # at its end, trusted or not
+    estimate: MediaEstimate  # at its end, active or in shadow
 
 
 def still_wanted(given_g: float, meal_g: float, ration_g: float) -> float:
-    """How hungry the fish were once they had had `given_g`, of a meal that they went on to end."""
+    """Returns how hungry the fish were after `given_g`, judged by how much more they went on to eat."""
     return (meal_g - given_g) / max(meal_g, ration_g) + LEFT_WANTING
 
 
@@ -50,7 +50,7 @@ def hunger_score(steps: Sequence[Noted], plan: MealPlan, reason: Reason | None) 
 
 
 def feeding_score(steps: Sequence[Noted], reason: Reason | None) -> Score | None:
-    """How far the model's course through the meal is from the float's, from 0 to 1.
+    """Returns how far the model's levels through the meal are from the vibration sensor's, from 0 to 1.
 
     The baseline is the best of a flat line and the feeder's own course at any short delay, so that a model
     which only hears the motor or the pellets earns nothing.
@@ -71,7 +71,7 @@ def feeding_score(steps: Sequence[Noted], reason: Reason | None) -> Score | None
 
 
 def _apart(one: Sequence[float], other: Sequence[float]) -> float:
-    """The share of one course that would have to move to give it the other's shape."""
+    """Returns the total variation distance between two series, each scaled to a sum of 1."""
     totals = sum(one), sum(other)
     if not all(totals):
         return 1.0
