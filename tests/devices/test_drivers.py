@@ -30,20 +30,20 @@ class Paddle(Sensor):
 
 drivers.FEEDERS["auger"], drivers.SENSORS["paddle"] = Auger, Paddle
 
-from harness import Yard, hurried
+from harness import Harness, hurried
 from virtual_relay import VirtualRelay
 
 
 @hurried
 async def main():
-    yard = Yard(Path(sys.argv[1]))
-    motor = yard.add_tank(motor=VirtualRelay(address=9)).feeder
-    yard.settings["tanks"]["t1"]["feeder"]["driver"] = "auger"
-    yard.settings["tanks"]["t1"]["vibration"][0]["driver"] = "paddle"
-    await yard.start()
-    await yard.ask("feed", tank="t1")
-    meal = await yard.meal_ends()
-    baud = yard.daemon.farm.tank("t1").watch.driver.bus.baud
+    harness = Harness(Path(sys.argv[1]))
+    motor = harness.add_tank(motor=VirtualRelay(address=9)).feeder
+    harness.settings["tanks"]["t1"]["feeder"]["driver"] = "auger"
+    harness.settings["tanks"]["t1"]["vibration"][0]["driver"] = "paddle"
+    await harness.start()
+    await harness.ask("feed", tank="t1")
+    meal = await harness.meal_ends()
+    baud = harness.daemon.farm.tank("t1").feeder.driver.bus.baud
     print(meal.reason, baud, max(steps for _, steps in motor.writes) / 10, sep=";")
 
 

@@ -30,9 +30,7 @@ class TryDevices(OnTheBoard):
         findings = []
         for tank in tanks:
             findings += [await _sensor(tank, one) for one in tank.sensors.each] + _feeder(tank)
-            findings += (
-                await _camera_and_microphone(tank) + _models(tank) + _timed_meals(tank) + _capacity(tank)
-            )
+            findings += await _capture(tank) + _models(tank) + _timed_meals(tank) + _capacity(tank)
         findings += [await _probe(farm, name) for name in farm.config.probes] + _board(farm.context)
         stocks = {tank.name: (tank.state.stock.fish_count, tank.state.fish_weight_g(day)) for tank in tanks}
         return {
@@ -86,7 +84,7 @@ def _feeder(tank: Tank) -> list[Finding]:
     ]
 
 
-async def _camera_and_microphone(tank: Tank) -> list[Finding]:
+async def _capture(tank: Tank) -> list[Finding]:
     if not tank.models.capture:
         return []
     supervisor, deadline_s = tank.models.capture.supervisor, tank.context.steady_s() + CAPTURE_START_S

@@ -37,7 +37,7 @@ class FeederSupervisor:
         self._silence = "it has not answered yet"
         self._misses = 0
         self._heard_s = self._context.steady_s()
-        self._wrong_feeder: str | None = None
+        self._mismatch: str | None = None
         self._adopting = False
         self._stuck = context.alarms.is_raised(state.tank, AlarmKind.STUCK_ON)  # as last heard
         self.unasked = UnaskedRun(context, state)
@@ -56,9 +56,7 @@ class FeederSupervisor:
             return "The feeder has just run without being told to."
         if self._state.saved.jammed:
             return "The screw has jammed. Free it, then resume the tank."
-        return self._wrong_feeder or (
-            "The emergency stop is pressed." if self.status.emergency_stop else None
-        )
+        return self._mismatch or ("The emergency stop is pressed." if self.status.emergency_stop else None)
 
     @property
     def where(self) -> str:
@@ -139,24 +137,24 @@ class FeederSupervisor:
     def _digest(self, status: FeederStatus) -> None:
         state = self._state
         self.status, self._misses, self._heard_s = status, 0, self._context.steady_s()
-        self.hopper_low, self._wrong_feeder = status.hopper_low, None
+        self.hopper_low, self._mismatch = status.hopper_low, None
         if status.serial is not None and status.serial != (state.saved.feeder_serial or 0):
             owner = self._owner_of(status.serial)
             whose = f"belongs to tank {owner}" if owner else "is not the one that fed this tank before"
-            self._wrong_feeder = f"The feeder at {self.where} (serial {status.serial}) {whose}."
+            self._mismatch = f"The feeder at {self.where} (serial {status.serial}) {whose}."
         if not status.running:
             self._stuck = False
             self._alarm(AlarmKind.STUCK_ON, None)
             self.unasked.at_rest()
         stalled = self.driver.meter.take_stall()
-        if (status.jammed or stalled) and not (state.saved.jammed or self._wrong_feeder):
+        if (status.jammed or stalled) and not (state.saved.jammed or self._mismatch):
             state.set_jammed(True)
         jam = "The feeder took its commands, but did not turn." if stalled else "The screw has jammed."
         if not (state.saved.jammed and self._context.alarms.is_raised(self._state.tank, AlarmKind.JAM)):
             self._alarm(
                 AlarmKind.JAM, jam if state.saved.jammed else None
             )  # only the first status shows which
-        self._alarm(AlarmKind.WRONG_FEEDER, self._wrong_feeder)
+        self._alarm(AlarmKind.WRONG_FEEDER, self._mismatch)
         self._alarm(
             AlarmKind.EMERGENCY_STOP, "The emergency stop is pressed." if status.emergency_stop else None
         )
@@ -164,7 +162,7 @@ class FeederSupervisor:
         self.known.set()
 
     def _count_unasked(self) -> None:
-        if not self._wrong_feeder:
+        if not self._mismatch:
             self.unasked.running(self.driver.meter.stopped_s, self.curve.fastest_g_s if self.curve else 0.0)
 
     def _stuck_on(self) -> None:
