@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from datetime import time
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -14,6 +15,7 @@ from feedctl.cli.prompts import number, question, say
 from feedctl.config.devices import PRESETS
 from feedctl.config.farm import zone_named
 from feedctl.config.fields import Json, checked_name, first_problem
+from feedctl.config.meals import EXAMPLE
 from feedctl.config.tank import TankConfig
 from feedctl.control.capacity import shortfall, suggested_rate_g_s
 from feedctl.control.ration.species import SPECIES
@@ -39,7 +41,7 @@ species = "{tank.species}"
 fish_count = {tank.fish_count}  # opening figures: keep them up with `feedctl stock`
 fish_weight_g = {tank.fish_weight_g:g}
 pellet_mm = {tank.pellet_mm:g}
-meals = {meals}
+meals = {meals}  # times, or windows like "every 15 min from 06:00 to 22:00"
 probes = {probes}  # low oxygen or a temperature out of range postpones a meal
 # daily_ration_g = 140  # your own figure, in place of the species table
 # lean = 0  # from -1 for thrift to 1 for growth
@@ -104,7 +106,7 @@ def interview(found: Sequence[Found], own_state_dir: bool) -> str:
         name, tank = _toml(names[-1]), _ask_tank(feeder, species)
         species, own_probes = tank.species, _choose("Probes in its water", probes)
         used_probes |= {key: probes[key] for key in own_probes}
-        meals = [f"{meal:%H:%M}" for meal in tank.meals]
+        meals = [f"{meal:%H:%M}" if isinstance(meal, time) else str(meal) for meal in tank.meals]
         sections = TANK.format(name=name, tank=tank, meals=_toml(meals), probes=_toml(own_probes))
         for key in _choose("Its vibration sensors", sensors):
             sections += _section(SENSOR, name, sensors.pop(key))
@@ -147,13 +149,13 @@ def _ask_tank(feeder: Found, usual_species: str) -> TankConfig:
     ask("fish_count", "How many fish", lambda text: _figure(text, "fish"))
     ask("fish_weight_g", "The weight of one, in grams", lambda text: _figure(text, "g"))
     ask("pellet_mm", "Pellet size in mm", lambda text: _figure(text, "mm"))
-    return ask("meals", "Meal times, or none", _words, "08:00 16:00")
+    return ask("meals", f'Meal times, a window like "{EXAMPLE}", or none', _meals, "08:00 16:00")
 
 
 def _ask_rate(name: str, tank: TankConfig) -> float:
     """A script whose answers end before this question gets the suggestion."""
     ration_g = tank.rules.species.daily_g(tank.fish_count, tank.fish_weight_g)
-    rate_g_s = suggested_rate_g_s(ration_g, tank.meal_shares)
+    rate_g_s = suggested_rate_g_s(ration_g, tank.timetable.shares)
 
     def positive(text: str) -> float:
         if not (figure := _figure(text, "g/s")):
@@ -166,9 +168,7 @@ def _ask_rate(name: str, tank: TankConfig) -> float:
     except FeedctlError:
         if sys.stdin.isatty():
             raise
-    if short := shortfall(
-        ration_g, tank.meal_shares, 60 * tank.gap_min, lambda g: g / rate_g_s, listens=True
-    ):
+    if short := shortfall(ration_g, tank.timetable.shares, tank.gap_s, lambda g: g / rate_g_s, listens=True):
         say(f"{short.words} {short.fix}")
     return rate_g_s
 
@@ -193,6 +193,12 @@ def _choose(words: str, choices: Mapping[str, Found]) -> list[str]:
 def _words(text: str) -> list[str]:
     """`4 pm` is one word."""
     return [word for word in re.findall(r"[^\s,;]+(?: [ap]m)?", text.lower()) if word != "none"]
+
+
+def _meals(text: str) -> list[str]:
+    """A window has spaces in it, so only a comma or a semicolon parts it from other meals."""
+    parts = re.split(r"[,;]", text.lower().replace('"', ""))
+    return [meal for part in parts for meal in ([part] if "every" in part else _words(part))]
 
 
 def _described(found: Found) -> str:

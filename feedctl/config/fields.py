@@ -109,7 +109,7 @@ def checked_name(name: str) -> str:
     return name
 
 
-def _time_of_day(value: object) -> object:
+def time_of_day(value: object) -> time:
     if isinstance(value, time) and value.tzinfo is None:
         return value
     match = isinstance(value, str) and _CLOCK.fullmatch(value.strip().lower())
@@ -150,7 +150,7 @@ Number = Annotated[float, NotBool]
 Positive = Annotated[float, Field(gt=0, le=1e8), NotBool]
 Count = Annotated[int, Field(ge=0, le=10**8), NotBool]
 Name = Annotated[str, AfterValidator(checked_name)]
-TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
+TimeOfDay = Annotated[time, BeforeValidator(time_of_day)]
 LocalPath = Annotated[Path, AfterValidator(beside_config)]
 PortName = Annotated[str, Field(min_length=1), AfterValidator(_port)]
 Topic = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_topic)]

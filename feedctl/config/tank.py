@@ -1,6 +1,5 @@
 """The sections that describe a tank, its feed and its water loop."""
 
-from datetime import time
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, ModelWrapValidatorHandler, field_validator, model_validator
@@ -15,20 +14,27 @@ from feedctl.config.fields import (
     OneOrMany,
     Positive,
     Section,
-    TimeOfDay,
     Topic,
     suggestion,
 )
+from feedctl.config.meals import MAX_MEALS, Meal
 from feedctl.control.policy.base import POLICIES
 from feedctl.control.ration.day_plan import FeedingRules
 from feedctl.control.ration.plausibility import ConfigFigures
 from feedctl.control.ration.species import SPECIES
 from feedctl.control.records import DAY_S
-from feedctl.control.schedule import seconds_of
+from feedctl.control.schedule import (
+    USUAL_GAP_S,
+    MealWindow,
+    Timetable,
+    seconds_of,
+    times_of_each,
+    timetable_of,
+)
 from feedctl.control.water import WaterLimits
 from feedctl.places import MaybeThousands
 
-MAX_MEALS = 48
+GAP_OF_SPACING = 1 / 3  # in a window, which leaves the rest for the meal itself
 
 PelletMm = Annotated[float, Field(gt=0, le=50), NotBool]
 Mode = Annotated[Literal["auto", "active", "shadow"], Keyword]
@@ -76,9 +82,10 @@ class TankConfig(Section):
     fish_weight_g: Annotated[float, Field(gt=0, le=100_000), NotBool]
     pellet_mm: PelletMm | None = None
     feed: str | None = None
-    meals: Annotated[tuple[TimeOfDay, ...], Field(max_length=MAX_MEALS), OneOrMany]
+    meals: Annotated[tuple[Meal, ...], Field(max_length=MAX_MEALS), OneOrMany]
     shares: tuple[Positive, ...] | None = None
-    gap_min: Annotated[float, Field(ge=1, le=720), NotBool] = 30
+    gap_min: Annotated[float, Field(ge=1, le=720), NotBool] | None = None
+    min_meal_g: Positive | None = None
 
     daily_ration_g: Positive | None = None
     feed_table: tuple[tuple[Positive, Annotated[float, Field(gt=0, le=30)]], ...] | None = None
@@ -131,7 +138,8 @@ class TankConfig(Section):
         if self.daily_ration_g and self.max_daily_g and self.max_daily_g < self.daily_ration_g:
             raise ValueError("max_daily_g is under daily_ration_g; raise it, or lower the ration")
         if self.shares is not None and len(self.shares) != len(self.meals):
-            raise ValueError(f"shares needs one number for each of the {len(self.meals)} meals")
+            what = "times and windows in meals" if self._windows else "meals"
+            raise ValueError(f"shares needs one number for each of the {len(self.meals)} {what}")
         if self.watch_only and not self.vibration:
             raise ValueError("watch_only needs a vibration sensor; add its section")
         if self.on_demand and not self.camera:
@@ -140,24 +148,40 @@ class TankConfig(Section):
             raise ValueError("feeder is missing: add its section, with the port")
         if self.water_limits.min_temp_c >= self.water_limits.max_temp_c:
             raise ValueError("min_temp_c must be under max_temp_c")
-        self._check_gaps()
+        self._check_meals()
         return self
 
-    def _check_gaps(self) -> None:
-        meals = sorted(self.meals)
+    def _check_meals(self) -> None:
+        meals = sorted(at for times in times_of_each(self.meals) for at in times)
+        if len(meals) > MAX_MEALS:
+            raise ValueError(
+                f"meals makes {len(meals)} meals a day, and {MAX_MEALS} is the most; space them out"
+            )
+        if self.daily_ration_g and (least_g := (self.min_meal_g or 0) * len(meals)) > self.daily_ration_g:
+            raise ValueError(f"min_meal_g adds up to {least_g:,.0f} g a day, over daily_ration_g; lower it")
         seconds = [seconds_of(meal) for meal in meals]
         for index in range(len(meals) if len(meals) > 1 else 0):
-            if (seconds[index] - seconds[index - 1]) % DAY_S < 60 * self.gap_min:
+            if (seconds[index] - seconds[index - 1]) % DAY_S < self.gap_s:
                 raise ValueError(
                     f"meals at {meals[index - 1]:%H:%M} and {meals[index]:%H:%M} are under "
-                    f"{self.gap_min:g} minutes apart; move one, or lower gap_min"
+                    f"{self.gap_s / 60:g} minutes apart; move one, or lower gap_min"
                 )
 
     @property
-    def meal_shares(self) -> dict[time, float]:
-        """Each meal's part of the day's ration, in the order of the day."""
-        weights = self.shares or [1.0] * len(self.meals)
-        return {meal: weight / sum(weights) for meal, weight in sorted(zip(self.meals, weights, strict=True))}
+    def _windows(self) -> list[MealWindow]:
+        return [one for one in self.meals if isinstance(one, MealWindow)]
+
+    @property
+    def gap_s(self) -> float:
+        if self.gap_min:
+            return 60 * self.gap_min
+        return min(
+            [USUAL_GAP_S, *(60 * max(1, int(GAP_OF_SPACING * one.every_min)) for one in self._windows)]
+        )
+
+    @property
+    def timetable(self) -> Timetable:
+        return timetable_of(self.meals, self.shares)
 
     @property
     def figures(self) -> ConfigFigures:

@@ -7,13 +7,14 @@ from itertools import pairwise
 
 from feedctl.control.guard import MEAL_LIMIT_S
 from feedctl.control.meal_plan import CAP_OVER_RATION
-from feedctl.control.records import DAY_S
+from feedctl.control.records import DAY_S, PORTION_OF_DAY
 from feedctl.control.schedule import GRACE_S, seconds_of
 
 # What a meal that appetite ends takes beyond the feeder's running time, in simulated tanks.
 LISTENING_S, LONG_LISTENING_S = 4 * 60.0, 8 * 60.0
+PORTION_LISTENING = 1 / 8  # of those
 DAYS = 30  # of a schedule are played through, since lateness can carry over from day to day
-SUGGESTED_RUN_S = 4 * 60.0
+SUGGESTED_RUN_S, PORTION_RUN_S = 4 * 60.0, 30.0
 LEAST_SUGGESTED_G_S = 2.0
 
 
@@ -25,8 +26,11 @@ class Shortfall:
 
 
 def suggested_rate_g_s(ration_g: float, shares: Mapping[time, float]) -> float:
-    meal_g = ration_g * max(shares.values(), default=1.0)
-    return float(f"{max(LEAST_SUGGESTED_G_S, meal_g / SUGGESTED_RUN_S):.2g}")
+    rates_g_s = (
+        ration_g * share / (PORTION_RUN_S if share < PORTION_OF_DAY else SUGGESTED_RUN_S)
+        for share in shares.values() or [1.0]
+    )
+    return float(f"{max(LEAST_SUGGESTED_G_S, *rates_g_s):.2g}")
 
 
 def shortfall(
@@ -42,7 +46,12 @@ def shortfall(
     )
     for certain, size, listening_s in cases:
         meal_g = size * ration_g * max(shares.values(), default=1.0)
-        if (longest_s := run_s(meal_g) + listening_s) > MEAL_LIMIT_S:
+        by_share_s = {
+            share: run_s(size * share * ration_g)
+            + listening_s * (PORTION_LISTENING if share < PORTION_OF_DAY else 1)
+            for share in set(shares.values()) or [1.0]
+        }
+        if (longest_s := max(by_share_s.values())) > MEAL_LIMIT_S:
             words = (
                 f"A meal of {meal_g:,.0f} g takes about {longest_s / 60:.0f} min, and meals are cut at "
                 f"{MEAL_LIMIT_S / 60:.0f} min."
@@ -52,7 +61,7 @@ def shortfall(
                 f"Raise max_rate_g_s toward {rate_g_s:g} if the feeder can run that fast, or give more meals."
             )
             return Shortfall(certain, words, fix)
-        lasts_s = {at: run_s(size * share * ration_g) + listening_s for at, share in shares.items()}
+        lasts_s = {at: by_share_s[share] for at, share in shares.items()}
         if (at := _first_missed(lasts_s, gap_s)) is not None:
             words = (
                 f"Meals take up to {longest_s / 60:.1f} min, and the gap of {gap_s / 60:g} min counts from the "

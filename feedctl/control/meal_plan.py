@@ -25,3 +25,4 @@ class MealPlan:
     min_run_s: float = 0.0  # nor run, or rest, for less than this
     max_run_s: float = math.inf  # nor run for longer than this without a rest
     noise_floor_um: float | None = None  # a fixed threshold, in place of the measured quiet level
+    least_g: float = 0.0  # given even to fish that seem not to want it

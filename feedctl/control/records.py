@@ -68,6 +68,7 @@ _WORDS = {
 HOUR_S = 3600.0
 DAY_S = 24 * HOUR_S
 CAP_WINDOW_S = 20 * HOUR_S
+PORTION_OF_DAY = 0.1  # a scheduled meal with a smaller share is a portion, and is judged together with others
 TASTE_SHARE = 0.15  # of a meal's ration: no more is offered before the fish are known to be eating
 
 
@@ -89,7 +90,7 @@ class Kind(StrEnum):
     CALIBRATION = "calibration"  # caught in a cup, so not eaten
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class MealRecord:
     id: str
     tank: str
@@ -114,6 +115,11 @@ class MealRecord:
     price_per_kg: float | None = None
     saved_g: float | None = None  # what feedctl would have saved on a watched meal
     note: str = ""
+    last_slot: time | None = None  # of a run of portions that were missed together
+
+    @property
+    def is_portion(self) -> bool:
+        return self.kind is Kind.SCHEDULED and 0 < self.share < PORTION_OF_DAY
 
     @property
     def was_answered(self) -> bool:

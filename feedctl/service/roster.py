@@ -12,7 +12,6 @@ from pydantic import BaseModel
 from feedctl.config.tank import TankConfig
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.identity import Known, Match, Traits, recognise
-from feedctl.control.schedule import timetable_of
 from feedctl.errors import FeedctlError
 from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
@@ -203,7 +202,7 @@ def _traits_of(tank: TankConfig) -> Traits:
         f"{feeder.port} {feeder.address} {feeder.channel}" if feeder else "",
         tuple(f"{sensor.port} {sensor.address}" for sensor in tank.vibration),
         (tank.fish_count, tank.fish_weight_g),
-        timetable_of(tank.meals),
+        tank.timetable.text,
         bool(feeder and feeder.spec.has_identity and not tank.watch_only),
         tank.renamed_from,
     )

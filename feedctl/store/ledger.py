@@ -164,6 +164,10 @@ class Ledger:
         validate = _ADAPTERS[kind].validate_python
         return [validate(dict(row)) for row in reversed(self._db.execute(query, (*values, last)).fetchall())]
 
+    def query(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        """For totals, where the rows themselves would be too many to read."""
+        return self._db.execute(sql, values).fetchall()
+
     def write(
         self, rows: Iterable[Row], gone: Iterable[Row] = (), moves: Iterable[tuple[str, str]] = ()
     ) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from feedctl.control.alarms import Alarm
 from feedctl.control.ration.stock import StockRecord
 from feedctl.control.records import MealRecord
+from feedctl.control.schedule import slots_of
 
 
 def stamp(wall_s: float | None, zone: tzinfo) -> str | None:
@@ -30,6 +31,7 @@ def meal_view(meal: MealRecord, zone: tzinfo) -> dict[str, Any]:
         "kind": meal.kind,
         "served": meal.served,
         "slot": f"{meal.slot_day} {meal.slot:%H:%M}" if meal.slot is not None else None,
+        "slots": len(slots_of(meal)),
         "ration_g": rounded(meal.ration_g),
         "cap_g": rounded(meal.cap_g),
         "feed": meal.feed,

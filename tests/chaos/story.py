@@ -150,7 +150,7 @@ def _until_something_is_due(world):
     times_s = [
         datetime.combine(today + timedelta(day), at, zone).timestamp() + offset_s - world.wall_s
         for tank in config.tanks.values()
-        for at in tank.meals
+        for at in tank.timetable.shares
         for day in (-1, 0, 1)
         for offset_s in offsets_s
     ]

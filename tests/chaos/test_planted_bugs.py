@@ -106,7 +106,7 @@ def an_interrupted_meal_is_served_again(real, times, zone, meals, now):
 
 @plant(4, "control.schedule:_free_times", "meal times edited")
 def an_edited_time_is_a_new_meal(real, times, meals):
-    return set(times) - {meal.slot for meal in meals}
+    return set(times.shares) - {meal.slot for meal in meals}
 
 
 @plant(4, "service.roster:recognise", "renamed")

@@ -43,7 +43,11 @@ def test_the_defaults_are_the_devices_own_and_are_safe(tmp_path):
     assert config.state_dir == tmp_path / "state"
     assert (tank.vibration[0].address, tank.vibration[0].baud) == (0x50, 9600)
     assert (tank.feeder.address, tank.feeder.baud, tank.feeder.max_rate_g_s) == (1, 115200, 2)
-    assert (tank.policy, tank.gap_min, tank.meal_shares) == ("adaptive", 30, {time(8): 0.5, time(16): 0.5})
+    assert (tank.policy, tank.gap_s, tank.timetable.shares) == (
+        "adaptive",
+        1800,
+        {time(8): 0.5, time(16): 0.5},
+    )
     assert (config.mqtt.allow_commands, config.page.host) == (False, "127.0.0.1")
     assert load(tmp_path, GOOD.replace('"screw"', '"relay"')).tanks["t1"].feeder.baud == 9600
 

@@ -69,12 +69,13 @@ def test_the_cap_over_20_hours_and_the_gap_hold_however_the_clock_jumps(steps):
 )
 def test_each_slot_falls_due_exactly_once_across_changes_of_the_clocks(times, zone, first):
     times, meals = sorted(times), []
+    timetable = timetable_of(tuple(times))
     start_s = datetime.combine(first, time(), ZoneInfo(zone)).timestamp()
     for run_s in range(0, 5 * 86400, 4 * HOUR):
         now = moment(start_s + run_s, run_s, zone)
-        for slot in open_slots(times, ZoneInfo(zone), meals, now):
+        for slot in open_slots(timetable, ZoneInfo(zone), meals, now):
             if start_s <= slot.due_s <= now.wall_s:
-                meals.append(ended(now, 1, slot_day=slot.day, slot=slot.at, timetable=timetable_of(times)))
+                meals.append(ended(now, 1, slot_day=slot.day, slot=slot.at, timetable=timetable.text))
     days = [first + timedelta(offset) for offset in range(4)]
     assert sorted((m.slot_day, m.slot) for m in meals if m.slot_day in days) == [
         (d, at) for d in days for at in times

@@ -16,6 +16,7 @@ HISTORY_DAYS = 60  # nothing older is read
 NEWEST_WEIGHT = 0.5  # of the exponential average
 FORGET_AFTER_DAYS = 14  # an average with nothing newer than this is no guide
 LEAST_TAUGHT_SHARE = 0.45  # of a day; one meal of two is enough, and one of three is not
+KEEN_SHARE = 0.75  # of a day in portions; fish are keen at the first few of any day
 
 _ENDED_BY_CAP = (Reason.CAP, Reason.DAY_CAP)
 
@@ -31,6 +32,7 @@ class Served:
     ordinary: bool = True  # not medicated, blind for a while, or under a cap that was lowered for it
     unwatched: bool = False  # given by hand or as a dose, so that nothing saw how much of it was eaten
     ration_g: float = 0.0
+    portion: bool = False  # or the total of several that ended alike
 
     @classmethod
     def of(cls, meal: MealRecord) -> "Served":
@@ -38,13 +40,25 @@ class Served:
         assert meal.reason
         unwatched = meal.kind in (Kind.HAND, Kind.DOSE)
         return cls(
-            meal.grams, meal.share, meal.reason, meal.keen_at_cap, meal.ordinary, unwatched, meal.ration_g
+            meal.grams,
+            meal.share,
+            meal.reason,
+            meal.keen_at_cap,
+            meal.ordinary,
+            unwatched,
+            meal.ration_g,
+            meal.is_portion,
         )
 
     @property
     def is_valid_intake(self) -> bool:
         """Whether the grams are the fish's choice, or at least what they would have chosen."""
         return self.ordinary and self.grams > 0 and self.reason in BY_APPETITE + _ENDED_BY_CAP
+
+    @property
+    def was_passed_over(self) -> bool:
+        """Fish that are fed often ignore some portions. Those count, or the rest would stand for the whole day."""
+        return self.portion and self.ordinary and self.reason is Reason.NO_RESPONSE
 
 
 @dataclass(frozen=True)
@@ -65,7 +79,8 @@ class Day:
         if not self.meals:
             return self.logged_g or None  # a logged 0 is a day without feed, not one without appetite
         taught = [meal for meal in self.meals if meal.is_valid_intake]
-        share = min(1.0, sum(meal.share for meal in taught))
+        passed_over = [meal for meal in self.meals if meal.was_passed_over and taught]
+        share = min(1.0, sum(meal.share for meal in taught + passed_over))
         taught_g = sum(meal.grams for meal in taught)
         if not (unwatched_g := sum(meal.grams for meal in self.meals if meal.unwatched)):
             return taught_g / share if share >= LEAST_TAUGHT_SHARE else None
@@ -77,8 +92,9 @@ class Day:
 
     @property
     def keen_at_cap(self) -> bool:
-        """Whether a cap left the fish wanting more."""
-        return any(meal.keen_at_cap and meal.is_valid_intake for meal in self.meals)
+        """Whether a cap left the fish wanting more: at any whole meal, or at most of the day's portions."""
+        keen = [meal for meal in self.meals if meal.keen_at_cap and meal.is_valid_intake]
+        return any(not meal.portion for meal in keen) or sum(meal.share for meal in keen) >= KEEN_SHARE
 
 
 def recent(history: Sequence[Day], today: Day) -> list[Day]:

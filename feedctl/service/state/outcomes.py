@@ -8,6 +8,7 @@ from feedctl.service.state.tank_state import TankState
 OWN_ALARM = {Reason.BLIND: AlarmKind.MEAL_BLIND, Reason.NO_RESPONSE: AlarmKind.NO_RESPONSE}
 LATE_S = 2 * HOUR_S  # beyond a day: room for a late meal on the day when the clocks go back
 STAY_FULL_S = 4 * HOUR_S
+MENDED_AFTER_S = HOUR_S  # of sound portions, so that a fault which comes and goes is one alarm
 
 
 def conclude(state: TankState, alarms: Alarms, meal: MealRecord) -> None:
@@ -15,19 +16,29 @@ def conclude(state: TankState, alarms: Alarms, meal: MealRecord) -> None:
     state.write(meal)
     if meal.kind in (Kind.CALIBRATION, Kind.HAND) or meal.reason is None:
         return
-    alarms.clear(state.tank, *_disproved_by(meal, state))
-    if meal.reason in WHOLE or meal.reason in ASKED_FOR:
+    last_day = state.recent.last_day
+    unmended = {
+        _alarm_for(one) for one in last_day if meal.is_portion and meal.run_s - one.run_s < MENDED_AFTER_S
+    }
+    alarms.clear(state.tank, *(kind for kind in _disproved_by(meal, state) if kind not in unmended))
+    if (kind := _alarm_for(meal)) is None:
         return
-    kind, why = OWN_ALARM.get(meal.reason), f"{meal.reason.words} {meal.note}".strip()
+    why = f"{meal.reason.words} {meal.note}".strip()
     if not meal.served:
-        kind, why = AlarmKind.MEAL_MISSED, f"A meal was missed. {why}"
-    elif kind is None:
-        kind, why = AlarmKind.MEAL_CUT, f"A meal was cut short at {meal.grams:.0f} g. {why}"
+        why = f"{'Meals were' if meal.last_slot else 'A meal was'} missed. {why}"
+    elif kind is AlarmKind.MEAL_CUT:
+        why = f"A meal was cut short at {meal.grams:.0f} g. {why}"
     elif kind is AlarmKind.NO_RESPONSE:
-        lately = [one for one in state.meals if meal.run_s - one.run_s < STAY_FULL_S]
+        lately = [one for one in last_day if meal.run_s - one.run_s < STAY_FULL_S]
         if hand_g := sum(one.grams for one in lately if one.kind is Kind.HAND):
             why += f" They may still be full from the {hand_g:.0f} g given by hand."
     alarms.report(state.tank, kind, why, cause=meal.reason)
+
+
+def _alarm_for(meal: MealRecord) -> AlarmKind | None:
+    if meal.reason is None or meal.reason in WHOLE or meal.reason in ASKED_FOR:
+        return None
+    return OWN_ALARM.get(meal.reason, AlarmKind.MEAL_CUT) if meal.served else AlarmKind.MEAL_MISSED
 
 
 def _disproved_by(meal: MealRecord, state: TankState) -> list[AlarmKind]:

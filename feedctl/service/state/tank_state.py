@@ -11,13 +11,13 @@ from feedctl.config.tank import FeedConfig, TankConfig
 from feedctl.control.dosing import FeederCurve
 from feedctl.control.meal_plan import RESERVATION_LASTS_S, RESERVE_S
 from feedctl.control.ration.growth import GrowthCurve
-from feedctl.control.ration.intake import HISTORY_DAYS
 from feedctl.control.ration.plausibility import Basis, ConfigFigures
 from feedctl.control.ration.stock import Opening, Stock, StockHistory, StockRecord
-from feedctl.control.records import DAY_S, Kind, MealRecord, Moment, Reason
+from feedctl.control.records import Kind, MealRecord, Moment, Reason
 from feedctl.control.schedule import Slot
 from feedctl.service.context import Context
 from feedctl.service.events import Topic
+from feedctl.service.state.recent_meals import RecentMeals
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import new_id
 from feedctl.store.saved_state import FileRecord, FittedGrowth, SavedTank, Treatment
@@ -25,8 +25,6 @@ from feedctl.store.views import meal_view
 
 log = structlog.get_logger()
 
-KEPT_DAYS = HISTORY_DAYS + 1  # of running time
-KEPT_MEALS = 3000
 ROWS_A_COMMIT = 200  # so that no reservation waits long
 
 
@@ -34,10 +32,10 @@ class TankState:
     """Every change goes through a method here, which also queues it for the ledger."""
 
     def __init__(
-        self, context: Context, tank: str, saved: SavedTank, meals: list[MealRecord], stock: list[StockRecord]
+        self, context: Context, tank: str, saved: SavedTank, recent: RecentMeals, stock: list[StockRecord]
     ) -> None:
         self.tank, self.config = tank, context.config.tanks[tank]
-        self.meals = meals  # the recent ones, oldest first
+        self.recent = recent
         self.stock_records = {record.id: record for record in stock}
         self.edition = 0  # goes up when a meal is added or ends
         self._context, self._saved = context, saved
@@ -45,15 +43,12 @@ class TankState:
 
     @classmethod
     async def load(cls, context: Context, tank: str) -> Self:
-        since_s = context.now().run_s - KEPT_DAYS * DAY_S
-        recent = "tank = ? AND (run_s > ? OR ended_s IS NULL)"
+        now = context.now()
         return cls(
             context,
             tank,
             await context.load(tank, SavedTank),
-            await context.writer.read(
-                lambda db: db.select(MealRecord, recent, tank, since_s, last=KEPT_MEALS)
-            ),
+            await context.writer.read(lambda db: RecentMeals.read(db, tank, now)),
             await context.writer.read(lambda db: db.select(StockRecord, "tank = ?", tank)),
         )
 
@@ -152,6 +147,11 @@ class TankState:
 
     # Meals.
 
+    @property
+    def meals(self) -> list[MealRecord]:
+        """The recent ones, oldest first."""
+        return self.recent.all
+
     def new_meal(self, kind: Kind, now: Moment, **fields: Any) -> MealRecord:
         record = MealRecord(new_id(), self.tank, kind, now.day, now.wall_s, now.run_s)
         return replace(record, feed=self.feed_name, price_per_kg=self.feed.price_per_kg, **fields)
@@ -159,13 +159,7 @@ class TankState:
     def write(self, meal: MealRecord) -> None:
         """Adds a meal or replaces it. One that has ended is announced, in the same commit."""
         self._context.writer.put(meal)
-        for index in reversed(range(len(self.meals))):
-            if self.meals[index].id == meal.id:
-                self.meals[index] = meal
-                break
-        else:
-            kept = [old for old in self.meals if meal.run_s - old.run_s < KEPT_DAYS * DAY_S]
-            self.meals = [*kept[-KEPT_MEALS:], meal]
+        if self.recent.put(meal, self._context.now()):
             self.edition += 1
             if meal.served:
                 self._context.running_time.forgo_downtime()
@@ -199,11 +193,11 @@ class TankState:
 
     @property
     def is_feeding(self) -> bool:
-        return any(meal.ended_s is None and meal.kind is not Kind.UNASKED for meal in self.meals)
+        return any(meal.ended_s is None and meal.kind is not Kind.UNASKED for meal in self.recent.last_day)
 
     def fed_today_g(self, now: Moment) -> float:
         """Without the meal that is running."""
-        today = [meal for meal in self.meals if meal.day == now.day and meal.ended_s is not None]
+        today = [meal for meal in self.recent.last_day if meal.day == now.day and meal.ended_s is not None]
         return sum(
             meal.grams for meal in today if meal.kind is not Kind.CALIBRATION and meal.date_is_valid(now)
         )

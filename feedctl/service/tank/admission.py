@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import median
 
 from feedctl.control import guard
@@ -67,7 +68,7 @@ class Admission:
         self._ration.update(now)
         policy = self._config.policy if sensed and order.kind is not Kind.DOSE else "timer"
         treatment = state.treatment_on(now.day)
-        shares = self._config.meal_shares
+        shares = self._config.timetable.shares
         share = shares[order.slot.at] if order.slot else 1 / max(1, len(shares))
         part = treatment.percent / 100 if treatment else 1.0
         today = self._ration.today
@@ -75,9 +76,9 @@ class Admission:
         amounts = today.meal(share * part, usual_g, timed=policy == "timer")
         asked_g = min(amounts.ration_g if treatment else amounts.cap_g, order.grams or amounts.cap_g)
         water = conditions.water
-        gap_s = 0 if order.waive_gap else 60 * self._config.gap_min
+        gap_s = 0 if order.waive_gap else self._config.gap_s
         cap_g = guard.admit(
-            Limits(amounts.ration_g, asked_g, self.day_caps(), gap_s, conditions), state.meals, now
+            Limits(amounts.ration_g, asked_g, self.day_caps(), gap_s, conditions), state.recent.last_day, now
         )
         if isinstance(cap_g, Refusal):
             return cap_g
@@ -86,6 +87,7 @@ class Admission:
             self._plan(now, curve, amounts.ration_g, cap_g, policy),
             blind_g=min(amounts.blind_g, cap_g),
             expected_g=amounts.expected_g,
+            least_g=min(part * (self._config.min_meal_g or 0.0), amounts.ration_g, cap_g),
         )
         least_g = plan.min_rate_g_s * plan.min_run_s
         if order.kind is Kind.DOSE and order.grams:
@@ -125,8 +127,16 @@ class Admission:
         record = replace(self._record(order, now), served=False, ended_s=now.wall_s)
         return replace(record, reason=refusal.reason, note=refusal.detail.strip())
 
+    def missed(self, slots: Sequence[Slot], now: Moment, refusal: Refusal) -> MealRecord:
+        """One record for a slot, or for a run of portions on one date."""
+        record = self.unserved(Order(Kind.SCHEDULED, slots[0]), now, refusal)
+        if len(slots) == 1:
+            return record
+        shares = self._config.timetable.shares
+        return replace(record, last_slot=slots[-1].at, share=sum(shares[slot.at] for slot in slots))
+
     def _record(self, order: Order, now: Moment, ration_g: float = 0.0, cap_g: float = 0.0) -> MealRecord:
-        shares, slot = self._config.meal_shares, order.slot
+        shares, slot = self._config.timetable.shares, order.slot
         return self._state.new_meal(
             order.kind,
             now,
@@ -139,11 +149,13 @@ class Admission:
         )
 
     def day_caps(self) -> list[DayCap]:
-        caps = [DayCap(self._ration.today.cap_g, self._state.meals)]
+        caps = [DayCap(self._ration.today.cap_g, self._state.recent.last_day)]
         name = self._config.loop
         if name and (cap_g := self._context.config.loops[name].max_daily_g):
             caps.append(
-                DayCap(cap_g, [m for state in self._loop_states() for m in state.meals], f"loop {name}")
+                DayCap(
+                    cap_g, [m for state in self._loop_states() for m in state.recent.last_day], f"loop {name}"
+                )
             )
         return caps
 
@@ -161,10 +173,9 @@ class Admission:
     def _usual_g(self, slot: Slot | None, ration_g: float) -> float | None:
         """What this meal of the day has lately taken, scaled down where its ration was then larger."""
         at = slot.at if slot else None
-        sensed = [
-            one for one in self._state.meals if one.ordinary and one.reason in SENSED and one.slot == at
-        ]
-        taken_g = [one.grams * min(1.0, ration_g / one.ration_g) for one in sensed[-USUAL_OF_MEALS:]]
+        newest_first = reversed(self._state.meals)
+        sensed = (one for one in newest_first if one.slot == at and one.ordinary and one.reason in SENSED)
+        taken_g = [one.grams * min(1.0, ration_g / one.ration_g) for one in islice(sensed, USUAL_OF_MEALS)]
         return median(taken_g) if taken_g else None
 
     def shortfall(self, now: Moment, sensed: bool) -> Shortfall | None:
@@ -179,7 +190,7 @@ class Admission:
             return dose.seconds if dose else 0.0
 
         listens = sensed and config.policy == "adaptive"
-        return shortfall(ration_g, config.meal_shares, 60 * config.gap_min, run_s, listens)
+        return shortfall(ration_g, config.timetable.shares, config.gap_s, run_s, listens)
 
     def _plan(self, now: Moment, curve: FeederCurve, ration_g: float, cap_g: float, policy: str) -> MealPlan:
         state, top_g_s = self._state, self._feeder.config.max_rate_g_s

@@ -185,14 +185,16 @@ class Tank:
         verdict = self.water.verdict(self.name)
         if verdict.state is Water.STALE and not slot.last_call(now.wall_s):
             return Refusal(Reason.WATER, verdict.detail)
-        if slot.last_call(now.wall_s, 60 * self.config.gap_min, postponed):
+        if slot.last_call(now.wall_s, self.config.gap_s, postponed):
             return None
         late_s = now.wall_s - slot.due_s
+        if self.config.timetable.is_portion(slot.at):  # one that waited would make every later one late too
+            return self._farm.delay(self, late_s=0)
         return self._farm.delay(self, late_s) or self.models.delay(late_s)
 
-    def _miss(self, slot: Slot, now: Moment, refusal: Refusal) -> None:
+    def _miss(self, slots: list[Slot], now: Moment, refusal: Refusal) -> None:
         assert self.admission
-        self.conclude(self.admission.unserved(Order(Kind.SCHEDULED, slot), now, refusal))
+        self.conclude(self.admission.missed(slots, now, refusal))
 
     def conclude(self, meal: MealRecord) -> None:
         outcomes.conclude(self.state, self.context.alarms, meal)

@@ -50,7 +50,7 @@ class ObserveMode:
 
     def _near_a_meal_time(self, wall_s: float) -> bool:
         """An aerator that runs for a minute looks like a meal, so the tank's meal times help to tell."""
-        context, times = self._context, self._state.config.meals
+        context, times = self._context, self._state.config.timetable.shares
         days = [context.now().day + timedelta(offset) for offset in (-1, 0, 1)]
         dues_s = [due_s(day, at, context.config.timezone) for day in days for at in times]
         return not times or any(abs(wall_s - one_s) <= GRACE_S for one_s in dues_s)

@@ -111,10 +111,12 @@ class Ration:
         """Those that have meals or readings, oldest first, and then today."""
         state = self._state
         meals: dict[date, list[MealRecord]] = defaultdict(list)
-        for meal in state.meals:
+        for meal in state.meals if back else state.recent.last_day:
             if meal.kind is not Kind.CALIBRATION and meal.date_is_valid(now):
                 meals[meal.slot_day or meal.day].append(meal)
-        past = sorted(day for day in {*meals, *self._logged} if 0 < (now.day - day).days <= back)
+        past = sorted(
+            day for day in {*meals, *state.recent.totals, *self._logged} if 0 < (now.day - day).days <= back
+        )
         live = {q: value for q, value in self._water.levels(state.tank).items() if not q.adds_up}
         days = [self._day(day, state.stock_history.on(day), meals[day], {}) for day in past]
         return [*days, self._day(now.day, state.stock, meals[now.day], live)]
@@ -128,7 +130,7 @@ class Ration:
             day,
             stock.fish_count,
             stock.weight_g(day, self._state.growth_curve),
-            [Served.of(meal) for meal in meals if meal.reason],
+            [*self._state.recent.totals.get(day, ()), *(Served.of(meal) for meal in meals if meal.reason)],
             readings,
             stock.handled_on == day,
             readings.get(Quantity.EATEN, readings.get(Quantity.FEED)),

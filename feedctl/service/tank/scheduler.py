@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import time
 
 from feedctl.control.guard import Refusal
-from feedctl.control.records import Moment, Reason
+from feedctl.control.records import DAY_S, Moment, Reason
 from feedctl.control.running_time import EARLIEST_S
-from feedctl.control.schedule import GRACE_S, Slot, due_s, open_slots, timetable_of
+from feedctl.control.schedule import GRACE_S, LOOK_BACK_DAYS, Slot, due_s, open_slots, slots_of, timetable_of
 from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
 
@@ -21,9 +21,9 @@ class Scheduler:
         context: Context,
         state: TankState,
         serve: Callable[[Slot, Moment], Refusal | None],
-        miss: Callable[[Slot, Moment, Refusal], None],
+        miss: Callable[[list[Slot], Moment, Refusal], None],
     ) -> None:
-        """`serve` starts the meal, or says why it must wait. `miss` records one whose time has run out."""
+        """`serve` starts the meal, or says why it must wait. `miss` records those whose time has run out."""
         self.waiting: Refusal | None = None
         self._context = context
         self._state, self._serve, self._miss = state, serve, miss
@@ -41,24 +41,44 @@ class Scheduler:
         return self._slots[0] if self._slots else None
 
     def check(self, now: Moment) -> None:
-        state = self._state
-        self.waiting = None
+        state, over = self._state, []
+        self.waiting = due = None
         for slot in self._owed(now):
             if slot.due_s > now.wall_s:
                 break
             postponed = state.saved.postponed_due_s == slot.due_s
             if state.fasting_on(slot.day):
-                self._miss(slot, now, Refusal(Reason.FASTING))
-            elif now.wall_s >= slot.deadline_s(60 * state.config.gap_min, postponed):
-                refusal = self._refused.get(slot, Refusal(Reason.WATER if postponed else Reason.MISSED))
-                self._miss(
-                    slot,
-                    now,
-                    replace(refusal, detail=f"It was due {slot.day} {slot.at:%H:%M}. {refusal.detail}"),
+                over.append((slot, Refusal(Reason.FASTING)))
+            elif now.wall_s >= slot.deadline_s(state.config.gap_s, postponed):
+                over.append(
+                    (slot, self._refused.get(slot, Refusal(Reason.WATER if postponed else Reason.MISSED)))
                 )
             else:
-                self._try(slot, now)
+                due = slot
                 break
+        for slots, refusal in self._runs(over):
+            when = f"It was due {slots[0].day} {slots[0].at:%H:%M}."
+            if len(slots) > 1:
+                when = f"{len(slots)} portions were due {slots[0].day} {slots[0].at:%H:%M} to {slots[-1].at:%H:%M}."
+            fasting = refusal.reason is Reason.FASTING
+            self._miss(
+                slots, now, refusal if fasting else replace(refusal, detail=f"{when} {refusal.detail}")
+            )
+        if due:
+            self._try(due, now)
+
+    def _runs(self, over: list[tuple[Slot, Refusal]]) -> list[tuple[list[Slot], Refusal]]:
+        """Portions that were missed one after another, on one date and for one reason, are one failure."""
+        runs: list[tuple[list[Slot], Refusal]] = []
+        is_portion = self._state.config.timetable.is_portion
+        for slot, refusal in over:
+            last = runs[-1][0][-1] if runs and runs[-1][1] == refusal else None
+            follows = last and (last.day, last.next_due_s) == (slot.day, slot.due_s) and last.at < slot.at
+            if last and follows and is_portion(last.at) and is_portion(slot.at):
+                runs[-1][0].append(slot)
+            else:
+                runs.append(([slot], refusal))
+        return runs
 
     def _try(self, slot: Slot, now: Moment) -> None:
         self.waiting = self._serve(slot, now)
@@ -68,18 +88,19 @@ class Scheduler:
 
     def _owed(self, now: Moment) -> list[Slot]:
         state = self._state
-        times = state.config.meals if state.stock.fish_count else ()
+        timetable = state.config.timetable if state.stock.fish_count else timetable_of(())
         self._notice_a_set_back(now)
-        from_s, set_back_to_s = self._owed_from_s(timetable_of(times), now), state.saved.set_back_to_s
+        from_s, set_back_to_s = self._owed_from_s(timetable.text, now), state.saved.set_back_to_s
         # The hour is in the key because a record stops standing, or starts again, as the clock moves.
-        made_from = state.edition, times, now.day, now.wall_s // 3600, from_s, set_back_to_s
+        made_from = state.edition, timetable, now.day, now.wall_s // 3600, from_s, set_back_to_s
         if made_from != self._made_from:
             self._made_from = made_from
             # What was already past when the clock went back does not come round again, to be missed.
-            past = {(meal.slot_day, meal.slot) for meal in state.meals}
+            was_set_back = now.wall_s - set_back_to_s < (LOOK_BACK_DAYS + 2) * DAY_S
+            past = {(meal.slot_day, at) for meal in state.meals if was_set_back for at in slots_of(meal)}
             self._slots = [
                 slot
-                for slot in open_slots(times, self._zone, state.meals, now)
+                for slot in open_slots(timetable, self._zone, state.meals, now)
                 if slot.due_s > from_s and not (slot.due_s < set_back_to_s and (slot.day, slot.at) in past)
             ]
         return self._slots
