@@ -21,6 +21,7 @@ FILES = {
     "operate": ["status", "feed", "stop", "pause", "resume", "acknowledge"],
     "stock": ["stock"],
     "records": ["refill", "hand-feed", "fast", "treat", "records", "undo"],
+    "feeds": ["feeds"],
     "importing": ["import"],
     "history": ["history"],
     "backup": ["backup", "restore"],

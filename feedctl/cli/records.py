@@ -21,6 +21,7 @@ from feedctl.cli.prompts import confirm
 from feedctl.errors import DoubtError, FeedctlError
 
 Sure = Annotated[bool, typer.Option("--sure", help="Take a figure that looks like a slip, without asking.")]
+Lot = Annotated[str | None, typer.Option(help="The lot number on the bag.")]
 
 
 def ask_to_record(config: Path, verb: str, sure: bool, hint: str = "", **record: Any) -> Any:
@@ -62,6 +63,9 @@ def undo(
 ) -> None:
     """Take back a record, or a whole import."""
     reply = ask(config, "undo", "ledger", id=record)
+    if "tank" not in reply:
+        answer(reply, json, f"Undone: {reply['undone']}.")
+        return
     ration = f"The day's ration is {reply['ration_today_g']:.10g} g."
     answer(reply, json, f"Undone: {reply['undone']}. {holds(reply)} {ration}")
 
@@ -74,25 +78,28 @@ def refill(
     grams: Annotated[
         float | None, typer.Option(help="What the hopper holds now; hopper_g if not given.")
     ] = None,
+    add: Annotated[float | None, typer.Option(help="Or the grams that were poured in.")] = None,
+    lot: Lot = None,
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
     sure: Sure = False,
 ) -> None:
     """Record a refill, from which the hopper is counted down."""
-    reply = ask_to_record(config, "refill", sure, tank=tank, grams=grams)
+    reply = ask_to_record(config, "refill", sure, tank=tank, grams=grams, added_g=add, lot=lot)
     answer(reply, json, f"The hopper of {tank} holds {reply['hopper_left_g']:g} g. {way_back(reply)}")
 
 
 def hand_feed(
     tank: Tank,
     grams: Annotated[float, typer.Option(help="How much was given.")],
+    lot: Lot = None,
     note: Note = "",
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
     sure: Sure = False,
 ) -> None:
     """Record feed given by hand. It counts toward the day's cap."""
-    reply = ask_to_record(config, "hand-feed", sure, tank=tank, grams=grams, note=note)
+    reply = ask_to_record(config, "hand-feed", sure, tank=tank, grams=grams, lot=lot, note=note)
     answer(reply, json, f"{tank} has had {reply['fed_today_g']:g} g today. {way_back(reply)}")
 
 

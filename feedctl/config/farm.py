@@ -88,6 +88,11 @@ class Config(Section):
             return name, self.feeds[name]
         return f"{pellet_mm:g} mm", FeedConfig.model_validate({"pellet_mm": pellet_mm})
 
+    @property
+    def all_feeds(self) -> dict[str, FeedConfig]:
+        """Those that have a section, and those that a tank gives only by their size."""
+        return self.feeds | dict(map(self.feed_of, self.tanks))
+
     def probes_of(self, tank: str) -> tuple[str, ...]:
         loop = self.tanks[tank].loop
         return self.tanks[tank].probes + (self.loops[loop].probes if loop else ())

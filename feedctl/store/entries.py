@@ -20,12 +20,17 @@ class EntryKind(StrEnum):
     REFILL = "refill"
     TREATMENT = "treatment"
     IMPORT = "import"
+    COURSE = "course"
+    END = "end"  # of a treatment or a course
+    CONFIRMATION = "confirmation"  # of a harvest inside a withdrawal
+    DELIVERY = "delivery"
+    STOCKTAKE = "stocktake"
 
 
 @dataclass(frozen=True)
 class Entry:
     id: str
-    tank: str
+    tank: str  # BOARD for a record about the whole farm
     kind: EntryKind
     day: date  # that it is about
     entered_s: float
@@ -47,10 +52,27 @@ class Entry:
             return ", ".join([figures["change"], *sizes])
         if self.kind is EntryKind.IMPORT:
             return f"import of {figures['file']}"
-        if self.kind is not EntryKind.TREATMENT:
-            return f"{self.kind}, {figures['grams']:.10g} g"
-        share = f"{figures['percent']:g}% of the ration" if figures["percent"] else "fast"
-        return f"{share} through {figures['until']}" if figures.get("until") else "back on the whole ration"
+        if self.kind is EntryKind.TREATMENT:
+            share = f"{figures['percent']:g}% of the ration" if figures["percent"] else "fast"
+            return f"{share} {self._dates}" if figures.get("until") else "back on the whole ration"
+        if self.kind is EntryKind.COURSE:
+            dose = f", {figures['dose_g']:.10g} g a day," if figures["dose_g"] else ""
+            waits = {unit: figures[f"withdrawal_{unit}"] for unit in ("days", "degree_days")}
+            wait = " and ".join(f"{n:g} {unit.replace('_', '-')}" for unit, n in waits.items() if n)
+            return (
+                f"course of {figures['medicine']}{dose} {self._dates}, with {wait or 'no days'} of withdrawal"
+            )
+        if self.kind in (EntryKind.END, EntryKind.CONFIRMATION):
+            return f"{self.kind} of {figures['what']}"
+        lot = f", lot {figures['lot']}" if figures.get("lot") else ""
+        if self.kind in (EntryKind.DELIVERY, EntryKind.STOCKTAKE):
+            return f"{self.kind}, {figures['kg']:.10g} kg of {figures['feed']}{lot}"
+        return f"{self.kind}, {figures['grams']:.10g} g{lot}"
+
+    @property
+    def _dates(self) -> str:
+        since = self.figures.get("since") or str(self.day)
+        return f"from {since} " * (since != str(self.day)) + f"through {self.figures['until']}"
 
 
 def entry_view(entry: Entry, zone: tzinfo) -> dict[str, Any]:

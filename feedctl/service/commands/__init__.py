@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from feedctl.config.fields import Json, first_problem, suggestion
 from feedctl.errors import BadValueError
-from feedctl.service.commands import checks, commission, models, operate, records, stock, undo
+from feedctl.service.commands import checks, commission, feeds, models, operate, records, stock, undo
 from feedctl.service.commands.base import Command, Origin
 from feedctl.service.farm import Farm
 
@@ -15,6 +15,7 @@ __all__ = ["Origin", "run_command"]
 COMMANDS: dict[str, type[Command]] = {
     **operate.COMMANDS,
     **records.COMMANDS,
+    **feeds.COMMANDS,
     **stock.COMMANDS,
     **undo.COMMANDS,
     **commission.COMMANDS,

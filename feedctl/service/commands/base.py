@@ -1,20 +1,25 @@
 """What all commands have in common."""
 
+from datetime import date
 from enum import IntEnum
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
 from feedctl.config.fields import Json, Section
+from feedctl.control.alarms import BOARD
 from feedctl.errors import DoubtError, FeedctlError
 from feedctl.service.farm import Farm
 from feedctl.service.tank.feeder import FeederSupervisor
 from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import wait_for
+from feedctl.store.entries import Entry, EntryKind
+from feedctl.store.ledger import new_id
 
 FIRST_ANSWER_S = 5.0
 
 Note = Annotated[str, Field(max_length=500)]
+Label = Annotated[str, Field(min_length=1, max_length=100)]  # the name of a feed, a lot or a medicine
 
 
 class Origin(IntEnum):
@@ -41,19 +46,33 @@ class OnTheBoard(Command):
     origin: ClassVar[Origin] = Origin.BOARD
 
 
-class Record(Command):
+class FarmRecord(Command):
     """A command that records what a person did. It makes an entry, by which it can be undone."""
 
-    tank: str
     sure: bool = False  # store it even if a figure may be a slip
     _origin: str = "board"
 
     def model_post_init(self, context: Any, /) -> None:
         self._origin = (context or {}).get("origin", Origin.BOARD).name.lower()
 
-    def stop_unless_sure(self, question: str | None) -> None:
-        if question and not self.sure:
-            raise DoubtError(question)
+    def stop_unless_sure(self, *questions: str | None) -> None:
+        """All are asked together, so that the answer to one cannot pass another unseen."""
+        if any(questions) and not self.sure:
+            raise DoubtError(" ".join(filter(None, questions)))
+
+    def enter_for_farm(
+        self, farm: Farm, kind: EntryKind, figures: Json, note: str = "", day: date | None = None
+    ) -> Entry:
+        now = farm.context.now()
+        entry = Entry(
+            new_id(), BOARD, kind, day or now.day, now.wall_s, now.run_s, self._origin, figures, note
+        )
+        farm.context.writer.put(entry)
+        return entry
+
+
+class Record(FarmRecord):
+    tank: str
 
 
 class ForAnyTanks(Command):

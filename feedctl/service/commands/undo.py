@@ -12,6 +12,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from feedctl.config.fields import Json
+from feedctl.control.alarms import BOARD
 from feedctl.control.records import Kind, MealRecord
 from feedctl.service.commands.base import Command, ForAnyTanks, RefusedError
 from feedctl.service.commands.records import follow_treatment
@@ -88,6 +89,10 @@ class Undo(Command):
     async def run(self, farm: Farm) -> Json:
         key = self.id.removesuffix(ARRIVAL)
         entries = await farm.context.writer.select(Entry, "id IN (?, ?)", key, key + ARRIVAL)
+        if entries and entries[0].tank == BOARD:  # the farm's books are replayed from the entries that stand
+            farm.context.writer.put(replace(entries[0], undone=True))
+            await farm.context.writer.commit()
+            return {"undone": entries[0].summary}
         tanks = [farm.tanks[entry.tank] for entry in entries if entry.tank in farm.tanks]
         for entry in entries:
             if entry.tank in farm.tanks and not entry.undone:
@@ -112,7 +117,7 @@ class ListRecords(ForAnyTanks):
     last: Annotated[int, Field(ge=1, le=10_000)] = 50
 
     async def run(self, farm: Farm) -> Json:
-        names = [tank.name for tank in self.tanks(farm)]
+        names = [tank.name for tank in self.tanks(farm)] + [BOARD] * (self.tank is None)
         where = f"tank IN ({', '.join('?' * len(names))})"
         entries = await farm.context.writer.select(Entry, where, *names, last=self.last)
         return {"records": [entry_view(entry, farm.config.timezone) for entry in entries]}

@@ -1,0 +1,1 @@
+"""The farm's books of treatments, medicine and feed."""

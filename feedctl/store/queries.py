@@ -1,0 +1,23 @@
+"""Reads the ledger as plain rows, for sums and listings over more years than would fit in memory as records."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from feedctl.errors import FeedctlError
+from feedctl.store.ledger import LEDGER_FILE, Ledger
+
+
+def query(state_dir: Path, sql: str, *values: object) -> Iterator[Any]:
+    """On a connection of its own, whether or not the daemon is running."""
+    path = state_dir / LEDGER_FILE
+    if not path.exists():
+        return
+    try:
+        Ledger(path).close()  # brings its format up to date
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as db:
+            yield from db.execute(sql, values)
+    except sqlite3.Error as error:
+        raise FeedctlError(f"{path} cannot be read ({error}); check its permissions and the disk") from error
