@@ -213,5 +213,5 @@ def _section(template: str, name: str, device: Found, **fields: float) -> str:
 
 
 def _toml(value: object) -> str:
-    """JSON's strings and lists are TOML's too."""
+    """Formats a value as TOML. JSON's strings and lists are valid TOML."""
     return json.dumps(value, ensure_ascii=False)

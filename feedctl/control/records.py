@@ -130,7 +130,7 @@ class MealRecord:
 
     @property
     def was_feeding(self) -> bool:
-        """Whether the fish count as fed by it. Tastes do not count, unless the fish answered them."""
+        """Whether the fish count as fed by this meal. Tastes do not count, unless the fish responded to them."""
         if not self.grams or self.kind is Kind.CALIBRATION or self.reason is Reason.NO_RESPONSE:
             return False
         timed = self.reason in (Reason.RATION, Reason.BLIND)

@@ -11,7 +11,7 @@ from itertools import pairwise
 from feedctl.control.records import DAY_S, HOUR_S, PORTION_OF_DAY, MealRecord, Moment
 
 GRACE_S = HOUR_S
-LAST_CALL_S = 60.0  # before the grace ends: whatever may only delay a meal gives way
+LAST_CALL_S = 60.0  # this long before the grace ends, a meal is no longer delayed
 LOOK_BACK_DAYS = 7
 USUAL_GAP_S = 30 * 60.0
 
@@ -98,7 +98,7 @@ class Slot:
 
 
 def due_s(day: date, at: time, zone: tzinfo) -> float:
-    """A time that the clocks skip falls an hour later; one that they repeat falls on its first showing."""
+    """A time that the clocks skip falls an hour later. One that they repeat falls on its first occurrence."""
     return datetime.combine(day, at, zone).timestamp()
 
 

@@ -75,7 +75,7 @@ class Roster:
         await self._move_files()
 
     def _enrol(self) -> None:
-        """Notes the names that have joined or left, and those of a ledger that kept no roster."""
+        """Notes which names have joined or left the config, including those in a ledger that had no roster."""
         tanks, edition = self._saved.tanks, self._saved.edition
         for name, one in self._saved_tanks.items():
             traits = Traits(
@@ -89,7 +89,7 @@ class Roster:
                 tanks[name] = replace(known, left=edition)
 
     def _by_serial(self, name: str, match: Match) -> str | None:
-        """A new tank has the feeder of one that has left."""
+        """Handles a new tank whose feeder has the serial number of a tank that has left."""
         if match.sure or not self._saved.tanks[name].is_new or not (serial := self._serial_of(name)):
             return None
         return next((old for old in match.names if self._serial_of(old) == serial), None)
@@ -98,7 +98,7 @@ class Roster:
         return self._saved_tanks[name].feeder_serial if name in self._saved_tanks else None
 
     def _rename(self, renamed: Mapping[str, str]) -> list[Move]:
-        """In memory. A history that the new name already has is joined if it carries on, else set aside."""
+        """Renames in memory. An existing history under the new name is joined if it continues, or else set aside."""
         tanks, saved_tanks, new_names = self._saved.tanks, self._saved_tanks, dict(renamed)
         for old, new in renamed.items():
             if new in renamed or new not in saved_tanks:
@@ -122,7 +122,7 @@ class Roster:
         return moves
 
     def _settle(self, name: str) -> bool:
-        """The tank has its own history, and these devices. Returns whether that ends a pause."""
+        """Confirms that the tank has its own history and these devices. Returns whether that ends a pause."""
         tanks, traits = self._saved.tanks, self._traits[name]
         known = tanks[name]
         tanks[name] = Known(traits, known.joined, was=known.was)
@@ -139,7 +139,7 @@ class Roster:
             self._context.alarms.rename(old, new)
 
     async def _move_files(self) -> None:
-        """No meal depends on them, so a failure waits for the next start."""
+        """Moves renamed tanks' files. No meal depends on them, so a failure is retried at the next start."""
         context, moves = self._context, self._saved.moves
         try:
             while moves:
@@ -151,7 +151,7 @@ class Roster:
             log.warning("some files are still under a tank's old name", cause=str(error))
 
     def follow(self, name: str) -> None:
-        """The tank has new settings, on the same devices."""
+        """Notes a tank's new settings, on the same devices."""
         known, traits = self._saved.tanks[name], _traits_of(self._context.config.tanks[name])
         self._traits[name] = traits
         if not known.may_be:

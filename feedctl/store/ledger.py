@@ -27,7 +27,7 @@ from feedctl.store.files import (
 )
 
 LEDGER_FILE = "ledger.sqlite3"
-RESTORED = "_restored"  # the memo that marks a backup, so that the daemon knows one when it opens it
+RESTORED = "_restored"  # the state row that marks a backup, so the daemon recognises one
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class DamagedLedgerError(FeedctlError):
 
 
 def new_id() -> str:
-    """Random, so that it is not used again after a restore, nor by another board."""
+    """Returns a random id, so that no id is reused after a restore or by another board."""
     return secrets.token_hex(6)
 
 
@@ -100,7 +100,7 @@ class Ledger:
 
     @classmethod
     def create(cls, path: Path, rows: Iterable[Row] = ()) -> None:
-        """It takes its name only once it is whole, so a ledger with no tables is always a damaged one."""
+        """Creates a ledger under a temporary name first, so a ledger with no tables is always a damaged one."""
         draft = path.with_suffix(".new")
         remove_database(draft)
         with closing(sqlite3.connect(draft)) as db:
@@ -124,11 +124,11 @@ class Ledger:
 
     @property
     def has_gone(self) -> bool:
-        """Whether it was deleted or replaced while open. Writes would then succeed, and no start would see them."""
+        """Whether the file was deleted or replaced while open. Writes would still succeed, but be lost at a restart."""
         return self._files() != self._opened_as
 
     def put_back(self) -> "Ledger":
-        """The open connection still reads all of a ledger that has gone. This writes it out, and opens that."""
+        """Writes a deleted ledger out again from the open connection, which can still read it, and opens the copy."""
         make_state_dir(self.path.parent)
         draft = self.path.with_suffix(".new")
         remove_database(draft)

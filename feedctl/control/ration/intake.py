@@ -73,7 +73,7 @@ class Day:
 
     @cached_property
     def intake_g(self) -> float | None:
-        """What the fish ate, scaled up for meals that teach nothing. None if too few of them teach."""
+        """What the fish ate, scaled up for meals whose intake is not valid. None if too few meals are valid."""
         if self.fish_count <= 0:
             return None
         if not self.meals:
@@ -98,7 +98,7 @@ class Day:
 
 
 def recent(history: Sequence[Day], today: Day) -> list[Day]:
-    """The days that speak of today's fish, oldest first: none from before a restocking."""
+    """Returns the days that apply to today's fish, oldest first, leaving out any before a restocking."""
     days: list[Day] = []
     for day in reversed(history):
         age = (today.date - day.date).days
@@ -134,7 +134,7 @@ MODEL_RANGE = (0.25, 2.5)  # of the average; a forecast outside it is held at th
 class IntakeModel(Protocol):
     @property
     def identity(self) -> str:
-        """Changes with the weights, so that a new model inherits no trust."""
+        """Changes with the weights, so that a new model inherits no scores."""
 
     def forecast_g(self, days: Sequence[Day], today: Day) -> float | None:
         """Today's intake, or None on too short a history."""

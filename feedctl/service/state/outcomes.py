@@ -1,4 +1,4 @@
-"""The alarms that follow from how meals went, so that fish are never starved in silence."""
+"""Raises and clears the alarms that follow from how meals went, so that fish never go unfed unnoticed."""
 
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.records import ASKED_FOR, DAY_S, HOUR_S, WHOLE, Kind, MealRecord, Moment, Reason

@@ -121,7 +121,7 @@ class TankState:
         self._save(confirmed=figures)
 
     def take_configured_stock(self, count: int, weight_g: float, edits: list[StockRecord]) -> None:
-        """The config's figures open the records. Once there are records, `edits` are the newest of them."""
+        """The config's figures start the stock records. Once there are records, `edits` are added as the newest."""
         if (count, weight_g) == self._saved.configured:
             return
         if self._saved.configured and self.stock_records:
@@ -196,7 +196,7 @@ class TankState:
         return any(meal.ended_s is None and meal.kind is not Kind.UNASKED for meal in self.recent.last_day)
 
     def fed_today_g(self, now: Moment) -> float:
-        """Without the meal that is running."""
+        """Returns today's feed, not counting a running meal."""
         today = [meal for meal in self.recent.last_day if meal.day == now.day and meal.ended_s is not None]
         return sum(
             meal.grams for meal in today if meal.kind is not Kind.CALIBRATION and meal.date_is_valid(now)
@@ -237,7 +237,7 @@ class TankState:
         self._context.writer.put(record)
 
     async def write_stock_in_parts(self, records: list[StockRecord]) -> None:
-        """The ration sees them all at once, and the disk a few at a time."""
+        """Adds stock records to memory at once, and commits them to the ledger in batches."""
         self._hold_stock(records)
         for index, record in enumerate(records, 1):
             self._context.writer.put(record)
@@ -265,6 +265,6 @@ class TankState:
         self.write_stock(record)
 
     async def standing_entries(self, kind: EntryKind, last: int = -1) -> list[Entry]:
-        """Those that have not been undone."""
+        """Returns the entries that have not been undone."""
         where = "tank = ? AND kind = ? AND NOT undone"
         return await self._context.writer.select(Entry, where, self.tank, kind, last=last)

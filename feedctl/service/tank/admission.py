@@ -1,4 +1,4 @@
-"""From an order to a meal's plan, through the guard."""
+"""Turns an order for a meal into its plan, if the guard admits it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -179,7 +179,7 @@ class Admission:
         return median(taken_g) if taken_g else None
 
     def shortfall(self, now: Moment, sensed: bool) -> Shortfall | None:
-        """What will keep the feeder from giving today's ration on this schedule."""
+        """Says what, if anything, will keep the feeder from giving today's ration on this schedule."""
         config, ration_g = self._config, self._ration.today.ration_g
         if not (ration_g and (curve := self._feeder.curve)):
             return None
@@ -212,7 +212,7 @@ class Admission:
 
 
 def _dose_limit(grams: float, plan: MealPlan) -> str:
-    """Why a dose cannot be given whole, with a figure that can."""
+    """Says why a dose cannot be given whole, and names an amount that can."""
     most_g, shortest_g = largest_whole_g(min(grams, plan.cap_g), plan), plan.min_rate_g_s * plan.min_run_s
     if most_g is None:
         if grams > plan.cap_g:

@@ -180,7 +180,7 @@ class Tank:
         return None
 
     def _delay(self, slot: Slot, now: Moment) -> Refusal | None:
-        """What may put a meal off, but never cancel it."""
+        """Returns any reason to delay a meal. None of these reasons can cancel it."""
         postponed = self.state.saved.postponed_due_s == slot.due_s
         verdict = self.water.verdict(self.name)
         if verdict.state is Water.STALE and not slot.last_call(now.wall_s):
@@ -200,7 +200,7 @@ class Tank:
         outcomes.conclude(self.state, self.context.alarms, meal)
 
     def refuse(self, order: Order, now: Moment, refusal: Refusal) -> None:
-        """A program may not read its answer, so a command that leaves the fish unfed is a missed meal."""
+        """Records a refused command as a missed meal, because a program may never read the refusal."""
         assert self.admission
         last = self.state.meals[-1] if self.state.meals else None
         recorded = last and (last.served, last.reason, last.day) == (False, refusal.reason, now.day)

@@ -18,16 +18,16 @@ from feedctl.store.recordings import Trace
 
 
 class ObserveMode:
-    def __init__(self, context: Context, state: TankState, farms_way: WatchConfig) -> None:
+    def __init__(self, context: Context, state: TankState, watch_only: WatchConfig) -> None:
         self._context = context
-        self._state, self._farms_way = state, farms_way
-        self._observer = MealObserver(farms_way.meal_g, farms_way.rate_g_s, ROUNDING_UM)
+        self._state, self._watch_only = state, watch_only
+        self._observer = MealObserver(watch_only.meal_g, watch_only.rate_g_s, ROUNDING_UM)
         self._vibration, self._mean = VibrationLevel(state.config.noise_floor_um), IntervalMean()
         self._ticks: deque[Tick] = deque(maxlen=RECENT_TICKS + round(MEAL_LIMIT_S / TICK_S))
         self._count = 0
 
     def tick(self, samples: Tick) -> tuple[MealRecord, Trace] | None:
-        """A meal and its trace, once one is over. Its grams are the config's: nothing here measures them."""
+        """Returns a meal and its trace once one has ended. Its grams come from the config, and are not measured."""
         self._ticks.append(samples)
         self._count += 1
         self._mean.add(self._vibration.add(samples))
@@ -38,7 +38,7 @@ class ObserveMode:
         if not self._near_a_meal_time(started_s):
             return None
         meal = replace(
-            self._state.new_meal(Kind.WATCHED, now, grams=self._farms_way.meal_g, reason=Reason.WATCHED),
+            self._state.new_meal(Kind.WATCHED, now, grams=self._watch_only.meal_g, reason=Reason.WATCHED),
             started_s=started_s,
             lasted_s=watched.lasted_s,
             ended_s=started_s + watched.lasted_s,

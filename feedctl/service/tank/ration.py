@@ -58,12 +58,12 @@ class Ration:
             log.warning("logged readings are left out", tank=self._state.tank, cause=str(error))
 
     def reconsider(self) -> None:
-        """The next `update` plans the day again."""
+        """Makes the next `update` plan the day again."""
         self._made_from = None
 
     @property
     def today(self) -> DayPlan:
-        """As of the last `update`."""
+        """Returns the day's plan as of the last `update`."""
         return next(reversed(self._plans.values()))
 
     def update(self, now: Moment) -> None:
@@ -81,7 +81,7 @@ class Ration:
         rules, deployment = state.config.rules, self.deployment
         model = RationModel(rules.species, deployment.loaded.model) if deployment.loaded.model else None
         plan = plan_day(rules, history, today, last, model, deployment.gate.mode)
-        # The plans carry this model's trust from day to day, and start it afresh for a new batch of fish.
+        # The day plans carry this model's scores from day to day, and reset them for a new batch of fish.
         deployment.gate.restore({"earned": plan.expectation.earned, "scores": list(plan.expectation.scores)})
         carried_on = last and last.expectation.model == plan.expectation.model
         deployment.save(afresh=not (carried_on and (plan.expectation.scores or plan.expectation.model_g)))
@@ -95,7 +95,7 @@ class Ration:
         self.judge_appetite(now)
 
     def judge_appetite(self, now: Moment) -> None:
-        """By today's meals once they are over, and until then by the last day that could tell."""
+        """Judges appetite by today's meals once they are over, and until then by the last usable day."""
         plan, today = self.today, self._days(now, back=0)[-1]
         poor = plan.is_poor(today) if sum(meal.share for meal in today.meals) > 0.99 else None
         usual = f" ({plan.poor_under_g:.0f} g a day is the least expected)" if plan.poor_under_g else ""
@@ -108,7 +108,7 @@ class Ration:
         alarms.set(self._state.tank, AlarmKind.POOR_APPETITE, detail if poor else None, severity=severity)
 
     def _days(self, now: Moment, back: int = HISTORY_DAYS) -> list[Day]:
-        """Those that have meals or readings, oldest first, and then today."""
+        """Returns the days that have meals or readings, oldest first, and then today."""
         state = self._state
         meals: dict[date, list[MealRecord]] = defaultdict(list)
         for meal in state.meals if back else state.recent.last_day:

@@ -91,11 +91,11 @@ class Scheduler:
         timetable = state.config.timetable if state.stock.fish_count else timetable_of(())
         self._notice_a_set_back(now)
         from_s, set_back_to_s = self._owed_from_s(timetable.text, now), state.saved.set_back_to_s
-        # The hour is in the key because a record stops standing, or starts again, as the clock moves.
+        # The hour is in the key because a record's date can become invalid, or valid again, as the clock moves.
         made_from = state.edition, timetable, now.day, now.wall_s // 3600, from_s, set_back_to_s
         if made_from != self._made_from:
             self._made_from = made_from
-            # What was already past when the clock went back does not come round again, to be missed.
+            # Meals that were already past when the clock went back must not come due again and count as missed.
             was_set_back = now.wall_s - set_back_to_s < (LOOK_BACK_DAYS + 2) * DAY_S
             past = {(meal.slot_day, at) for meal in state.meals if was_set_back for at in slots_of(meal)}
             self._slots = [
