@@ -236,5 +236,5 @@ def test_a_forecast_that_is_never_set_aside_is_caught(monkeypatch):
         return {breach.promise for breach in check(layout, world.timeline)}
 
     assert broken() == set()
-    monkeypatch.setattr("feedctl.control.models.gate.Trust._holds_up", lambda gate: True)
+    monkeypatch.setattr("feedctl.control.models.gate.PromotionGate._holds_up", lambda gate: True)
     assert broken() == {8}

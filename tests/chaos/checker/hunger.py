@@ -91,8 +91,17 @@ def each_reason_is_true(facts, tank):
         from_s = facts.before_running(min(meal.seen_s, to_s), 20)
         on_the_buses = facts.buses_troubled(tank, from_s, to_s)
         down = facts.happened("down", from_s, to_s) or facts.happened("freeze", from_s, to_s)
+        treated = any(ask.data["percent"] and ask.at_s < to_s for ask in facts.asked(tank, "treat"))
+        under_a_pulse = (  # half a small meal is less than a relay's shortest pulse, of 1 s
+            tank.driver == "relay"
+            and treated
+            and not meal.served
+            and tank.ration_g * share_of(facts, tank, meal) / 2 < tank.full_speed_g_s
+        )
         causes = {
-            "feeder fault": on_the_buses or overlap_s(facts.spans(["jam", "seized motor"], feeder), 0, to_s),
+            "feeder fault": on_the_buses
+            or under_a_pulse
+            or overlap_s(facts.spans(["jam", "seized motor"], feeder), 0, to_s),
             "ledger fault": overlap_s(facts.spans(DISK_FAULTS), facts.before_running(from_s, 30), to_s)
             or down,
             "bad water": overlap_s(facts.spans(["bad water"]), from_s, to_s)
