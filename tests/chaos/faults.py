@@ -231,6 +231,7 @@ async def _(kind, world, rng, tank, for_s):
 @fault("relay stuck on", "relay comes on")
 async def _(kind, world, rng, tank, for_s):
     """One that is stuck obeys nothing until the farmer cuts its power. The other stops when it is told to."""
+    await world.stay_awake(0 if world.feeding else 2.2)  # or skipped time would count as its run
     motor, stuck = world.motors[tank.name], kind == "relay stuck on"
     if tank.driver != "relay" or motor.stopped_s == math.inf or (motor.running and not stuck):
         return
