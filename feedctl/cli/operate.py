@@ -97,8 +97,11 @@ def _details(tank: dict[str, Any]) -> list[str]:
         f"Ration from {tank['ration_source']}; cap is {tank['cap_source']}",
         f"Expected intake: {expected}{tank['expected_source']}",
     ]
-    if treatment := tank["treatment"]:
-        lines.append(f"{treatment['percent']:g}% of the ration through {treatment['until']}")
+    if tank["feed_due"] not in (None, tank["feed"]):
+        lines.append(f"Fish of this weight are due for {tank['feed_due']}, {tank['pellet_due_mm']:g} mm")
+    lines += [f"{one['kind'].capitalize()} {one['id']}: {one['summary']}" for one in tank["treatments"]]
+    if course := tank["course"]:
+        lines.append(f"Today's dose: {course['given_today_g']:.0f} of {course['dose_g']:.0f} g given")
     if meal := tank["meal"]:
         lines.append(f"Now: {tank['meal_g']:g} g of up to {meal['cap_g']:g} g. {meal['doing']}")
     elif last := tank["last_meal"]:

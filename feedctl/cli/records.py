@@ -1,4 +1,4 @@
-"""The commands that record refills, feed by hand, fasts and treatments, and that list and undo any record."""
+"""The commands that record refills and feed by hand, and that list and undo any record."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -70,9 +70,6 @@ def undo(
     answer(reply, json, f"Undone: {reply['undone']}. {holds(reply)} {ration}")
 
 
-Until = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day of it.")]
-
-
 def refill(
     tank: Tank,
     grams: Annotated[
@@ -93,40 +90,16 @@ def hand_feed(
     tank: Tank,
     grams: Annotated[float, typer.Option(help="How much was given.")],
     lot: Lot = None,
+    medicated: Annotated[
+        bool, typer.Option("--medicated", help="Part of the day's dose of a course.")
+    ] = False,
     note: Note = "",
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
     sure: Sure = False,
 ) -> None:
     """Record feed given by hand. It counts toward the day's cap."""
-    reply = ask_to_record(config, "hand-feed", sure, tank=tank, grams=grams, lot=lot, note=note)
+    reply = ask_to_record(
+        config, "hand-feed", sure, tank=tank, grams=grams, lot=lot, medicated=medicated, note=note
+    )
     answer(reply, json, f"{tank} has had {reply['fed_today_g']:g} g today. {way_back(reply)}")
-
-
-def fast(
-    tank: Tank,
-    until: Until = None,
-    note: Note = "",
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
-) -> None:
-    """Give no feed through a date, and raise no alarm about it. `treat --percent 100` ends it early."""
-    treat(tank, 0, until, note, config, json)
-
-
-def treat(
-    tank: Tank,
-    percent: Annotated[float, typer.Option(help="Of the ration; 100 ends a treatment or a fast.")],
-    until: Until = None,
-    note: Note = "",
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
-    sure: Sure = False,
-) -> None:
-    """Hold each meal to a percentage of its ration through a date."""
-    reply = ask_to_record(config, "treat", sure, tank=tank, percent=percent, until=until, note=note)
-    limited = f"{tank} gets {percent:g}% of its ration through {reply['until']}."
-    if not percent:
-        limited = f"{tank} fasts through {reply['until']}."
-    words = limited if reply["until"] else f"{tank} is back on its whole ration."
-    answer(reply, json, f"{words} {way_back(reply)}")

@@ -88,6 +88,14 @@ class Config(Section):
             return name, self.feeds[name]
         return f"{pellet_mm:g} mm", FeedConfig.model_validate({"pellet_mm": pellet_mm})
 
+    def feed_due(self, tank: str, fish_weight_g: float) -> str:
+        """The feed for fish of that weight. A tank stays on its own until it is outgrown and another fits."""
+        name, feed = self.feed_of(tank)
+        species = self.tanks[tank].species
+        if feed.is_for(species, fish_weight_g) is not False:
+            return name
+        return next((key for key, other in self.feeds.items() if other.is_for(species, fish_weight_g)), name)
+
     @property
     def all_feeds(self) -> dict[str, FeedConfig]:
         """Those that have a section, and those that a tank gives only by their size."""

@@ -1,5 +1,6 @@
 """The sections that describe a tank, its feed and its water loop."""
 
+import math
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, ModelWrapValidatorHandler, field_validator, model_validator
@@ -49,6 +50,24 @@ class FeedConfig(Section):
     pellet_mm: PelletMm
     price_per_kg: Positive | None = None
     sinks: bool = False
+    from_g: Annotated[float, Field(ge=0), NotBool] | None = None  # the fish that its maker gives it for
+    to_g: Positive | None = None
+    species: Annotated[str, Keyword] | None = None
+    lead_days: Annotated[int, Field(ge=0, le=365), NotBool] = 14  # from an order to its delivery
+    bag_kg: Positive | None = None
+
+    @model_validator(mode="after")
+    def _weights_are_in_order(self) -> Self:
+        if self.to_g and (self.from_g or 0) >= self.to_g:
+            raise ValueError("from_g must be under to_g")
+        return self
+
+    def is_for(self, species: str, fish_weight_g: float) -> bool | None:
+        """None if the config does not say which fish it is for."""
+        if self.from_g is None and self.to_g is None:
+            return None
+        fits = (self.from_g or 0) <= fish_weight_g < (self.to_g or math.inf)
+        return fits and self.species in (None, species)
 
 
 class LoopConfig(Section):
@@ -93,6 +112,7 @@ class TankConfig(Section):
     may_raise_ration: bool = False
 
     policy: Annotated[PolicyName, Keyword] = "adaptive"
+    trial_group: Annotated[str, Field(max_length=100)] = ""
     lean: Annotated[float, Field(ge=-1, le=1), NotBool] = 0
     noise_floor_um: Annotated[float, Field(ge=0), NotBool] | None = None
     models: ModelModes = Field(default_factory=ModelModes)

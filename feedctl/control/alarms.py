@@ -24,6 +24,7 @@ class AlarmKind(StrEnum):
     POOR_APPETITE = "poor_appetite"
     STILL_HUNGRY = "still_hungry"
     NOT_FED = "not_fed"
+    DOSE_SHORT = "dose_short"
     WATER = "water"
     WATER_UNKNOWN = "water_unknown"
     PROBE = "probe"
@@ -67,6 +68,7 @@ _ADVICE = {
     AlarmKind.POOR_APPETITE: "Look for disease, bad water or a hopper that is running empty.",
     AlarmKind.STILL_HUNGRY: "Weigh the fish, and raise the ration or the day's cap if they need it.",
     AlarmKind.NOT_FED: "Feed the fish, and see `feedctl status` for what is in the way.",
+    AlarmKind.DOSE_SHORT: "Give the rest of today's by hand, or ask whoever prescribed it what to do.",
     AlarmKind.WATER: "Check the aeration, the pumps and the probe. Meals wait until the water is fit.",
     AlarmKind.WATER_UNKNOWN: "Check the probe. Meals wait their hour, then get half if the last reading was good.",
     AlarmKind.PROBE: "Check its cable and power, and clean its tip.",

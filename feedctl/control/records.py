@@ -25,6 +25,7 @@ class Reason(StrEnum):
     PAUSED = "paused"
     MISSED = "missed"
     FASTING = "planned fast"
+    DOSED = "dose given"
     WATCHED = "watched"
     SCATTERED = "fish scattered"
     NOT_GATHERING = "not gathering"
@@ -37,7 +38,12 @@ class Reason(StrEnum):
 
 BY_APPETITE = (Reason.FULL, Reason.DECLINED, Reason.SCATTERED)  # the fish themselves ended the meal
 WHOLE = (*BY_APPETITE, Reason.CAP, Reason.RATION, Reason.WATCHED)  # nothing cut the meal short
-ASKED_FOR = (Reason.STOPPED, Reason.PAUSED, Reason.FASTING)  # by a person, so they raise no alarm
+ASKED_FOR = (
+    Reason.STOPPED,
+    Reason.PAUSED,
+    Reason.FASTING,
+    Reason.DOSED,
+)  # by a person, so they raise no alarm
 
 _WORDS = {
     Reason.FULL: "The fish slowed down and have had enough.",
@@ -59,6 +65,7 @@ _WORDS = {
     Reason.PAUSED: "Feeding was paused.",
     Reason.MISSED: "feedctl was not running at meal time.",
     Reason.FASTING: "The tank is on a planned fast.",
+    Reason.DOSED: "The day's dose of medicated feed has been given, and the feeder gives no more.",
     Reason.WATCHED: "The farm gave this meal, and feedctl only watched.",
     Reason.SCATTERED: "The fish left the feeding spot.",
     Reason.NOT_GATHERING: "The fish are not gathering for feed.",
@@ -116,6 +123,13 @@ class MealRecord:
     saved_g: float | None = None  # what feedctl would have saved on a watched meal
     note: str = ""
     last_slot: time | None = None  # of a run of portions that were missed together
+    policy: str = ""  # that sized it; empty for a dose, and for feed that feedctl did not give
+    trial_group: str = ""
+    medicine: str = ""  # of the course whose daily dose it is part of
+
+    @property
+    def is_dose(self) -> bool:
+        return self.kind is Kind.DOSE or bool(self.medicine)
 
     @property
     def is_portion(self) -> bool:

@@ -108,8 +108,7 @@ class Roster:
             elif old in saved_tanks:
                 earlier, later = saved_tanks[old], saved_tanks[new]
                 paused = earlier.paused or (later.paused and not tanks[new].paused_for_doubt)
-                treatment = later.treatment or earlier.treatment
-                saved_tanks[old] = earlier.model_copy(update={"paused": paused, "treatment": treatment})
+                saved_tanks[old] = earlier.model_copy(update={"paused": paused})
         moves = in_order(new_names)
         for old, new in moves:
             tanks[new] = tanks.pop(old)

@@ -3,9 +3,11 @@
 from datetime import tzinfo
 from typing import Any
 
+from feedctl.control.books.feed_store import usual_pellet_mm
 from feedctl.control.records import Kind, Moment
 from feedctl.service.models.deployment import Deployment
 from feedctl.service.tank.loop import Tank
+from feedctl.store.treatments import course_view, treatment_view
 from feedctl.store.views import alarm_view, meal_view, rounded, stamp
 
 
@@ -15,6 +17,7 @@ def state_of(tank: Tank, now: Moment) -> dict[str, Any]:
     plan, slot, waiting = tank.ration.today, tank.scheduler.next_slot(), tank.scheduler.waiting
     eating_g = meal_run.grams if meal_run and meal_run.record.kind is not Kind.CALIBRATION else 0.0
     alarms = tank.context.alarms.active(tank.name)
+    course = state.treatments.course_on(now.day)
     return {
         "time": stamp(now.wall_s, zone),
         "state": tank.machine.phase.value,
@@ -28,6 +31,7 @@ def state_of(tank: Tank, now: Moment) -> dict[str, Any]:
         "fish_count": state.stock.fish_count,
         "fish_weight_g": rounded(state.fish_weight_g(now.day)),
         "hopper_left_g": rounded(state.saved.hopper_left_g),
+        "medicine": course and course.medicine,
         "alarm_count": len(alarms),
         "alarm_kinds": " ".join(sorted({alarm.kind for alarm in alarms})),
         **{
@@ -87,10 +91,20 @@ def telemetry_of(tank: Tank, now: Moment) -> dict[str, Any]:
     }
 
 
+def pellet_due(tank: Tank, now: Moment) -> dict[str, Any]:
+    """By the weights that the config gives its feeds, else by our estimate, with no `feed_due`."""
+    config, weight_g = tank.context.config, tank.state.fish_weight_g(now.day)
+    feed = config.all_feeds[name := config.feed_due(tank.name, weight_g)]
+    if feed.is_for(tank.config.species, weight_g):
+        return {"feed_due": name, "pellet_due_mm": feed.pellet_mm}
+    return {"feed_due": None, "pellet_due_mm": usual_pellet_mm(weight_g)}
+
+
 def status_of(tank: Tank, now: Moment) -> dict[str, Any]:
     """All of the above, with where each figure came from."""
     zone, state, meal_run = tank.context.config.timezone, tank.state, tank.meal_run
     plan, treatment = tank.ration.today, state.treatment_on(now.day)
+    course = state.treatments.course_on(now.day)
     ended = [meal for meal in state.meals[-20:] if meal.reason and meal.kind is not Kind.CALIBRATION]
     return {
         **telemetry_of(tank, now),
@@ -102,9 +116,13 @@ def status_of(tank: Tank, now: Moment) -> dict[str, Any]:
         "weighed_on": state.stock.weighed_on.isoformat(),
         "water": tank.water.verdict(tank.name).detail,
         "feed": tank.state.feed_name,
+        **pellet_due(tank, now),
         "hopper_g": tank.config.hopper_g,
-        "treatment": treatment
-        and {"percent": treatment.percent, "until": treatment.until.isoformat(), "note": treatment.note},
+        "treatment": treatment and treatment_view(treatment),
+        "course": course
+        and course_view(course) | {"given_today_g": rounded(course.given_g(state.recent.last_day, now.day))},
+        "treatments": state.treatments.ahead(now.day),
+        "trial_group": tank.config.trial_group,
         "meal": meal_run
         and {
             "id": meal_run.record.id,

@@ -17,16 +17,6 @@ from feedctl.store.ledger import StateRow, read_ledger
 
 
 @dataclass(frozen=True)
-class Treatment:
-    """A share of the ration, from one day through another. 0 is a planned fast."""
-
-    percent: float
-    since: date
-    until: date
-    note: str = ""
-
-
-@dataclass(frozen=True)
 class FittedGrowth:
     weighings: tuple[tuple[date, float], ...]
     curve: GrowthCurve | None  # None where they gave no sane curve
@@ -44,7 +34,6 @@ class FileRecord:
 class SavedTank(BaseModel, frozen=True):
     paused: bool = False
     jammed: bool = False
-    treatment: Treatment | None = None
     feeder_serial: int | None = None
     curves: Mapping[str, FeederCurve] = {}  # by feed, the newest last
     rated_for: tuple[str, float] | None = None  # the feed that the config's full_speed_g_s was given with

@@ -35,6 +35,9 @@ def meal_view(meal: MealRecord, zone: tzinfo) -> dict[str, Any]:
         "ration_g": rounded(meal.ration_g),
         "cap_g": rounded(meal.cap_g),
         "feed": meal.feed,
+        "policy": meal.policy,
+        "trial_group": meal.trial_group,
+        "medicine": meal.medicine,
         "saved_g": rounded(meal.saved_g),
     }
 

@@ -1,5 +1,7 @@
 """Questions about figures in the books that may be slips, in the manner of `ration/plausibility.py`."""
 
+from feedctl.control.books.treatments import Course
+from feedctl.control.dose import WHOLE_SHARE
 from feedctl.control.meal_plan import CAP_OVER_RATION
 from feedctl.control.ration.day_plan import DayPlan
 from feedctl.control.ration.plausibility import mass
@@ -24,6 +26,14 @@ def dose_question(dose_g: float, plan: DayPlan, room_today_g: float | None) -> s
         return (
             f"Today's meals can still give only {mass(room_today_g)} of the {mass(dose_g)}. "
             "Give the rest by hand, or start tomorrow."
+        )
+    return None
+
+
+def overdose_question(course: Course, given_g: float) -> str | None:
+    if course.dose_g and WHOLE_SHARE * given_g > course.dose_g:
+        return (
+            f"That makes {mass(given_g)} of {course.medicine} today, where the dose is {mass(course.dose_g)}."
         )
     return None
 

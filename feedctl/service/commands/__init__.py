@@ -6,7 +6,17 @@ from pydantic import ValidationError
 
 from feedctl.config.fields import Json, first_problem, suggestion
 from feedctl.errors import BadValueError
-from feedctl.service.commands import checks, commission, feeds, models, operate, records, stock, undo
+from feedctl.service.commands import (
+    checks,
+    commission,
+    feeds,
+    models,
+    operate,
+    records,
+    stock,
+    treatments,
+    undo,
+)
 from feedctl.service.commands.base import Command, Origin
 from feedctl.service.farm import Farm
 
@@ -16,6 +26,7 @@ COMMANDS: dict[str, type[Command]] = {
     **operate.COMMANDS,
     **records.COMMANDS,
     **feeds.COMMANDS,
+    **treatments.COMMANDS,
     **stock.COMMANDS,
     **undo.COMMANDS,
     **commission.COMMANDS,

@@ -1,24 +1,21 @@
 """Commands that record refills, hand feeds and treatments, and the one that lists the meals."""
 
 from dataclasses import replace
-from datetime import date, timedelta
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from feedctl.config.fields import Json, NotBool, Positive
+from feedctl.config.fields import Json, Positive
+from feedctl.control.books.doubts import overdose_question
 from feedctl.control.ration import plausibility
 from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, Label, Note, Record
 from feedctl.service.commands.feeds import delivered_lot
 from feedctl.service.farm import Farm
-from feedctl.service.tank.loop import Tank
-from feedctl.store.entries import Entry, EntryKind
-from feedctl.store.saved_state import Treatment
+from feedctl.store.entries import EntryKind
 from feedctl.store.views import meal_view, rounded
 
-MAX_TREATMENT_DAYS = 60
 COMPARED_REFILLS = 20
 
 
@@ -55,6 +52,7 @@ class Refill(Record):
 class HandFeed(Record):
     grams: Positive
     lot: Label | None = None
+    medicated: bool = False  # it counts toward the daily dose of the tank's course
     note: Note = ""
 
     async def run(self, farm: Farm) -> Json:
@@ -62,8 +60,17 @@ class HandFeed(Record):
         tank, now = farm.tank(self.tank), farm.context.now()
         tank.update(now)
         fed_g, plan = tank.state.fed_today_g(now), tank.ration.today
-        self.stop_unless_sure(plausibility.hand_feed_question(self.grams, fed_g, plan))
+        course = tank.state.treatments.course_on(now.day) if self.medicated else None
+        if self.medicated and not course:
+            raise BadValueError(f"{tank.name} has no dose due today; record its course first")
+        self.stop_unless_sure(
+            plausibility.hand_feed_question(self.grams, fed_g, plan),
+            overdose_question(course, course.given_g(tank.state.meals, now.day) + self.grams)
+            if course
+            else None,
+        )
         given = tank.state.new_meal(Kind.HAND, now, grams=self.grams, note=self.note)
+        given = replace(given, medicine=course.medicine if course else "")
         figures = {"grams": self.grams, "feed": given.feed, "lot": lot}
         tank.state.enter(EntryKind.HAND_FEED, self._origin, figures, self.note, id=given.id)
         tank.conclude(replace(given, ended_s=now.wall_s, reason=Reason.RATION))
@@ -72,38 +79,6 @@ class HandFeed(Record):
                 other.meal_run.keep_within(other.admission.day_caps())
         await farm.context.writer.commit()
         return {"id": given.id, "fed_today_g": rounded(tank.state.fed_today_g(now))}
-
-
-class Treat(Record):
-    """A share of the ration from now through `until`: 0 is a fast, and 100 ends a treatment."""
-
-    percent: Annotated[float, Field(ge=0, le=100), NotBool]
-    until: date | None = None
-    note: Note = ""
-
-    async def run(self, farm: Farm) -> Json:
-        tank, now = farm.tank(self.tank), farm.context.now()
-        until = None
-        if self.percent < 100:
-            latest = now.day + timedelta(MAX_TREATMENT_DAYS)
-            if self.until is None or not now.day <= self.until <= latest:
-                raise BadValueError(f"give the last day as `until`, from {now.day} to {latest}")
-            until = self.until.isoformat()
-        self.stop_unless_sure(plausibility.treatment_question(self.percent, tank.ration.today.ration_g))
-        figures = {"percent": self.percent, "until": until}
-        entry = tank.state.enter(EntryKind.TREATMENT, self._origin, figures, self.note)
-        await follow_treatment(tank, entry)
-        await farm.context.writer.commit()
-        return {"id": entry.id} | figures
-
-
-async def follow_treatment(tank: Tank, entry: Entry | None) -> None:
-    treatment = None
-    if entry and (until := entry.figures["until"]):
-        treatment = Treatment(entry.figures["percent"], entry.day, date.fromisoformat(until), entry.note)
-    tank.state.set_treatment(treatment)
-    if tank.meal_run and (treatment := tank.state.treatment_on(tank.context.now().day)):
-        await tank.stop(Reason.STOPPED if treatment.percent else Reason.FASTING)
 
 
 class ListMeals(Command):
@@ -121,6 +96,5 @@ class ListMeals(Command):
 COMMANDS: dict[str, type[Command]] = {
     "refill": Refill,
     "hand-feed": HandFeed,
-    "treat": Treat,
     "list-meals": ListMeals,
 }

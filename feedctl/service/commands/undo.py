@@ -15,8 +15,8 @@ from feedctl.config.fields import Json
 from feedctl.control.alarms import BOARD
 from feedctl.control.records import Kind, MealRecord
 from feedctl.service.commands.base import Command, ForAnyTanks, RefusedError
-from feedctl.service.commands.records import follow_treatment
 from feedctl.service.commands.stock import restocked
+from feedctl.service.commands.treatments import follow_treatments
 from feedctl.service.farm import Farm
 from feedctl.service.tank.loop import Tank
 from feedctl.store.entries import ARRIVAL, Entry, EntryKind, entry_view
@@ -67,9 +67,31 @@ async def _refill(tank: Tank, entry: Entry) -> None:
 
 
 async def _treatment(tank: Tank, entry: Entry) -> None:
-    newest = await tank.state.standing_entries(entry.kind, last=1)
-    if newest and newest[0].id == entry.id:
-        await follow_treatment(tank, await _last_but(tank, entry))
+    before = tank.state.treatments
+    tank.state.write_entry(replace(entry, undone=True))
+    today, after = tank.context.now().day, tank.state.treatments
+    stricter = after.share_on(today) and not before.share_on(today)
+    if stricter or tank.state.fasting_on(today) or before.course_on(today) != after.course_on(today):
+        await follow_treatments(tank)
+
+
+async def _course(tank: Tank, entry: Entry) -> None:
+    """Medicine that the fish have had keeps its withdrawal, so another course must stand for every dose."""
+    dosed = "tank = ? AND medicine = ? AND day BETWEEN ? AND ? AND grams > 0"
+    figures = [entry.figures[key] for key in ("medicine", "since", "until")]
+    await tank.context.writer.commit()
+    others = [one for one in tank.state.treatments.courses if one.id != entry.id]
+    for meal in await tank.context.writer.select(MealRecord, dosed, tank.name, *figures):
+        if not any(one.since <= meal.day <= one.until for one in others):
+            raise RefusedError(
+                f"the fish had {meal.medicine} on {meal.day}, so its withdrawal must stand. End the course; "
+                "to correct it, then record it again with the right figures, and undo this one"
+            )
+    await _treatment(tank, entry)
+
+
+async def _confirmation(tank: Tank, entry: Entry) -> None:
+    raise RefusedError(f"a confirmation stays on record; its harvest is undone as {entry.figures['of']}")
 
 
 RETRACT: dict[EntryKind, Callable[[Tank, Entry], Awaitable[None]]] = {
@@ -78,6 +100,9 @@ RETRACT: dict[EntryKind, Callable[[Tank, Entry], Awaitable[None]]] = {
     EntryKind.HAND_FEED: _hand_feed,
     EntryKind.REFILL: _refill,
     EntryKind.TREATMENT: _treatment,
+    EntryKind.END: _treatment,
+    EntryKind.COURSE: _course,
+    EntryKind.CONFIRMATION: _confirmation,
 }
 
 

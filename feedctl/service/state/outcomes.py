@@ -1,6 +1,9 @@
 """Raises and clears the alarms that follow from how meals went, so that fish never go unfed unnoticed."""
 
+from datetime import timedelta
+
 from feedctl.control.alarms import AlarmKind
+from feedctl.control.books.treatments import short_days
 from feedctl.control.records import ASKED_FOR, DAY_S, HOUR_S, WHOLE, Kind, MealRecord, Moment, Reason
 from feedctl.service.alarms import Alarms
 from feedctl.service.state.tank_state import TankState
@@ -53,6 +56,18 @@ def _disproved_by(meal: MealRecord, state: TankState) -> list[AlarmKind]:
         AlarmKind.NO_RESPONSE: answered,
     }
     return [kind for kind, gone in disproved.items() if gone]
+
+
+def alarm_if_dose_short(state: TankState, alarms: Alarms, now: Moment, day_is_over: bool) -> None:
+    """Today's dose is judged once the day has no meal left. Each further short day is sent again."""
+    last = now.day - timedelta(not day_is_over)
+    short = sorted(
+        (day, f"On {day}, {grams:.0f} g of the {course.dose_g:.0f} g dose of {course.medicine} was given.")
+        for course in state.treatments.courses
+        for day, grams in short_days(course, state.meals, last).items()
+    )
+    detail = " ".join(words for _, words in short)
+    alarms.set(state.tank, AlarmKind.DOSE_SHORT, detail, severity=short[-1][0].toordinal() if short else 0)
 
 
 def alarm_if_unfed(state: TankState, alarms: Alarms, now: Moment) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import structlog
 
 from feedctl.config.tank import FeedConfig, TankConfig
+from feedctl.control.books.treatments import Treatment
 from feedctl.control.dosing import FeederCurve
 from feedctl.control.meal_plan import RESERVATION_LASTS_S, RESERVE_S
 from feedctl.control.ration.growth import GrowthCurve
@@ -20,7 +21,8 @@ from feedctl.service.events import Topic
 from feedctl.service.state.recent_meals import RecentMeals
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import new_id
-from feedctl.store.saved_state import FileRecord, FittedGrowth, SavedTank, Treatment
+from feedctl.store.saved_state import FileRecord, FittedGrowth, SavedTank
+from feedctl.store.treatments import STANDING, Treatments
 from feedctl.store.views import meal_view
 
 log = structlog.get_logger()
@@ -36,6 +38,7 @@ class TankState:
     ) -> None:
         self.tank, self.config = tank, context.config.tanks[tank]
         self.recent = recent
+        self.treatments = Treatments([])
         self.stock_records = {record.id: record for record in stock}
         self.edition = 0  # goes up when a meal is added or ends
         self._context, self._saved = context, saved
@@ -44,13 +47,16 @@ class TankState:
     @classmethod
     async def load(cls, context: Context, tank: str) -> Self:
         now = context.now()
-        return cls(
+        state = cls(
             context,
             tank,
             await context.load(tank, SavedTank),
             await context.writer.read(lambda db: RecentMeals.read(db, tank, now)),
             await context.writer.read(lambda db: db.select(StockRecord, "tank = ?", tank)),
         )
+        treated = await context.writer.read(lambda db: db.select(Entry, f"tank = ? AND {STANDING}", tank))
+        state.treatments = Treatments(treated)
+        return state
 
     # What is saved besides the records.
 
@@ -68,9 +74,6 @@ class TankState:
 
     def set_jammed(self, jammed: bool) -> None:
         self._save(jammed=jammed)
-
-    def set_treatment(self, treatment: Treatment | None) -> None:
-        self._save(treatment=treatment)
 
     def set_hopper(self, left_g: float | None) -> None:
         self._save(hopper_left_g=left_g)
@@ -154,6 +157,7 @@ class TankState:
 
     def new_meal(self, kind: Kind, now: Moment, **fields: Any) -> MealRecord:
         record = MealRecord(new_id(), self.tank, kind, now.day, now.wall_s, now.run_s)
+        fields["trial_group"] = self.config.trial_group
         return replace(record, feed=self.feed_name, price_per_kg=self.feed.price_per_kg, **fields)
 
     def write(self, meal: MealRecord) -> None:
@@ -203,8 +207,7 @@ class TankState:
         )
 
     def treatment_on(self, day: date) -> Treatment | None:
-        treatment = self.saved.treatment
-        return treatment if treatment and treatment.since <= day <= treatment.until else None
+        return self.treatments.share_on(day)
 
     def fasting_on(self, day: date) -> bool:
         treatment = self.treatment_on(day)
@@ -256,8 +259,12 @@ class TankState:
         """It is committed together with whatever else is written before the next `await`."""
         now = self._context.now()
         entry = Entry(new_id(), self.tank, kind, now.day, now.wall_s, now.run_s, origin, figures, note)
-        self._context.writer.put(entry := replace(entry, **more))
+        self.write_entry(entry := replace(entry, **more))
         return entry
+
+    def write_entry(self, entry: Entry) -> None:
+        self._context.writer.put(entry)
+        self.treatments = self.treatments.with_entry(entry)
 
     def enter_stock(self, record: StockRecord, origin: str) -> None:
         figures = {"change": record.change, "count": record.count, "weight_g": record.weight_g}

@@ -8,8 +8,9 @@ from statistics import median
 
 from feedctl.control import guard
 from feedctl.control.alarms import BOARD, AlarmKind
+from feedctl.control.books.treatments import Course, portion_g
 from feedctl.control.capacity import Shortfall, shortfall
-from feedctl.control.dose import LONGEST_S, dose_within, is_whole, largest_whole_g
+from feedctl.control.dose import LONGEST_S, WHOLE_SHARE, dose_within, is_whole, largest_whole_g
 from feedctl.control.dosing import FeederCurve
 from feedctl.control.guard import Conditions, DayCap, Limits, Refusal
 from feedctl.control.meal_plan import MealPlan
@@ -25,6 +26,7 @@ from feedctl.service.water import WaterMonitor
 
 SENSED = (*BY_APPETITE, Reason.CAP)
 USUAL_OF_MEALS = 5
+DOSE_CRUMB = 0.005  # of a daily dose: less than this is not worth a meal
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ class Admission:
         if not state.fed_today_g(now):
             self._ration.reconsider()  # by the night's water
         self._ration.update(now)
+        if course := state.treatments.course_on(now.day):
+            return self._admit_medicated(order, course, now, curve, conditions)
         policy = self._config.policy if sensed and order.kind is not Kind.DOSE else "timer"
         treatment = state.treatment_on(now.day)
         shares = self._config.timetable.shares
@@ -105,11 +109,39 @@ class Admission:
         elif cap_g < least_g:
             return Refusal(Reason.WATER if stale else Reason.DAY_CAP, "Less than its shortest pulse is left.")
         record = self._record(order, now, ration_g=amounts.ration_g, cap_g=cap_g)
+        record = replace(record, policy="" if record.is_dose else policy)
         ordinary = not (treatment or stale or asked_g < amounts.cap_g)
         note = water.detail or (treatment.note if treatment else "")
         return Admitted(
             plan, replace(record, ordinary=ordinary, note=note), curve, cap_g < asked_g and not stale
         )
+
+    def _admit_medicated(
+        self, order: Order, course: Course, now: Moment, curve: FeederCurve, conditions: Conditions
+    ) -> Admitted | Refusal:
+        """While the hopper holds medicated feed, every meal is a part of the day's dose, whatever the appetite."""
+        assert course.dose_g
+        meals, shares = self._state.recent.last_day, self._config.timetable.shares
+        at = order.slot.at if order.slot else None
+        amounts = self._ration.today.meal(1 / max(1, len(shares)) if at is None else shares[at])
+        plan = self._plan(now, curve, amounts.ration_g, amounts.cap_g, "timer")
+        left_g, pulse_g = course.dose_g - course.given_g(meals, now.day), plan.min_rate_g_s * plan.min_run_s
+        if left_g < max(DOSE_CRUMB * course.dose_g, pulse_g) and left_g < course.dose_g:
+            return Refusal(Reason.DOSED)
+        asked_g = min(order.grams or max(portion_g(left_g, shares, at), pulse_g), amounts.cap_g)
+        gap_s = 0 if order.waive_gap else self._config.gap_s
+        limits = Limits(min(asked_g, amounts.ration_g), asked_g, self.day_caps(), gap_s, conditions)
+        if isinstance(cap_g := guard.admit(limits, meals, now), Refusal):
+            return cap_g
+        grams = cap_g if is_whole(cap_g, plan) else largest_whole_g(cap_g, plan)
+        if order.kind is Kind.DOSE and order.grams and (grams or 0) < WHOLE_SHARE * order.grams:
+            words = _dose_limit(order.grams, replace(plan, cap_g=cap_g))
+            raise BadValueError(f"{self._state.tank} was not fed. It is on a course. {words}")
+        if grams is None:
+            return Refusal(Reason.DAY_CAP, "Less than its shortest pulse is left.")
+        record = self._record(order, now, ration_g=grams, cap_g=grams)
+        record = replace(record, policy="", medicine=course.medicine, note=conditions.water.detail)
+        return Admitted(replace(plan, ration_g=grams, cap_g=grams, expected_g=grams), record, curve)
 
     def admit_calibration(self, curve: FeederCurve, grams: float, now: Moment) -> Admitted | Refusal:
         """A run into a cup, at the top rate that `curve` and the tank allow."""
@@ -146,6 +178,7 @@ class Admission:
             share=shares[slot.at] if slot else float(not shares),
             ration_g=ration_g,
             cap_g=cap_g,
+            policy=self._config.policy,
         )
 
     def day_caps(self) -> list[DayCap]:
@@ -157,6 +190,8 @@ class Admission:
                     cap_g, [m for state in self._loop_states() for m in state.recent.last_day], f"loop {name}"
                 )
             )
+        if (course := self._state.treatments.course_on(self._context.now().day)) and course.dose_g:
+            caps.append(DayCap(course.dose_g, course.doses(self._state.recent.last_day), course.medicine))
         return caps
 
     def conditions(self, now: Moment) -> Conditions:

@@ -151,6 +151,9 @@ class Tank:
 
     def _raise_alarms(self, now: Moment) -> None:
         outcomes.alarm_if_unfed(self.state, self.context.alarms, now)
+        slot = self.scheduler.next_slot()
+        day_is_over = bool(slot and slot.day > now.day and not self.meal_run)
+        outcomes.alarm_if_dose_short(self.state, self.context.alarms, now, day_is_over)
         self.water.raise_alarms(self.name)
         if self._judged_edition != self.state.edition:  # feed by hand may be recorded after the day's meals
             self._judged_edition = self.state.edition
@@ -217,7 +220,7 @@ class Tank:
         assert self.feeder
         record, before = admitted.record, list(self.sensors.recent)
         self.update(self.context.now())
-        if record.kind is Kind.DOSE:
+        if record.is_dose:
             meal: Meal = DoseMeal(admitted.plan)
         else:
             meal = self.models.new_meal(admitted.plan, before, exact=record.kind is Kind.CALIBRATION)

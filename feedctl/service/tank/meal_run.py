@@ -8,7 +8,7 @@ from feedctl.control.dose import WHOLE_SHARE
 from feedctl.control.dosing import FeederCurve
 from feedctl.control.guard import FROZEN_S, Allowance, DayCap
 from feedctl.control.meal_plan import TICK_S
-from feedctl.control.records import WHOLE, Kind, MealRecord, Reason
+from feedctl.control.records import WHOLE, MealRecord, Reason
 from feedctl.devices.bus import DeviceError
 from feedctl.devices.drivers import LONGEST_PULSE_S
 from feedctl.meal import SHORTEST_LEASE_S, Meal
@@ -49,9 +49,7 @@ class MealRun:
         self._meter_start_g = self._meter.grams(self._now_s())
         self._unanswered_start_g = self._meter.unanswered_g
         self._top_g_s = max(meal.plan.max_rate_g_s, meal.plan.min_rate_g_s)
-        self.allowance = Allowance(
-            record.cap_g, record.cap_g, self._top_g_s, LONGEST_PULSE_S, record.kind is Kind.DOSE
-        )
+        self.allowance = Allowance(record.cap_g, record.cap_g, self._top_g_s, LONGEST_PULSE_S, record.is_dose)
         self._starved_s = 0.0  # for how long the feeder has waited for the disk
         self._failing_since_s: float | None = None
         self._note = ""
