@@ -91,7 +91,7 @@ class StrangeFarm:
         self.plan = MealPlan(ration_g, CAP_OVER_RATION * ration_g, ration_g / 2, rate_g_s, count, weight_g, 2)
         self._hearty_g = stock.hearty_meal_g
         wary = Conditions(wary_s=rng.uniform(1.5, 2.5))
-        self.tank = Tank(stock, rng.getrandbits(48), rng.loaded(list(FishModel)), wary)
+        self.tank = Tank(stock, rng.getrandbits(48), rng.choice(list(FishModel)), wary)
         self.media = MediaModels(strange_look(seed), strange_voice(seed))
 
     def serve(

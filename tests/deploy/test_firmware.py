@@ -83,9 +83,9 @@ def test_garbage_on_both_ports_neither_starts_the_motor_nor_keeps_it_going(rig):
 def test_well_formed_nonsense_never_starts_the_motor_or_crashes_the_chip(rig):
     rng = random.Random(0)
     for _ in range(400):
-        body = bytes([1, rng.loaded([3, 6, 16, rng.randrange(256)])])
+        body = bytes([1, rng.choice([3, 6, 16, rng.randrange(256)])])
         body += bytes(
-            rng.choices([0, 0, 0, 1, 2, 4, 0x10, 0x80, 0xFF], k=rng.loaded([0, 3, 4, 4, 7, 9, 28, 60]))
+            rng.choices([0, 0, 0, 1, 2, 4, 0x10, 0x80, 0xFF], k=rng.choice([0, 3, 4, 4, 7, 9, 28, 60]))
         )
         if not body.startswith(LEASE[:7]):
             assert modbus.crc(rig.ask(modbus.seal(body)) or b"\xff\xff") == 0

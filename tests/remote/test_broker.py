@@ -138,7 +138,7 @@ async def test_an_alarm_gets_out_when_the_disk_has_failed(tmp_path):
     harness = await yard_on(tmp_path, mqtt=broker.settings())
     await peer.online()
     harness.host.disk_error = sqlite3.OperationalError("disk I/O error")
-    harness.daemon.farm.tanks["t1"].state.save()
+    harness.daemon.farm.tanks["t1"].state.set_hopper(100)
     await until(lambda: [one["kind"] for one in peer.data("_board/alarm")] == ["ledger"])
     await until(lambda: peer.data("board")[-1]["alarm_kinds"] == "ledger")
     harness.host.disk_error = None
@@ -146,7 +146,7 @@ async def test_an_alarm_gets_out_when_the_disk_has_failed(tmp_path):
 
 @in_real_time
 async def test_a_full_outbox_drops_its_oldest(tmp_path, monkeypatch):
-    monkeypatch.setattr(outbox, "MAX_LETTERS", 3)
+    monkeypatch.setattr(outbox, "MAX_MESSAGES", 3)
     harness = await yard_on(tmp_path, mqtt=Broker(tmp_path).settings())
     await until(lambda: messages(harness, "broker"))
     given = [(await harness.ask("hand-feed", tank="t1", grams=1))["id"] for _ in range(5)]
@@ -188,11 +188,11 @@ async def test_a_broker_that_leaves_a_meal_unanswered_is_an_alarm_until_it_takes
 @in_real_time
 async def test_two_boards_of_one_name_are_told_so(tmp_path):
     broker = Broker(tmp_path).start()
-    yards = []
+    harnesses = []
     for name in "ab":
         (tmp_path / name).mkdir()
-        yards.append(await yard_on(tmp_path / name, mqtt=broker.settings()))
-    assert "another board also called 'shed-a'" in (await until(lambda: messages(yards[0], "broker")))[0]
+        harnesses.append(await yard_on(tmp_path / name, mqtt=broker.settings()))
+    assert "another board also called 'shed-a'" in (await until(lambda: messages(harnesses[0], "broker")))[0]
 
 
 @in_real_time

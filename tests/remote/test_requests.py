@@ -34,7 +34,7 @@ NEVER_FEED = [
 ]
 
 
-async def open_yard(folder, tanks=("t1",), **keys):
+async def open_harness(folder, tanks=("t1",), **keys):
     broker = Broker(folder).start()
     peer = await broker.listen()
     harness = await yard_on(folder, tanks, mqtt=broker.settings(**{"allow_commands": True} | keys))
@@ -43,7 +43,7 @@ async def open_yard(folder, tanks=("t1",), **keys):
 
 @in_real_time
 async def test_commands_are_off_until_configured(tmp_path):
-    harness, peer = await open_yard(tmp_path, allow_commands=None)
+    harness, peer = await open_harness(tmp_path, allow_commands=None)
     response = await peer.ask("feed", {"transaction": "abc"})
     assert (response["status"], response["transaction"]) == ("error", "abc")
     assert "allow_commands" in response["error"]
@@ -52,7 +52,7 @@ async def test_commands_are_off_until_configured(tmp_path):
 
 @in_real_time
 async def test_feed_stop_pause_and_resume(tmp_path):
-    harness, peer = await open_yard(tmp_path, ("t1", "t2", "t3"))
+    harness, peer = await open_harness(tmp_path, ("t1", "t2", "t3"))
     now = datetime.fromtimestamp(harness.host.wall_s(), harness.daemon.farm.config.timezone)
     fed = await peer.ask("feed", {"grams": 20, "transaction": "abc", "time": now.isoformat()})
     assert (fed["status"], fed["error"], fed["transaction"], fed["cap_g"]) == ("ok", None, "abc", 20)
@@ -70,7 +70,7 @@ async def test_feed_stop_pause_and_resume(tmp_path):
 
 @in_real_time
 async def test_malformed_stale_and_oversized_requests_never_feed(tmp_path):
-    harness, peer = await open_yard(tmp_path, ("t1", "t2"))
+    harness, peer = await open_harness(tmp_path, ("t1", "t2"))
     peer.send(f"{UNIT}/t1/request/feed", "{}" + " " * 2_000_000)
     for payload in NEVER_FEED:
         assert (await peer.ask("feed", payload))["status"] == "error", payload
@@ -101,7 +101,7 @@ async def test_a_retained_request_never_feeds_nor_does_clearing_it(tmp_path, pro
 @in_real_time
 async def test_a_repeat_gets_the_first_answer_even_after_a_restart_and_the_gap(tmp_path, monkeypatch):
     monkeypatch.setattr(transactions, "MAX_KEPT", 3)
-    harness, peer = await open_yard(tmp_path)
+    harness, peer = await open_harness(tmp_path)
     request = {"grams": 0.5, "transaction": "\ud800 ponte"}
     for _ in range(3):
         peer.send(f"{UNIT}/t1/request/feed", request)
@@ -121,7 +121,7 @@ async def test_a_repeat_gets_the_first_answer_even_after_a_restart_and_the_gap(t
 
 @in_real_time
 async def test_a_transaction_is_on_disk_with_its_meals_first_reservation(tmp_path):
-    harness, peer = await open_yard(tmp_path)
+    harness, peer = await open_harness(tmp_path)
     commits, on_disk = [], harness.host.on_disk
 
     async def watched(work):
@@ -137,9 +137,11 @@ async def test_a_transaction_is_on_disk_with_its_meals_first_reservation(tmp_pat
 
 @in_real_time
 async def test_a_flood_feeds_once_and_a_pause_gets_through_it(tmp_path):
-    harness, peer = await open_yard(tmp_path)
+    harness, peer = await open_harness(tmp_path)
     for number in range(1000):
         verb = "feed" if number < 600 else "stop"
+        if number == 600:
+            await until(harness.meals)  # or the stops would cancel the feed while its feeder starts
         peer.send(f"{UNIT}/t1/request/{verb}", {"transaction": number}, qos=0)
         if number % 100 == 0:
             await asyncio.sleep(0.1)
@@ -160,7 +162,7 @@ async def test_a_stop_on_the_board_cancels_a_request_that_waits_for_the_ledger(t
         await readable.wait()
         return event.is_set()
 
-    harness, peer = await open_yard(tmp_path)
+    harness, peer = await open_harness(tmp_path)
     monkeypatch.setattr(requests, "wait_for", slowly)
     answer = asyncio.create_task(peer.ask("feed", {"transaction": "abc"}))
     await asked.wait()

@@ -84,7 +84,7 @@ async def test_the_water_alarm_follows_the_reading_and_is_told_and_stored_only_w
     await harness.ask("acknowledge")
     alarm = await after({OXYGEN: 3.5})
     assert ("3.5 mg/L" in alarm["message"], alarm["acknowledged"]) == (True, True)
-    assert "3.9 mg/L" in read_ledger(harness.state_dir, Alarm)[0].detail
+    assert "3.9 mg/L" in read_ledger(harness.state_dir, Alarm, "kind = 'water'")[0].detail
     for mg_l in 1.2, 3.5, 1.2, 3.5:
         alarm = await after({OXYGEN: mg_l})
         assert (f"{mg_l} mg/L" in alarm["message"], alarm["acknowledged"]) == (True, False)

@@ -27,8 +27,8 @@ def test_a_model_that_guesses_is_never_promoted():
     for _ in range(20):
         gate = PromotionGate(GateRule())
         for _ in range(300):
-            truth = rng.loaded([0, 1, 1, 2])
-            gate.score(abs(rng.loaded([0, 1, 1, 2]) - truth), abs(1 - truth))
+            truth = rng.choice([0, 1, 1, 2])
+            gate.score(abs(rng.choice([0, 1, 1, 2]) - truth), abs(1 - truth))
             assert not gate.active
 
 

@@ -86,7 +86,7 @@ async def test_too_little_for_one_pulse_is_not_called_a_feeder_fault(tmp_path):
     with pytest.raises(FeedctlError, match="shortest pulse gives more"):
         await harness.ask("feed", tank="t1", grams=2)
     await harness.ask("hand-feed", tank="t1", grams=206)
-    with pytest.raises(FeedctlError, match=r"cap for the day\. Only 4 g"):
+    with pytest.raises(FeedctlError, match=r"cap for the day\. Less than its shortest pulse"):
         await harness.ask("feed", tank="t1")
     assert harness.alarms() == set()
 

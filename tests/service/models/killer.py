@@ -11,7 +11,8 @@ from itertools import count
 
 from feedctl import cli
 from feedctl.inference import validate
-from feedctl.service import commands, daemon, installing  # noqa: F401
+from feedctl.service import commands, daemon  # noqa: F401
+from feedctl.service.models import install
 
 WRITERS = {"write_file", "replace_durably", "remove_unlisted"}
 
@@ -40,7 +41,7 @@ with open(file, "rb") as graph:  # noqa: PTH123
     result = validate.validate_model(
         validate.Question(model="vibration", source=file, beside={}, tanks=1), graph.read()
     )
-installing.validate_model = lambda *_: result  # it writes nothing, so once is enough
+install.validate_model = lambda *_: result  # it writes nothing, so once is enough
 for step in count():
     copy = shutil.copytree(folder, f"{folder}-{step}", ignore=shutil.ignore_patterns("t1-*", "*.sock"))
     if not (child := os.fork()):

@@ -152,7 +152,7 @@ async def test_a_tanks_own_file_outranks_the_farms_and_rollback_ends_at_the_ship
 def test_any_run_of_installs_keeps_a_bounded_history_that_rolls_back_in_order(tmp_path):
     rng, index, wanted = random.Random(0), [], {None: [], "t1": [], "t2": []}
     for step in range(500):
-        tank, file = rng.loaded(list(wanted)), f"{rng.randrange(9):012x}"
+        tank, file = rng.choice(list(wanted)), f"{rng.randrange(9):012x}"
         if rng.random() < 0.7:
             index = models.with_entry(index, models.Entry("ration", file, tank, "", step))
             wanted[tank] = [file, *(one for one in wanted[tank] if one != file)][: models.KEPT]

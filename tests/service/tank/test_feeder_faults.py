@@ -229,8 +229,8 @@ async def test_damaged_lost_and_late_replies_never_put_the_ledger_under_the_trut
     line, rng = harness.ports["t1-feeder"].line, random.Random(seed)
 
     def damage(reply):
-        line.late_s = rng.loaded([0.08, 0.15, *[0] * 20])
-        return rng.loaded([b"", reply[:-1], b"\0\xff" + reply, reply[:3] + b"?" + reply[4:], *[reply] * 20])
+        line.late_s = rng.choice([0.08, 0.15, *[0] * 20])
+        return rng.choice([b"", reply[:-1], b"\0\xff" + reply, reply[:3] + b"?" + reply[4:], *[reply] * 20])
 
     line.damage = damage
     meal = await harness.meal_ends()
