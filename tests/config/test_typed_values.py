@@ -124,7 +124,7 @@ def answers_and_breaches(send):
         await calm_down(world, quiet_s=1)
 
     timeline = run(story, Layout()).timeline
-    looks = {entry.data["ticket"] for entry in timeline if entry.what == "ask" and not entry.who}
+    looks = {entry.data["ticket"] for entry in timeline if entry.what == "ask" and not entry.where}
     answers = [one.data for one in timeline if one.what == "answer" and one.data["ticket"] not in looks]
     return answers, check(Layout(), timeline)
 
