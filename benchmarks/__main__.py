@@ -22,6 +22,7 @@ PARTS = {
     "meal": "`start_meal` from Python",
     "tank": "one tank with everything on",
     "crowd": "16 tanks on one core, then more until the daemon stops coping",
+    "board": "12 tanks on an emulated slow core",
     "disk": "what a day writes",
     "month": "memory, threads and descriptors over a month",
     "commands": "the commands that work on a farm",

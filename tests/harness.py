@@ -238,6 +238,8 @@ async def _entered(context):
 
 
 class LiveHarness(Devices):
+    command = FEEDCTL  # that runs the daemon
+
     def __init__(self, folder, **settings):
         super().__init__(folder, **settings)
         self.process, self.notices = None, []
@@ -260,7 +262,7 @@ class LiveHarness(Devices):
             os.environ | {"NOTIFY_SOCKET": "@" + self._notify.getsockname()[1:].decode()} | environment
         )
         with self.log_path.open("a") as log:
-            command = [*FEEDCTL, "run", "--config", str(self.write_config())]
+            command = [*self.command, "run", "--config", str(self.write_config())]
             self.process = await asyncio.create_subprocess_exec(*command, stderr=log, env=environment)
         await until(lambda: "READY=1" in self.notices or self.process.returncode is not None, 60)
         assert self.process.returncode is None, self.log_path.read_text()
