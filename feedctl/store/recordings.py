@@ -6,9 +6,11 @@ import re
 import secrets
 import shutil
 import threading
+import time
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -26,6 +28,7 @@ CLIPS_FILE = "glimpses.zip"
 CLIP_TIMES = "times_s.json"  # in the zip, beside files named by their place in it, such as 0012.jpg
 BOARD_FILE = "board-id"
 BOARD_ID = re.compile(rb"[\w .-]{1,64}")
+RESCAN_S = 3600.0
 
 # Each tick's samples, and the screw's rate where feedctl ran it.
 Trace = Sequence[tuple[Sequence[Sequence[float] | None], float | None]]
@@ -106,36 +109,58 @@ def _save(state_dir: Path, meal: MealRecord, files: dict[str, bytes], quota_byte
     if wanted_bytes > quota_bytes or space.free_mb(state_dir) < space.NO_RECORDING_MB:
         return
     with _one_writer:
-        sizes = _sizes(state_dir)
-        excess_bytes = wanted_bytes + sum(sizes.values()) - quota_bytes
-        sizes.pop(folder, None)
-        if _delete_oldest(sizes, excess_bytes):
+        index = _index_of(state_dir, int(time.monotonic() // RESCAN_S))
+        if index.delete_oldest(wanted_bytes + index.total_bytes - quota_bytes, spared=folder):
             folder.mkdir(parents=True, exist_ok=True)
-            for name, contents in files.items():
-                draft = folder / f"{name}.new"
-                draft.write_bytes(contents)
-                draft.replace(folder / name)
+            try:
+                for name, contents in files.items():
+                    draft = folder / f"{name}.new"
+                    draft.write_bytes(contents)
+                    draft.replace(folder / name)
+            finally:
+                index.measure(folder)
 
 
 def delete_oldest(state_dir: Path, wanted_bytes: float) -> None:
     with _one_writer:
-        _delete_oldest(_sizes(state_dir), wanted_bytes)
+        _index_of.cache_clear()
+        _Index(state_dir).delete_oldest(wanted_bytes)
 
 
-def _sizes(state_dir: Path) -> dict[Path, int]:
-    folders = (state_dir / RECORDINGS).glob("*/*/")
-    return {folder: sum(file.stat().st_size for file in folder.iterdir()) for folder in folders}
+class _Index:
+    """The size of each recording, in the order of writing. A farm that feeds in portions has tens of thousands."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self.total_bytes = 0
+        self._sizes: dict[str, int] = {}
+        for folder in sorted(
+            (state_dir / RECORDINGS).glob("*/*/"), key=lambda folder: folder.stat().st_mtime
+        ):
+            self.measure(folder)
+
+    def measure(self, folder: Path) -> None:
+        size = sum(file.stat().st_size for file in folder.iterdir())
+        self.total_bytes += size - self._sizes.get(str(folder), 0)
+        self._sizes[str(folder)] = size
+
+    def delete_oldest(self, wanted_bytes: float, spared: Path | None = None) -> bool:
+        """Whether that freed the bytes."""
+        for folder in sorted(self._sizes, key=_day_of) if wanted_bytes > 0 else ():
+            if folder != str(spared):
+                shutil.rmtree(folder, ignore_errors=True)
+                size = self._sizes.pop(folder)
+                self.total_bytes -= size
+                if (wanted_bytes := wanted_bytes - size) <= 0:
+                    break
+        return wanted_bytes <= 0
 
 
-def _delete_oldest(sizes: dict[Path, int], wanted_bytes: float) -> bool:
-    """Deletes the oldest recordings, and returns whether that freed enough."""
-    for folder in sorted(sizes, key=_age) if wanted_bytes > 0 else ():
-        shutil.rmtree(folder, ignore_errors=True)
-        if (wanted_bytes := wanted_bytes - sizes[folder]) <= 0:
-            break
-    return wanted_bytes <= 0
+@lru_cache(maxsize=1)
+def _index_of(state_dir: Path, period: int) -> _Index:
+    """The folders are read again in each new `period`, to find what a person has added or deleted."""
+    return _Index(state_dir)
 
 
-def _age(folder: Path) -> tuple[str, float]:
-    """Orders by the meal's day first, because a restore or a copy changes the folders' own times."""
-    return folder.name.partition("_")[0], folder.stat().st_mtime
+def _day_of(folder: str) -> str:
+    """The meal's day comes before the folder's own time, which a restore or a copy renews."""
+    return folder.rpartition("/")[2].partition("_")[0]
