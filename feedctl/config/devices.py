@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -29,6 +30,7 @@ Address = Annotated[int, Field(ge=1, le=247), NotBool]
 Baud = Annotated[int, Field(ge=1200, le=921600), NotBool]
 
 GATEWAY_MS = 90  # what a gateway adds to a reply
+MAX_PULSE_S = 20  # leaves a reservation time to be renewed, and to be leased, before the pulse must start
 
 if TYPE_CHECKING:
     FeederName = str
@@ -102,10 +104,22 @@ class FeederConfig(BusDevice):
     boot_ms: Annotated[int, Field(ge=0, le=3000), NotBool] | None = None
     full_speed_g_s: Positive | None = None
     max_rate_g_s: Positive = 2.0
+    max_pulse_s: Annotated[float, Field(ge=1, le=MAX_PULSE_S), NotBool] | None = None
+    spinner_channel: Annotated[int, Field(ge=1, le=32), NotBool] | None = None
+    spinner_lead_s: Annotated[float, Field(ge=0, le=10), NotBool] = 2
 
     @property
     def spec(self) -> FeederSpec:
-        return FEEDERS[self.driver].spec
+        spec = FEEDERS[self.driver].spec
+        if self.max_pulse_s:
+            spec = replace(spec, max_run_s=int(10 * self.max_pulse_s) / 10)  # a relay counts in tenths
+        if self.spinner_channel:
+            spec = replace(spec, spinner_channel=self.spinner_channel, spinner_lead_s=self.spinner_lead_s)
+        return spec
+
+    @property
+    def channels(self) -> set[int]:
+        return {self.channel, self.spinner_channel or self.channel}
 
     @property
     def boot_s(self) -> float:
@@ -113,7 +127,9 @@ class FeederConfig(BusDevice):
 
     def feeder(self, bus: Bus, address: int | None = None) -> Feeder:
         """With an `address`, it is one that has yet to be given the config's."""
-        return FEEDERS[self.driver](bus, address or self.address, self.channel)
+        feeder = FEEDERS[self.driver](bus, address or self.address, self.channel)
+        feeder.spec = self.spec
+        return feeder
 
     @model_validator(mode="before")
     @classmethod
@@ -122,7 +138,13 @@ class FeederConfig(BusDevice):
 
     @model_validator(mode="after")
     def _has_that_channel(self) -> Self:
-        if 0 < (last := self.spec.channels) < self.channel:
+        if (self.max_pulse_s or self.spinner_channel) and not self.spec.channels:
+            raise ValueError('max_pulse_s and spinner_channel are for driver = "relay"; remove them')
+        if self.spinner_channel == self.channel:
+            raise ValueError("the spinner needs a channel of its own; change spinner_channel")
+        if "spinner_lead_s" in self.model_fields_set and not self.spinner_channel:
+            raise ValueError("spinner_lead_s needs a spinner; add spinner_channel")
+        if 0 < (last := self.spec.channels) < max(self.channels):
             raise ValueError(
                 f"a stop cannot be confirmed above channel {last}; move the feeder to a channel from 1 to {last}"
             )

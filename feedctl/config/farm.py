@@ -149,7 +149,7 @@ class Config(Section):
                 if one.device.address == other.device.address and not _two_channels(one.device, other.device):
                     raise ValueError(
                         f"{one.key} and {other.key} are both address {one.device.address} on {port}; "
-                        "give one another address or port"
+                        "give one another address, port or channel"
                     )
             if (load := load_of(devices)) > MAX_BUS_LOAD:
                 raise ValueError(
@@ -161,4 +161,4 @@ class Config(Section):
 
 def _two_channels(one: BusDevice, other: BusDevice) -> bool:
     feeders = [each for each in (one, other) if isinstance(each, FeederConfig) and each.spec.channels]
-    return len({feeder.channel for feeder in feeders}) == 2
+    return len(feeders) == 2 and feeders[0].channels.isdisjoint(feeders[1].channels)

@@ -59,8 +59,8 @@ def _fastest_train(steps: int, step_g: float, plan: MealPlan) -> Dose | None:
     """Equal pulses, spaced so that each fits whole within the mean rate. None if no length of pulse will do."""
     least, window = round(plan.min_run_s / TICK_S), round(MEAN_OVER_S / TICK_S)
     in_window = int(MEAN_OVER_S * plan.max_rate_g_s / step_g + _CRUMB)
-    trains = []
-    for longest in range(least, min(round(plan.max_run_s / TICK_S), in_window) + 1):
+    trains, most = [], round(plan.max_run_s / TICK_S)
+    for longest in range(least, (most if in_window >= window else min(most, in_window)) + 1):
         pulses = math.ceil(steps / longest)
         if pulses * least <= steps:
             # The driver counts each pulse as up to a step longer, since it ends when the relay has answered.

@@ -149,7 +149,9 @@ class Allowance:
         return RESERVATION_LASTS_S - self.longest_pulse_s - 1
 
     def to_reserve_g(self, given_g: float, share: float = 1.0) -> float:
-        return min(self.cap_g, self._margin * (given_g + share * (RESERVE_S * self.top_g_s)))
+        """Far enough ahead that the longest pulse still fits when a top-up falls due."""
+        ahead_s = max(RESERVE_S, self.longest_pulse_s / TOP_UP_AT)
+        return min(self.cap_g, self._margin * (given_g + share * (ahead_s * self.top_g_s)))
 
     def needs_top_up(self, given_g: float, now_s: float) -> bool:
         short = self.reserved_g < self.to_reserve_g(given_g, TOP_UP_AT)

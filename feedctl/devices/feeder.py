@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 from feedctl.control.dosing import FeederCurve
 from feedctl.devices.bus import Bus, DeviceError, Priority
@@ -39,7 +38,7 @@ class StuckOnError(DeviceError):
 class Feeder(ABC):
     """The base of every feeder driver. Each run must end by itself, so the feeder stops if the daemon does."""
 
-    spec: ClassVar[FeederSpec]
+    spec: FeederSpec  # the class declares it, and the config may adjust a feeder's own
 
     def __init__(self, bus: Bus, address: int, channel: int = 1) -> None:
         self.bus, self.address, self.channel = bus, address, channel
@@ -47,6 +46,11 @@ class Feeder(ABC):
         self._now_s = asyncio.get_running_loop().time
         self._overdue_s = -math.inf
         self._due_off = False  # when the status was last asked for
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether feed would fall at once. Until then, `drive` gets the feeder ready."""
+        return True
 
     async def status(self, priority: Priority = Priority.POLL) -> FeederStatus:
         status = await self._status(priority)

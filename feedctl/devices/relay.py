@@ -1,6 +1,8 @@
 """The `relay` feeder: an on/off feeder behind a Waveshare Modbus relay, run in pulses that end by themselves."""
 
+import math
 from collections import deque
+from contextlib import suppress
 
 from feedctl.control.dosing import MEAN_OVER_S, FeederCurve
 from feedctl.devices.bus import Bus, DeviceError, Priority
@@ -12,10 +14,15 @@ PULSE = 0x200  # plus the channel. Plain "on" has no timer, and is never used
 STEP_S = 0.1
 JITTER_S = 0.05
 ROUND_TRIP_BYTES = 16
+SPIN_S = 60.0  # a spinner's pulse; it throws no feed by itself
+TRAIL_S = 1.0  # of that are kept for the last pellets of a pulse
 
 
 class Relay(Feeder):
-    """Pulses never overlap and are never retried: what a second pulse does to a running timer is unknown."""
+    """Pulses never overlap and are never retried: what a second pulse does to a running timer is unknown.
+
+    A spreader's spinner runs on another channel for as long as the meal does, and no feed falls without it.
+    """
 
     spec = FeederSpec(
         name="relay",
@@ -30,6 +37,11 @@ class Relay(Feeder):
         super().__init__(bus, address, channel)
         self._coil = channel - 1
         self._runs_s: deque[tuple[float, float]] = deque(maxlen=16)  # (from, to)
+        self._spun_up_s, self._spins_until_s = math.inf, 0.0
+
+    @property
+    def is_ready(self) -> bool:
+        return not self.spec.spinner_channel or self._spun_up_s <= self._now_s() < self._spins_until_s
 
     @property
     def _stop_request(self) -> Request:
@@ -37,9 +49,38 @@ class Relay(Feeder):
 
     async def _status(self, priority: Priority) -> FeederStatus:
         coils = await self._read(read_coils(self.address, 0, self.spec.channels), priority)
+        if self.spec.spinner_channel and not coils[0] >> (self.spec.spinner_channel - 1) & 1:
+            self._spins_until_s = 0.0
         return FeederStatus(running=bool(coils[0] >> self._coil & 1))
 
     async def stop(self) -> FeederStatus:
+        """Where the feed may still be falling, the spinner is left to the end of its pulse."""
+        status = await self._stop_feed()
+        if self.spec.spinner_channel:
+            self._spins_until_s = 0.0
+            with suppress(DeviceError):
+                await self.bus.ask(write_coil(self.address, self.spec.spinner_channel - 1, 0), Priority.STOP)
+        return status
+
+    async def _keep_spinning(self, coil: int, left_g: Allowance) -> None:
+        """Between two pulses of feed, so that the next fits whole. Its timer is ended before it is set again."""
+        now_s = self._now_s()
+        if self._spins_until_s - now_s > self.spec.max_run_s + TRAIL_S:
+            return
+        was_ready = self.is_ready
+        async with self.bus.turn(Priority.LEASE):
+            if left_g() <= 0:
+                return
+            self._spins_until_s = 0.0
+            await self.bus.exchange(write_coil(self.address, coil, 0))
+            await self.bus.exchange(write_coil(self.address, PULSE + coil, round(SPIN_S / STEP_S)))
+            self._spun_up_s = now_s if was_ready else self._now_s() + self.spec.spinner_lead_s
+            self._spins_until_s = now_s + SPIN_S
+        await self.status(Priority.LEASE)
+        if not self._spins_until_s:
+            raise DeviceError("its spinner did not start")
+
+    async def _stop_feed(self) -> FeederStatus:
         status = await super().stop()
         if self._runs_s:
             start_s, end_s = self._runs_s.pop()
@@ -49,9 +90,13 @@ class Relay(Feeder):
     async def drive(
         self, rate_g_s: float, curve: FeederCurve, max_rate_g_s: float, left_g: Allowance
     ) -> None:
-        if rate_g_s <= 0:
-            if self.meter.running(self._now_s()):
-                await self.stop()
+        if self.meter.running(self._now_s()):
+            if rate_g_s <= 0 or not self.is_ready:
+                await self._stop_feed()
+            return
+        if self.spec.spinner_channel:
+            await self._keep_spinning(self.spec.spinner_channel - 1, left_g)
+        if rate_g_s <= 0 or not self.is_ready:
             return
         if self._runs_s and self._now_s() < self._runs_s[-1][1] + self.spec.min_run_s - JITTER_S:
             return
@@ -81,6 +126,6 @@ class Relay(Feeder):
             pulse_s = steps * STEP_S
             window_from_s = now_s + pulse_s - MEAN_OVER_S
             earlier_s = sum(max(0.0, end_s - max(start_s, window_from_s)) for start_s, end_s in self._runs_s)
-            if pulse_s <= left_s + 1e-9 and earlier_s + pulse_s <= in_window_s + 1e-9:
+            if pulse_s <= left_s + 1e-9 and earlier_s + min(pulse_s, MEAN_OVER_S) <= in_window_s + 1e-9:
                 return steps
         return 0

@@ -28,4 +28,6 @@ class FeederSpec(DeviceSpec):
     min_run_s: float = 0.0  # the shortest run, and the shortest rest
     max_run_s: float = math.inf  # the longest run without a rest
     channels: int = 0  # how many feeders may share one address; 0 for a device that has no channels
+    spinner_channel: int | None = None  # the config may set this, its lead, and a longer `max_run_s`
+    spinner_lead_s: float = 0.0
     has_identity: bool = False  # it says what it is, and keeps a serial number and an address that we give it

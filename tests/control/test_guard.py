@@ -145,6 +145,12 @@ def test_four_seconds_of_feed_are_reserved_ahead_with_a_margin_and_never_past_th
     assert allowance().to_reserve_g(995) == 1000
 
 
+def test_a_long_pulse_is_reserved_whole_and_ends_within_its_reservation():
+    spreader = allowance(is_dose=True, longest_pulse_s=15, reserved_g=40, reserved_s=0)
+    assert (spreader.to_reserve_g(0), replace(spreader, longest_pulse_s=1).to_reserve_g(0)) == (40, 8)
+    assert [spreader.leasable_g(0, now_s, now_s) for now_s in (14, 14.1)] == [40, 0]
+
+
 def test_a_reservation_is_renewed_when_a_quarter_of_its_feed_or_three_quarters_of_its_time_is_used():
     dose = allowance(is_dose=True, reserved_g=108, reserved_s=50)
     assert [dose.needs_top_up(given_g, 50) for given_g in (101, 102, 102.1)] == [False, False, True]

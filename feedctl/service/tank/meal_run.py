@@ -49,7 +49,8 @@ class MealRun:
         self._meter_start_g = self._meter.grams(self._now_s())
         self._unanswered_start_g = self._meter.unanswered_g
         self._top_g_s = max(meal.plan.max_rate_g_s, meal.plan.min_rate_g_s)
-        self.allowance = Allowance(record.cap_g, record.cap_g, self._top_g_s, LONGEST_PULSE_S, record.is_dose)
+        pulse_s = max(LONGEST_PULSE_S, feeder.config.max_pulse_s or 0.0)
+        self.allowance = Allowance(record.cap_g, record.cap_g, self._top_g_s, pulse_s, record.is_dose)
         self._starved_s = 0.0  # for how long the feeder has waited for the disk
         self._failing_since_s: float | None = None
         self._note = ""
@@ -90,8 +91,10 @@ class MealRun:
             return
         now_s = self._now_s()
         self._check_health(now_s)
-        self.trace.append((samples, self.rate_g_s))
-        wanted_g_s = self.meal.tick(samples, self.grams)
+        wanted_g_s = 0.0
+        if self.meal.elapsed_s or self._feeder.driver.is_ready:
+            self.trace.append((samples, self.rate_g_s))
+            wanted_g_s = self.meal.tick(samples, self.grams)
         if self.meal.finished:
             self.over.set()
             return
