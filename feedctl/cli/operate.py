@@ -68,12 +68,12 @@ def status(tank: AnyTank = None, config: ConfigOption = DEFAULT_CONFIG, json: Js
         return
     tanks = reply["tanks"]
     print_table(
-        ["Tank", "State", "Fed", "Ration", "Cap", "Next meal", "Water"],
+        ["Tank", "State", "Fed", "Target", "Cap", "Next meal", "Water"],
         (
             [
                 name,
                 one["state"],
-                *(f"{one[f'{key}_today_g']:.0f} g" for key in ("fed", "ration", "cap")),
+                *(f"{one[f'{key}_today_g']:.0f} g" for key in ("fed", "target", "cap")),
                 (one["next_meal"] or "")[5:16].replace("T", " "),
                 _water(one),
             ]
@@ -106,8 +106,14 @@ def _details(tank: dict[str, Any]) -> list[str]:
         lines.append(f"Now: {tank['meal_g']:g} g of up to {meal['cap_g']:g} g. {meal['doing']}")
     elif last := tank["last_meal"]:
         lines.append(
-            f"Last meal: {last['started'][5:16].replace('T', ' ')}, {last['grams']:.0f} g. {last['why']}"
+            f"Last meal: {last['started'][5:16].replace('T', ' ')}, "
+            f"{'at most ' * (last['reason'] == 'interrupted')}{last['grams']:.0f} g. {last['why']}"
         )
+    if tank["held"] and not tank["waiting_for"]:
+        until = tank["held_until"] and f" until {tank['held_until'][5:16].replace('T', ' ')}"
+        lines.append(f"Cannot be fed{until or ''}: {tank['held']}")
+    if tank["stop_unconfirmed"]:
+        lines.append("The feeder has not confirmed its last stop: go and look")
     if tank["waiting_for"]:
         lines.append(f"A meal is waiting: {tank['waiting_for']}")
     return [*lines, "Models:", *(f"  {line}" for line in standing_lines(tank["models"]))]

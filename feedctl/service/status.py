@@ -14,7 +14,7 @@ from feedctl.store.views import alarm_view, meal_view, rounded, stamp
 def state_of(tank: Tank, now: Moment) -> dict[str, Any]:
     """Returns the tank's figures that seldom change, apart from the grams during a meal."""
     zone, state, meal_run = tank.context.config.timezone, tank.state, tank.meal_run
-    plan, slot, waiting = tank.ration.today, tank.scheduler.next_slot(), tank.scheduler.waiting
+    plan, ready, waiting = tank.ration.today, tank.readiness(now), tank.scheduler.waiting
     eating_g = meal_run.grams if meal_run and meal_run.record.kind is not Kind.CALIBRATION else 0.0
     alarms = tank.context.alarms.active(tank.name)
     course = state.treatments.course_on(now.day)
@@ -24,9 +24,13 @@ def state_of(tank: Tank, now: Moment) -> dict[str, Any]:
         "paused": state.saved.paused,
         "fed_today_g": rounded(state.fed_today_g(now) + eating_g),
         "ration_today_g": rounded(plan.ration_g),
+        "target_today_g": rounded(state.treatments.target_g(now.day, plan.ration_g)),
         "cap_today_g": rounded(plan.cap_g),
         "expected_today_g": rounded(plan.expectation.grams),
-        "next_meal": stamp(slot.due_s if slot else None, zone),
+        "next_meal": stamp(ready.next_meal_s, zone),
+        "held_by": ready.refusal and ready.refusal.reason,
+        "held_until": stamp(ready.until_s, zone),
+        "stop_unconfirmed": bool(tank.feeder and tank.feeder.stop_unconfirmed),
         "waiting_for": waiting and waiting.words,
         "fish_count": state.stock.fish_count,
         "fish_weight_g": rounded(state.fish_weight_g(now.day)),
@@ -105,6 +109,7 @@ def status_of(tank: Tank, now: Moment) -> dict[str, Any]:
     zone, state, meal_run = tank.context.config.timezone, tank.state, tank.meal_run
     plan, treatment = tank.ration.today, state.treatment_on(now.day)
     course = state.treatments.course_on(now.day)
+    refusal = tank.readiness(now).refusal
     ended = [meal for meal in state.meals[-20:] if meal.reason and meal.kind is not Kind.CALIBRATION]
     return {
         **telemetry_of(tank, now),
@@ -115,6 +120,11 @@ def status_of(tank: Tank, now: Moment) -> dict[str, Any]:
         "model_expected_g": rounded(plan.expectation.model_g),
         "weighed_on": state.stock.weighed_on.isoformat(),
         "water": tank.water.verdict(tank.name).detail,
+        "readings": {
+            quantity.value: {"value": rounded(value, 2), "age_s": rounded(age_s, 0)}
+            for quantity, (value, age_s) in tank.water.last_readings(tank.name).items()
+        },
+        "held": refusal and refusal.words,
         "feed": tank.state.feed_name,
         **pellet_due(tank, now),
         "hopper_g": tank.config.hopper_g,
@@ -126,6 +136,8 @@ def status_of(tank: Tank, now: Moment) -> dict[str, Any]:
         "meal": meal_run
         and {
             "id": meal_run.record.id,
+            "kind": meal_run.record.kind,
+            "medicine": meal_run.record.medicine,
             "cap_g": rounded(meal_run.allowance.cap_g),
             "doing": meal_run.meal.decisions[-1].words
             if meal_run.meal.decisions

@@ -30,6 +30,7 @@ class WaterMonitor:
             for quantity, value in values.items()
         }
         self._since_taken: dict[tuple[str, Quantity], tuple[float, int]] = {}  # sum and count
+        self._lowest_oxygen: dict[str, float] = {}  # by probe, over the same time
 
     def report(self, probe: str, quantity: Quantity, value: float, retained: bool = False) -> bool:
         """Whether the value was a measurement, and not the probe's way of reporting a fault."""
@@ -44,6 +45,8 @@ class WaterMonitor:
         if not retained:
             total, count = self._since_taken.get(key, (0.0, 0))
             self._since_taken[key] = total + value, count + 1
+            if quantity is Quantity.OXYGEN:
+                self._lowest_oxygen[probe] = min(value, self._lowest_oxygen.get(probe, value))
         # Only which side of a limit it was on matters after a restart, and that seldom changes.
         limits = [self._config.tanks[name].water_limits for name in tanks]
         stored = self._context.saved.water.setdefault(probe, {})
@@ -80,6 +83,20 @@ class WaterMonitor:
             q: min(values) if q is Quantity.OXYGEN else fmean(values) for q, values in fresh.items() if values
         }
 
+    def last_readings(self, tank: str) -> dict[Quantity, tuple[float, float | None]]:
+        """Each quantity's level, or else its last reading, with the age in seconds where that is known."""
+        run_s, levels, found = self._context.now().run_s, self.levels(tank), {}
+        for quantity, readings in self._readings(tank).items():
+            if newest := max(readings, key=lambda one: one.run_s or 0.0, default=None):
+                age_s = None if newest.run_s is None else run_s - newest.run_s
+                found[quantity] = levels.get(quantity, newest.value), age_s
+        return found
+
+    def lowest_oxygen(self, tank: str) -> float | None:
+        """Since the means were last taken."""
+        probes = self._config.probes_of(tank)
+        return min((low for probe, low in self._lowest_oxygen.items() if probe in probes), default=None)
+
     def take_means(self) -> dict[str, dict[Quantity, float]]:
         """For each tank, its probes' means (or sums, for rain and the like) since the last call."""
         taken, self._since_taken = self._since_taken, {}
@@ -88,6 +105,10 @@ class WaterMonitor:
             for tank in self._config.tanks:
                 if probe in self._config.probes_of(tank):
                     means[tank].setdefault(quantity, total if quantity.adds_up else total / count)
+        for tank in means:
+            if (low := self.lowest_oxygen(tank)) is not None:
+                means[tank][Quantity.LOWEST_OXYGEN] = low
+        self._lowest_oxygen.clear()
         return means
 
     def raise_alarms(self, tank: str) -> None:

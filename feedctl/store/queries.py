@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,22 @@ from feedctl.errors import FeedctlError
 from feedctl.store.ledger import LEDGER_FILE, Ledger
 
 
+@contextmanager
+def reading(state_dir: Path) -> Iterator[Ledger]:
+    """The ledger on a connection of its own."""
+    path = state_dir / LEDGER_FILE
+    try:
+        with closing(Ledger(path)) as ledger:
+            yield ledger
+    except sqlite3.Error as error:
+        raise FeedctlError(f"{path} cannot be read ({error}); check its permissions and the disk") from error
+
+
 def query(state_dir: Path, sql: str, *values: object) -> Iterator[Any]:
     """On a connection of its own, whether or not the daemon is running."""
     path = state_dir / LEDGER_FILE
     if not path.exists():
         return
-    try:
-        Ledger(path).close()  # brings its format up to date
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as db:
-            yield from db.execute(sql, values)
-    except sqlite3.Error as error:
-        raise FeedctlError(f"{path} cannot be read ({error}); check its permissions and the disk") from error
+    # Opening it as a ledger brings its format up to date.
+    with reading(state_dir), closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as db:
+        yield from db.execute(sql, values)

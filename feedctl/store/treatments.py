@@ -58,6 +58,13 @@ class Treatments:
         """The one whose dose the feeder gives."""
         return next((one for one in reversed(self.courses) if one.feeds_on(day)), None)
 
+    def target_g(self, day: date, ration_g: float) -> float:
+        """What a day with that ration is meant to give, after any fast, cut or course."""
+        share, course = self.share_on(day), self.course_on(day)
+        if course and course.dose_g and not (share and share.percent == 0):
+            return course.dose_g
+        return ration_g * share.percent / 100 if share else ration_g
+
 
 def _dates(entry: Entry) -> tuple[date, date]:
     since = entry.figures.get("since")

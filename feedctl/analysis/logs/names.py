@@ -37,7 +37,9 @@ UNITS: Mapping[Quantity, Mapping[str, Unit]] = {
     **dict.fromkeys([Quantity.FEED, Quantity.EATEN, Quantity.WEIGHT], MASS),
     **dict.fromkeys([Quantity.COUNT, Quantity.DEATHS, Quantity.HARVESTED], HEADS),
     **dict.fromkeys([Quantity.WATER_TEMP, Quantity.AIR_TEMP], HEAT),
-    **dict.fromkeys([Quantity.AMMONIA, Quantity.NITRITE, Quantity.NITRATE], CONCENTRATION),
+    **dict.fromkeys(
+        [Quantity.AMMONIA, Quantity.NITRITE, Quantity.NITRATE, Quantity.LOWEST_OXYGEN], CONCENTRATION
+    ),
     Quantity.OXYGEN: CONCENTRATION | _units(("umoll", Unit(0.031998))),
     **dict.fromkeys([Quantity.SATURATION, Quantity.HUMIDITY], PERCENT),
     Quantity.PH: _units(("ph su units phunits stdunits none", SAME)),
@@ -91,6 +93,7 @@ _NAMES = {
     Quantity.RAIN: r"(?:total)?(?:rain(?:fall)?|precip(?:itation)?)|(?:tot)?prcp|降[雨水]量?|雨量",
     Quantity.LIGHT: r"totpar|par(?=mmol)",
     Quantity.SOLAR: r"solar(?:radiation)?|irradiance|totsorad",
+    Quantity.LOWEST_OXYGEN: rf"lowest(?:{_OXYGEN})",
 }
 _BARE_TEMP = r"temp(?:erature?|eratura?)?|t(?=(?:deg)?[cf]$)|温度"
 _ONE_MEAL = rf"(?:{_MEAL})(?:{_FEED})?|(?:{_FEED}|meal)(?:{_MEAL}|\d)"

@@ -105,7 +105,12 @@ async def _stop(farm: Farm, tanks: list[Tank], reason: Reason) -> Json:
         if tank.feeder and tank not in feeding:
             tank.tasks.start_if_idle(tank.feeder.stop_if_there)
     confirmed = await asyncio.gather(*(tank.stop(reason) for tank in feeding))
-    if silent := [tank.name for tank, sure in zip(feeding, confirmed, strict=True) if not sure]:
+    silent = [tank.name for tank, sure in zip(feeding, confirmed, strict=True) if not sure]
+    if reason is Reason.STOPPED:  # asking again must not sound like success
+        silent += [
+            one.name for one in tanks if one not in feeding and one.feeder and one.feeder.stop_unconfirmed
+        ]
+    if silent:
         raise RefusedError(
             f"the feeder of {', '.join(silent)} did not confirm the stop. It has no lease left, "
             "so it should be still: go and look"

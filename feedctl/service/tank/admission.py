@@ -126,7 +126,7 @@ class Admission:
         amounts = self._ration.today.meal(1 / max(1, len(shares)) if at is None else shares[at])
         plan = self._plan(now, curve, amounts.ration_g, amounts.cap_g, "timer")
         left_g, pulse_g = course.dose_g - course.given_g(meals, now.day), plan.min_rate_g_s * plan.min_run_s
-        if left_g < max(DOSE_CRUMB * course.dose_g, pulse_g) and left_g < course.dose_g:
+        if self.dose_is_given(now):
             return Refusal(Reason.DOSED)
         asked_g = min(order.grams or max(portion_g(left_g, shares, at), pulse_g), amounts.cap_g)
         gap_s = 0 if order.waive_gap else self._config.gap_s
@@ -142,6 +142,15 @@ class Admission:
         record = self._record(order, now, ration_g=grams, cap_g=grams)
         record = replace(record, policy="", medicine=course.medicine, note=conditions.water.detail)
         return Admitted(replace(plan, ration_g=grams, cap_g=grams, expected_g=grams), record, curve)
+
+    def dose_is_given(self, now: Moment) -> bool:
+        """Whether the day has a dose, and too little of it is left to give."""
+        course, curve = self._state.treatments.course_on(now.day), self._feeder.curve
+        if not (course and course.dose_g and curve):
+            return False
+        left_g = course.dose_g - course.given_g(self._state.recent.last_day, now.day)
+        pulse_g = curve.slowest_g_s * self._feeder.config.spec.min_run_s
+        return left_g < max(DOSE_CRUMB * course.dose_g, pulse_g) and left_g < course.dose_g
 
     def admit_calibration(self, curve: FeederCurve, grams: float, now: Moment) -> Admitted | Refusal:
         """A run into a cup, at the top rate that `curve` and the tank allow."""

@@ -30,6 +30,9 @@ class FeederSupervisor:
         self.config = config
         self.driver = config.feeder(bus)
         self.status: FeederStatus | None = None
+        self.stop_unconfirmed = (
+            False  # a meal was told to stop, and the feeder has not been seen at rest since
+        )
         self.hopper_low = context.alarms.is_raised(state.tank, AlarmKind.HOPPER_LOW)  # as last heard
         self.known = asyncio.Event()  # set once it has answered, or has been given up for lost
         self._state, self._serials, self._context = state, serials, context
@@ -143,7 +146,7 @@ class FeederSupervisor:
             whose = f"belongs to tank {owner}" if owner else "is not the one that fed this tank before"
             self._mismatch = f"The feeder at {self.where} (serial {status.serial}) {whose}."
         if not status.running:
-            self._stuck = False
+            self._stuck = self.stop_unconfirmed = False
             self._alarm(AlarmKind.STUCK_ON, None)
             self.unasked.at_rest()
         stalled = self.driver.meter.take_stall()

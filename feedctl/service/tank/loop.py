@@ -26,6 +26,7 @@ from feedctl.service.tank.feeder import FeederSupervisor
 from feedctl.service.tank.meal_run import MealRun
 from feedctl.service.tank.observe import ObserveMode
 from feedctl.service.tank.ration import Ration
+from feedctl.service.tank.readiness import Readiness, ReadinessCheck
 from feedctl.service.tank.recorder import Recorder
 from feedctl.service.tank.scheduler import Scheduler
 from feedctl.service.tank.sensors import VibrationSensors
@@ -74,6 +75,9 @@ class Tank:
             self.admission = Admission(
                 context, state, self.ration, farm.water, self.feeder, lambda: farm.loop_states(self)
             )
+        self._readiness = self.admission and ReadinessCheck(
+            context, state, self.ration, self.admission, self.scheduler
+        )
         self.observer = self.config.watch_only and ObserveMode(context, state, self.config.watch_only)
         self.meal_run: MealRun | None = None
         self.finish_task: asyncio.Task[MealRecord] | None = None  # gives the latest meal's final record
@@ -142,6 +146,12 @@ class Tank:
             Phase.WAITING: self.scheduler.waiting,
         }
         self.machine.update(holds)
+
+    def readiness(self, now: Moment) -> Readiness:
+        if self._readiness and self.state.stock.fish_count and self.feeder and self.feeder.known.is_set():
+            return self._readiness.at(now, bool(self.meal_run))
+        slot = self.scheduler.next_slot()  # a feeder that is still starting up is no fault
+        return Readiness(next_meal_s=slot.due_s if slot and not self.state.saved.paused else None)
 
     def _interrupt_if_due(self, now: Moment) -> None:
         if self.meal_run and self.admission:
@@ -243,6 +253,8 @@ class Tank:
         finally:
             self.meal_run = None
             self.machine.finish()
+        if self.feeder and not meal_run.stop_confirmed:
+            self.feeder.stop_unconfirmed = self.feeder.status is None
         meal = meal_run.meal
         record = replace(record, keen_at_cap=meal.keen_at_cap, ordinary=record.ordinary and not meal.blind)
         if admitted.held_by_day_cap and record.reason in AT_AN_AMOUNT and record.grams > 0.98 * record.cap_g:

@@ -37,6 +37,11 @@ class Scheduler:
         )  # of running time
         self._wrong_from_s = math.inf
 
+    @property
+    def owed(self) -> list[Slot]:
+        """Through tomorrow."""
+        return self._slots
+
     def next_slot(self) -> Slot | None:
         return self._slots[0] if self._slots else None
 
