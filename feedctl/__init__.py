@@ -4,9 +4,10 @@ import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from feedctl.control.ration.growth import project_weight
     from feedctl.meal import start_meal
 
-__all__ = ["start_meal"]
+__all__ = ["project_weight", "start_meal"]
 
 # Nothing leaves the board unless its owner sends it. ONNX Runtime reports to its maker unless this is set first.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -18,4 +19,8 @@ def __getattr__(name: str) -> object:
         from feedctl.meal import start_meal
 
         return start_meal
+    if name == "project_weight":
+        from feedctl.control.ration.growth import project_weight
+
+        return project_weight
     raise AttributeError(f"module 'feedctl' has no attribute {name!r}")

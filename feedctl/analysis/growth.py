@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from feedctl.control.ration.growth import GrowthFit
+from feedctl.analysis.growth_curve import GrowthFit
 
 AHEAD_DAYS = 30  # as far as a fit is shown past its last weighing
 

@@ -1,15 +1,17 @@
-"""`feedctl feeds`: deliveries, stocktakes, and what is left."""
+"""`feedctl feeds`: deliveries, stocktakes, feed tables, and what is left."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from feedctl.cli.client import ask
 from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, Note, answer, print_json, print_table
+from feedctl.cli.log_options import DecimalOption, SheetOption
 from feedctl.cli.records import Lot, Sure, ask_to_record, way_back
 from feedctl.cli.stock import Day
 
-feeds = typer.Typer(help="Record deliveries and stocktakes, and show what feed is left.")
+feeds = typer.Typer(help="Record deliveries, stocktakes and feed tables, and show what feed is left.")
 
 Feed = Annotated[str, typer.Argument(help="The feed's name in the config.")]
 Kg = Annotated[float, typer.Argument(help="In kilograms.")]
@@ -80,3 +82,27 @@ def list_feeds(
     ]
     if drawn:
         print_table(["Refilled", "Tank", "Feed", "Lot", "Added, kg"], drawn)
+
+
+@feeds.command()
+def table(
+    feed: Feed,
+    file: Annotated[Path, typer.Argument(help="A CSV file or a workbook.")],
+    sheet: SheetOption = None,
+    decimal: DecimalOption = None,
+    sure: Sure = False,
+    config: ConfigOption = DEFAULT_CONFIG,
+    json: JsonOption = False,
+) -> None:
+    """Give a feed its maker's table of percent of body weight a day, by weight and temperature."""
+    from feedctl.analysis.feed_sheet import read_feed_table
+
+    rows = read_feed_table(file, sheet, decimal).rows
+    reply = ask_to_record(config, "feed-table", sure, feed=feed, rows=rows, file=file.name)
+    temps_c = [temp_c for _, row in rows for temp_c, _ in row]
+    covers = f"from {rows[0][0]:g} to {rows[-1][0]:g} g, and from {min(temps_c):g} to {max(temps_c):g} °C"
+    lines = [
+        f"{one['tank']}: {one['ration_today_g']:,.10g} g today, by {one['ration_source']}."
+        for one in reply["tanks"]
+    ]
+    answer(reply, json, "\n".join([f"{reply['feed']} now has a table {covers}.", *lines, way_back(reply)]))

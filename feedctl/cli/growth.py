@@ -36,10 +36,10 @@ def growth(
     from datetime import UTC, datetime
 
     from feedctl.analysis.growth import AHEAD_DAYS, draw_growth
+    from feedctl.analysis.growth_curve import fit_growth
     from feedctl.analysis.logs import read_log
     from feedctl.analysis.options import AS_WRITTEN
     from feedctl.control.quantities import Quantity
-    from feedctl.control.ration.growth import fit_growth
     from feedctl.control.records import DAY_S
 
     options = log_options(

@@ -22,13 +22,16 @@ from feedctl.cli.records import Sure, ask_to_record, holds, undo, way_back
 stock = typer.Typer(help="Record weighings, deaths, harvests, restocking and moves.")
 
 Fish = Annotated[int, typer.Argument(help="How many fish.")]
-WeightG = Annotated[float, typer.Argument(help="The mean weight of one fish, in grams.")]
+WeightG = Annotated[float | None, typer.Argument(help="The mean weight of one fish, in grams.")]
+MeanG = Annotated[float | None, typer.Option("--weight-g", help="Their mean weight, in grams.")]
+TotalKg = Annotated[float | None, typer.Option("--kg", help="Their weight all together.")]
 Day = Annotated[str | None, typer.Option("--date", metavar="YYYY-MM-DD", help="Today, if not given.")]
 
 
 def _record(config: Path, as_json: bool, sure: bool = False, **record: Any) -> None:
     reply = ask_to_record(config, "stock", sure, **record)
-    answer(reply, as_json, f"{holds(reply)} {way_back(reply)}")
+    spread = "" if reply["cv_pct"] is None else f" The sample's spread (CV) is {reply['cv_pct']:g}%."
+    answer(reply, as_json, f"{holds(reply)}{spread} {way_back(reply)}")
 
 
 def _add_head_count(change: str, words: str) -> None:
@@ -46,29 +49,55 @@ def _add_head_count(change: str, words: str) -> None:
 
 
 _add_head_count("deaths", "Fish that died.")
-_add_head_count("harvest", "Fish that were taken out. An empty tank neither feeds nor alarms.")
 _add_head_count("count", "How many fish the tank holds, whatever the records said before.")
 
 
 @stock.command()
-def weigh(
+def harvest(
     tank: Tank,
-    weight_g: WeightG,
+    count: Fish,
+    weight_g: MeanG = None,
+    total_kg: TotalKg = None,
     sure: Sure = False,
     day: Day = None,
     note: Note = "",
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
-    """Record a weighing. With three or more, a growth curve estimates the weight on other days."""
-    _record(config, json, tank=tank, change="weighing", weight_g=weight_g, sure=sure, day=day, note=note)
+    """Fish that were taken out. An empty tank neither feeds nor alarms."""
+    fish = {"count": count, "weight_g": weight_g, "total_kg": total_kg}
+    _record(config, json, sure, tank=tank, change="harvest", day=day, note=note, **fish)
+
+
+@stock.command()
+def weigh(
+    tank: Tank,
+    grams: Annotated[
+        list[float] | None, typer.Argument(help="The mean weight of one fish, or each single fish.")
+    ] = None,
+    total_kg: TotalKg = None,
+    count: Annotated[int | None, typer.Option(help="How many fish --kg is for.")] = None,
+    sure: Sure = False,
+    day: Day = None,
+    note: Note = "",
+    config: ConfigOption = DEFAULT_CONFIG,
+    json: JsonOption = False,
+) -> None:
+    """Record a weighing: a mean, single fish, or --kg with --count. It corrects the fish's daily growth."""
+    sample: dict[str, Any] = {"total_kg": total_kg, "count": count}
+    if grams:
+        sample |= {"weight_g": grams[0]} if len(grams) == 1 else {"weights_g": grams}
+    _record(config, json, sure, tank=tank, change="weighing", day=day, note=note, **sample)
 
 
 @stock.command()
 def restock(
     tank: Tank,
     count: Fish,
-    weight_g: WeightG,
+    weight_g: WeightG = None,
+    total_kg: TotalKg = None,
+    batch: Annotated[str | None, typer.Option(help="A name for them; else the tank's and the date.")] = None,
+    supplier: Annotated[str | None, typer.Option(help="Where they came from.")] = None,
     sure: Sure = False,
     day: Day = None,
     note: Note = "",
@@ -76,9 +105,8 @@ def restock(
     json: JsonOption = False,
 ) -> None:
     """Record fish that were put in."""
-    _record(
-        config, json, sure, tank=tank, change="restock", count=count, weight_g=weight_g, day=day, note=note
-    )
+    fish = {"count": count, "weight_g": weight_g, "total_kg": total_kg, "batch": batch, "supplier": supplier}
+    _record(config, json, sure, tank=tank, change="restock", day=day, note=note, **fish)
 
 
 @stock.command()
@@ -86,13 +114,17 @@ def move(
     tank: Tank,
     to: Tank,
     count: Fish,
+    weight_g: MeanG = None,
+    total_kg: TotalKg = None,
+    sure: Sure = False,
     day: Day = None,
     note: Note = "",
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
-    """Record fish that were moved from one tank to another."""
-    _record(config, json, tank=tank, change="move", to=to, count=count, day=day, note=note)
+    """Record fish that were moved from one tank to another. Give the weight of fish that were graded."""
+    fish = {"count": count, "weight_g": weight_g, "total_kg": total_kg}
+    _record(config, json, sure, tank=tank, change="move", to=to, day=day, note=note, **fish)
 
 
 @stock.command()
@@ -123,3 +155,20 @@ def list_records(
     print_table(
         [*columns, ""], ([*(one[key] for key in columns), "undone" * one["undone"]] for one in records)
     )
+
+
+def batches(
+    batch: Annotated[str | None, typer.Argument(help="One batch, with its tanks and harvests.")] = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+    json: JsonOption = False,
+) -> None:
+    """List the batches of fish, each with its growth and feed conversion."""
+    found = ask(config, "list-batches", "ledger", batch=batch)["batches"]
+    if json:
+        print_json(found)
+        return
+    columns = ["batch", "stocked_on", "tanks", "fish_count", "fish_weight_g", "deaths", "harvested_kg", "fcr"]
+    print_table(columns, ([one[key] for key in columns] for one in found))
+    for rows in (found[0]["stays"], found[0]["harvests"]) if batch else ():
+        if rows:
+            print_table(list(rows[0]), (list(row.values()) for row in rows))

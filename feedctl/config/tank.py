@@ -3,11 +3,13 @@
 import math
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import Field, ModelWrapValidatorHandler, field_validator, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, ValidationError, model_validator
+from pydantic_core import InitErrorDetails
 
 from feedctl.config.capture import CameraConfig, MicrophoneConfig, Window
 from feedctl.config.devices import FeederConfig, VibrationConfig
 from feedctl.config.fields import (
+    MAX_SHOWN,
     Count,
     Keyword,
     NotBool,
@@ -22,7 +24,7 @@ from feedctl.config.meals import MAX_MEALS, Meal
 from feedctl.control.policy.base import POLICIES
 from feedctl.control.ration.day_plan import FeedingRules
 from feedctl.control.ration.plausibility import ConfigFigures
-from feedctl.control.ration.species import SPECIES
+from feedctl.control.ration.species import SPECIES, Species, other_species
 from feedctl.control.records import DAY_S
 from feedctl.control.schedule import (
     USUAL_GAP_S,
@@ -125,6 +127,8 @@ class TankConfig(Section):
     min_temp_c: Number | None = None
     max_temp_c: Number | None = None
     hopper_g: Positive | None = None
+    volume_m3: Positive | None = None
+    target_weight_g: Annotated[float, Field(gt=0, le=100_000), NotBool] | None = None
 
     vibration: Annotated[tuple[VibrationConfig, ...], OneOrMany] = ()
     feeder: FeederConfig | None = None
@@ -142,12 +146,19 @@ class TankConfig(Section):
             tank._count_has_decimals = isinstance(data["fish_count"], MaybeThousands)
         return tank
 
-    @field_validator("species")
-    @classmethod
-    def _known_species(cls, species: str) -> str:
-        if species not in SPECIES:
-            raise ValueError(f"no table for {species!r}; {suggestion(species, SPECIES)}")
-        return species
+    @model_validator(mode="after")
+    def _species_has_limits(self) -> Self:
+        if self.species not in SPECIES and None in (self.min_do_mg_l, self.min_temp_c, self.max_temp_c):
+            hint = suggestion(self.species, SPECIES)
+            error = ValueError(
+                f"no table for {self.species[:MAX_SHOWN]!r}; {hint}{'' if hint[-1] == '?' else '.'} "
+                "Any other species needs min_do_mg_l, min_temp_c and max_temp_c"
+            )
+            fault = InitErrorDetails(
+                type="value_error", loc=("species",), input=self.species, ctx={"error": error}
+            )
+            raise ValidationError.from_exception_data("TankConfig", [fault])
+        return self
 
     @model_validator(mode="after")
     def _hangs_together(self) -> Self:
@@ -209,15 +220,21 @@ class TankConfig(Section):
         return ConfigFigures(self.fish_count, self.fish_weight_g, *own, self._count_has_decimals)
 
     @property
+    def _species(self) -> Species:
+        return SPECIES.get(self.species) or other_species(
+            self.species, self.min_do_mg_l or 0, self.min_temp_c or 0, self.max_temp_c or 0
+        )
+
+    @property
     def rules(self) -> FeedingRules:
         table = sorted(dict(self.feed_table).items()) if self.feed_table else None
         return FeedingRules(
-            SPECIES[self.species], self.daily_ration_g, table, self.max_daily_g, self.may_raise_ration
+            self._species, self.daily_ration_g, table, self.max_daily_g, self.may_raise_ration
         )
 
     @property
     def water_limits(self) -> WaterLimits:
-        species = SPECIES[self.species]
+        species = self._species
         return WaterLimits(
             species.min_do_mg_l if self.min_do_mg_l is None else self.min_do_mg_l,
             species.min_temp_c if self.min_temp_c is None else self.min_temp_c,

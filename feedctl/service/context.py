@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from feedctl.config import Config
 from feedctl.control.alarms import BOARD, Alarm, AlarmKind
+from feedctl.control.ration.feed_table import FeedTable
 from feedctl.control.records import DAY_S, HOUR_S, Moment
 from feedctl.control.running_time import EARLIEST_S, Checkpoint, RunningTime
 from feedctl.control.schedule import GRACE_S
@@ -50,7 +51,7 @@ class Context:
         self._locks = ExitStack()
         self.alarms = Alarms(host.wall_s, self.writer.put, self._announce)
         self.saved = SavedBoard()
-        self.one_at_a_time = asyncio.Lock()  # for work that would swamp a board if every tank did it at once
+        self.feed_tables: dict[str, FeedTable] = {}  # by feed
         self.running_time = RunningTime(None, self.steady_s())
         self._trusted_s = self.steady_s()
         self._latest_wall_s = float(EARLIEST_S)

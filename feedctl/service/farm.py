@@ -15,6 +15,7 @@ from feedctl.config.tank import TankConfig
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.guard import Refusal
 from feedctl.control.meal_plan import TICK_S
+from feedctl.control.ration.feed_table import FeedTable
 from feedctl.control.records import HOUR_S, Kind, Reason
 from feedctl.devices.bus import Bus
 from feedctl.devices.port import OtherFeedctlError
@@ -33,6 +34,7 @@ from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import Tasks
 from feedctl.service.water import WaterMonitor
 from feedctl.service.wiring import make_buses
+from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.readings import add_readings
 
 log = structlog.get_logger()
@@ -61,6 +63,7 @@ class Farm:
 
     async def load(self) -> None:
         await self.roster.load()
+        await self.load_feed_tables()
         for name in self.config.tanks:
             state = await TankState.load(self.context, name)
             follow_config(self.context, state)
@@ -73,6 +76,18 @@ class Farm:
         for tank in self.tanks.values():
             tank.update(self.context.now())
         self._forget_what_is_gone()
+
+    async def load_feed_tables(self) -> None:
+        where = "tank = ? AND kind = ? AND NOT undone"
+        entries = await self.context.writer.select(Entry, where, BOARD, EntryKind.FEED_TABLE)
+        before = self.context.feed_tables
+        tables = self.context.feed_tables = {
+            one.figures["feed"]: FeedTable(one.figures["rows"]) for one in entries
+        }
+        for tank in self.tanks.values():
+            if tables.get(tank.state.feed_name) != before.get(tank.state.feed_name):
+                tank.ration.reconsider()
+                tank.update(self.context.now())
 
     def _forget_what_is_gone(self) -> None:
         """Clears the alarms of tanks and devices that have left the config, which nothing else would clear."""
@@ -198,8 +213,6 @@ class Farm:
 
     async def _hourly(self) -> None:
         while True:
-            for tank in self.tanks.values():
-                tank.tasks.start_if_idle(tank.ration.fit_growth)
             await asyncio.sleep(HOUR_S)
             times = np.array([self.context.now().wall_s - HOUR_S / 2], np.int64)
             for name, means in self.water.take_means().items():

@@ -18,12 +18,11 @@ from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.loop import Tank
 from feedctl.store.ledger import StateRow
 from feedctl.store.renaming import Move, in_order, move_files
-from feedctl.store.saved_state import SavedTank
+from feedctl.store.saved_state import IS_A_TANKS_ROW, SavedTank
 
 log = structlog.get_logger()
 
 ROSTER = "_tanks"
-IS_A_TANKS_ROW = "substr(id, 1, 1) != '_' AND instr(id, '/') = 0"
 
 
 class SavedRoster(BaseModel):

@@ -11,7 +11,6 @@ from pydantic import BeforeValidator, PlainSerializer
 from feedctl.store.views import stamp
 
 Figures = Annotated[dict[str, Any], BeforeValidator(json.loads), PlainSerializer(json.dumps)]
-ARRIVAL = "+"  # ends the id of the half of a move that the receiving tank has
 
 
 class EntryKind(StrEnum):
@@ -25,6 +24,7 @@ class EntryKind(StrEnum):
     CONFIRMATION = "confirmation"  # of a harvest inside a withdrawal
     DELIVERY = "delivery"
     STOCKTAKE = "stocktake"
+    FEED_TABLE = "feed table"
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,12 @@ class Entry:
             sizes = [
                 *[f"{count} fish"] * (count is not None),
                 *([f"{weight_g:g} g each"] if weight_g else []),
+                *([f"SD {figures['sd_g']:.3g} g"] if figures.get("sd_g") else []),
+                *([f"batch {figures['batch']}"] if figures.get("batch") else []),
             ]
             return ", ".join([figures["change"], *sizes])
+        if self.kind is EntryKind.FEED_TABLE:
+            return f"table for {figures['feed']}" + f", from {figures['file']}" * bool(figures["file"])
         if self.kind is EntryKind.IMPORT:
             return f"import of {figures['file']}"
         if self.kind is EntryKind.TREATMENT:

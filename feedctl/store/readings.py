@@ -138,11 +138,14 @@ def _by_day(series: Series, zone: tzinfo) -> Iterator[tuple[date, Series]]:
         start = end
 
 
-def daily_figures(state_dir: Path, tank: str, since: date = date.min) -> DailyFigures:
+def daily_figures(
+    state_dir: Path, tank: str, since: date = date.min, only: Sequence[Quantity] = tuple(Quantity)
+) -> DailyFigures:
     """Each day's mean of each quantity, or its sum where it adds up."""
     figures: DailyFigures = defaultdict(dict)
     query = "SELECT day, quantity, figure FROM days WHERE tank = ? AND day >= ?"
-    for day, quantity, figure in _select(state_dir, query, tank, since.isoformat()):
+    query += f" AND quantity IN ({', '.join('?' * len(only))})"
+    for day, quantity, figure in _select(state_dir, query, tank, since.isoformat(), *only):
         figures[date.fromisoformat(day)][Quantity(quantity)] = figure
     return dict(figures)
 

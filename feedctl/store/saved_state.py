@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +9,11 @@ from pydantic import BaseModel
 
 from feedctl.control.dosing import FeederCurve
 from feedctl.control.quantities import Quantity
-from feedctl.control.ration.growth import GrowthCurve
 from feedctl.control.ration.plausibility import ConfigFigures
 from feedctl.control.ration.stock import Opening
 from feedctl.store.ledger import StateRow, read_ledger
 
-
-@dataclass(frozen=True)
-class FittedGrowth:
-    weighings: tuple[tuple[date, float], ...]
-    curve: GrowthCurve | None  # None where they gave no sane curve
+IS_A_TANKS_ROW = "substr(id, 1, 1) != '_' AND instr(id, '/') = 0"
 
 
 @dataclass(frozen=True)
@@ -47,7 +41,6 @@ class SavedTank(BaseModel, frozen=True):
     configured: tuple[int, float] | None = None  # the config's count and weight, as last seen
     accepted: ConfigFigures | None = None  # the config's last figures that were in no doubt
     confirmed: ConfigFigures | None = None  # doubtful ones that a person has said are right
-    growth: FittedGrowth | None = None
     models: Mapping[
         str, Mapping[str, FileRecord]
     ] = {}  # by model, then by the file's id, the latest used last

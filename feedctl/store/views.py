@@ -67,6 +67,8 @@ def stock_view(record: StockRecord) -> dict[str, Any]:
         "change": record.change,
         "count": record.count,
         "weight_g": rounded(record.weight_g),
+        "cv_pct": record.cv_pct,
+        "batch": record.batch,
         "note": record.note,
         "undone": record.undone,
     }

@@ -99,7 +99,7 @@ def test_a_cost_that_lacks_a_price_is_not_passed_off_as_the_whole(farm):
         ([], 2000),
         ([stock(10, Change.DEATHS, 10)], 90 * 120 - 10_000),
         ([stock(10, Change.DEATHS, 10, undone=True)], 2000),
-        ([stock(10, Change.HARVEST, 50)], 50 * 120 + 50 * 110 - 10_000),
+        ([stock(10, Change.HARVEST, 50, 110)], 50 * 120 + 50 * 110 - 10_000),
         ([stock(10, Change.MOVED_OUT, 50, 115)], 50 * 120 + 50 * 115 - 10_000),
         ([stock(10, Change.MOVED_IN, 20, 90)], 120 * 120 - 20 * 90 - 10_000),
         ([stock(20, Change.HARVEST, 100, 120)], 2000),
@@ -110,6 +110,13 @@ def test_feed_conversion_allows_for_fish_that_came_and_went(farm, records, gain_
     (row,) = farm.rows("tank")
     assert (row["gain_g"], row["fcr"]) == (gain_g, round(2000 / gain_g, 3))
     assert (row["fcr_from"], row["fcr_to"]) == ("2027-03-01", "2027-03-21")
+
+
+def test_fish_that_left_unweighed_had_grown_by_their_share_of_the_feed(farm):
+    farm.write(*map(meal, range(31)), stock(20, Change.WEIGHING, weight_g=120), stock(10, Change.HARVEST, 50))
+    assert farm.rows("tank")[0]["gain_g"] == pytest.approx(50 * 20 + 50 * 20 / 3, rel=0.03)
+    (batch,) = farm.rows("batch")
+    assert (batch["fish_count"], batch["harvested"], batch["fcr"]) == (50, 50, farm.rows("tank")[0]["fcr"])
 
 
 def test_one_weighing_in_the_report_is_compared_with_the_one_before(farm):

@@ -23,6 +23,8 @@ from virtual_relay import VirtualRelay
 
 FIXTURE = Path(__file__).with_name("first_release")
 PRINTED = json.loads((FIXTURE / "printed.json").read_text("utf-8"))
+for tank in PRINTED["status"]["tanks"].values():  # they have since grown by a day's feed
+    tank["fish_weight_g"] = pytest.approx(1.015 * tank["fish_weight_g"], rel=0.01)
 SCREW_SERIAL = 40433
 SCREW_G_S = 3.5  # as it was calibrated; the config says 5
 OPTIONS = {"report": ["--from", "2026-10-25", "--to", "2026-11-03"]}

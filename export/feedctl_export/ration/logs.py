@@ -9,11 +9,11 @@ from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 
+from feedctl.analysis.growth_curve import GrowthCurve, fit_growth
 from feedctl.analysis.logs import Log, LogOptions, Series, read_log
 from feedctl.analysis.logs.timing import farm_dates
 from feedctl.analysis.table import named, read_table
 from feedctl.control.quantities import Quantity
-from feedctl.control.ration.growth import GrowthCurve, fit_growth
 from feedctl.control.ration.intake import Day
 from feedctl.control.ration.species import SPECIES, Species
 from feedctl.errors import BadValueError, FeedctlError

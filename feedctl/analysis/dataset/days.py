@@ -17,6 +17,7 @@ from feedctl.store.ledger import read_ledger
 from feedctl.store.readings import daily_figures, read_series
 from feedctl.store.recordings import MealFacts
 from feedctl.store.saved_state import read_opening
+from feedctl.store.stock import UNKNOWN_SPECIES
 
 FEED_LOG, WATER_LOG = "feed.csv", "water.csv"
 WHEN = "time"
@@ -27,7 +28,8 @@ def write_logs(state_dir: Path, newest: MealFacts, folder: Path, outdated: bool)
     tank = newest.meal.tank
     if not (opening := read_opening(state_dir, tank)):
         return
-    history = StockHistory(opening, read_ledger(state_dir, StockRecord, "tank = ?", tank))
+    records = read_ledger(state_dir, StockRecord, "tank = ?", tank)
+    history = StockHistory(opening, records, UNKNOWN_SPECIES, {})  # only counts and weighings are wanted
     served: dict[date, list[Served]] = defaultdict(list)
     for meal in read_ledger(state_dir, MealRecord, "tank = ? AND kind != ?", tank, Kind.CALIBRATION):
         if meal.reason:

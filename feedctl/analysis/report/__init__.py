@@ -6,5 +6,6 @@ from enum import StrEnum
 class By(StrEnum):
     ALL = "all"  # a row for each day, tank and feed
     TANK = "tank"
+    BATCH = "batch"
     FEED = "feed"
     DAY = "day"

@@ -6,6 +6,7 @@ from html import escape
 
 from feedctl.analysis.report.figures import Amounts, Report, TankFigures, total, totals_by
 from feedctl.analysis.report.plots import draw
+from feedctl.control.ration.batches import Batch
 
 MAX_LISTED = 500
 STYLE = """
@@ -22,16 +23,9 @@ th { font-size: 0.85em; vertical-align: bottom } .words * , tr > :first-child { 
 td:first-child { white-space: nowrap }
 """
 AMOUNTS = ["Feed, kg", "By hand, kg", "Cost", "Meals", "Missed", "Appetite, %"]
-GROWTH = [
-    "Tank",
-    "Fish",
-    "Deaths",
-    "Last weighed, g",
-    "Growth, % a day",
-    "Gain, kg",
-    "Feed conversion",
-    "Over",
-]
+CONVERSION = ["Growth, % a day", "Gain, kg", "Feed conversion", "Over"]
+GROWTH = ["Tank", "Fish", "Deaths", "Last weighed, g", *CONVERSION]
+BATCHES = ["Batch", "Stocked", "Fish", "Deaths", "Harvested, kg", "Feed, kg", *CONVERSION]
 
 
 def _figure(value: float | None, digits: int = 0) -> str:
@@ -76,11 +70,19 @@ def _headline(report: Report, whole: Amounts) -> str:
 
 
 def _growth(tank: TankFigures) -> list[str]:
-    span = tank.conversion
+    return [tank.name, *map(_figure, (tank.fish_count, tank.deaths, tank.last_weighed_g)), *_conversion(tank)]
+
+
+def _batch(batch: Batch) -> list[str]:
+    counts = (fish.number for fish in (batch.stocked, batch.standing, batch.died))
+    masses = (_figure(grams / 1000, 1) for grams in (batch.harvested.mass_g, batch.feed_g))
+    return [batch.name, *map(_figure, counts), *masses, *_conversion(batch)]
+
+
+def _conversion(fish: TankFigures | Batch) -> list[str]:
+    span = fish.conversion
     return [
-        tank.name,
-        *map(_figure, (tank.fish_count, tank.deaths, tank.last_weighed_g)),
-        _figure(tank.growth_pct_per_day, 2),
+        _figure(fish.growth_pct_per_day, 2),
         _figure(span.gain_g / 1000 if span else None, 1),
         _figure(span.ratio if span else None, 2),
         f"{span.first} to {span.last}" if span else "–",
@@ -123,6 +125,8 @@ def as_html(report: Report) -> str:
         "<h2>Growth and feed conversion</h2><p>Feed given over weight gained, between weighings. "
         "Fish that were harvested or moved count as gain, and those that died do not.</p>",
         _table(GROWTH, map(_growth, tanks)),
+        "<h2>By batch</h2><p>From its stocking, in every tank that it has been in.</p>",
+        _table(BATCHES, map(_batch, report.batches)),
         "<h2>By feed</h2>",
         _table(["Feed", *AMOUNTS], ([name, *_amounts(one)] for name, one in by_feed.items())),
         *_listing("Missed meals", ["Due", "Tank", "Why"], missed),

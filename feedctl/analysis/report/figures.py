@@ -3,21 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
-from datetime import date, timedelta
+from datetime import date
 from typing import TypeVar
 
-from feedctl.analysis.report.conversion import Conversion, Weighings, conversion_of, growth_pct_per_day
 from feedctl.config import Config
 from feedctl.config.fields import suggestion
 from feedctl.config.remote import board_name
 from feedctl.control.quantities import Quantity
+from feedctl.control.ration.batches import Batch, batches_of
+from feedctl.control.ration.conversion import Balance, Conversion, Span, growth_pct_per_day, spans_between
 from feedctl.control.ration.intake import Served
-from feedctl.control.ration.stock import Change, StockRecord, standing
+from feedctl.control.ration.stock import Change, StockHistory
 from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.errors import BadValueError
 from feedctl.store.ledger import read_ledger
 from feedctl.store.readings import daily_figures
-from feedctl.store.saved_state import read_opening
+from feedctl.store.stock import read_histories
 
 K = TypeVar("K")
 
@@ -95,6 +96,7 @@ class Report:
     first: date
     last: date
     tanks: list[TankFigures]
+    batches: list[Batch]  # that had fish in those tanks on those days, each from its stocking through `last`
 
     @property
     def lines(self) -> list[Line]:
@@ -110,13 +112,26 @@ def build_report(config: Config, first: date, last: date, only: str | None = Non
         meals.setdefault(meal.tank, []).append(meal)
     if only is not None and only not in meals:
         raise BadValueError(f"there is no tank {only!r}; {suggestion(only, meals)}")
-    tanks = [_tank(config, name, meals[name], first, last) for name in meals if only in (None, name)]
-    return Report(board_name(config.mqtt), first, last, tanks)
+    histories = read_histories(config)
+    balance = Balance(histories)
+    tanks = [
+        _tank(config, name, meals[name], histories.get(name), balance.spans.get(name, []), first, last)
+        for name in meals
+        if only in (None, name)
+    ]
+    batches = [
+        batch
+        for batch in batches_of(histories, last, balance).values()
+        if any(
+            only in (None, stay.tank) and stay.first <= last and first <= stay.last for stay in batch.stays
+        )
+    ]
+    return Report(board_name(config.mqtt), first, last, tanks, batches)
 
 
-def _meals(config: Config, first: date, last: date, tank: str | None = None) -> list[MealRecord]:
-    where = "kind != ? AND day BETWEEN ? AND ?" + (" AND tank = ?" if tank else "")
-    values = [Kind.CALIBRATION, first.isoformat(), last.isoformat(), *([tank] if tank else [])]
+def _meals(config: Config, first: date, last: date) -> list[MealRecord]:
+    where = "kind != ? AND day BETWEEN ? AND ?"
+    values = [Kind.CALIBRATION, first.isoformat(), last.isoformat()]
     return read_ledger(config.state_dir, MealRecord, where, *values)
 
 
@@ -159,21 +174,29 @@ def _amounts(config: Config, meals: list[MealRecord]) -> Amounts:
     )
 
 
-def _tank(config: Config, name: str, meals: list[MealRecord], first: date, last: date) -> TankFigures:
+def _weights_g(spans: list[Span]) -> dict[date, float]:
+    """At each weighing, at the stocking of an empty tank, and at the harvest that empties it."""
+    weights_g = {span.first: span.start.weight_g for span in spans[:1] if span.start.fish_count}
+    for record, before, after in (step for span in spans for step in span.steps):
+        first = record.change is Change.RESTOCK and not before.fish_count
+        last = record.change is Change.HARVEST and not after.fish_count
+        if record.weight_g and (first or last or record.change is Change.WEIGHING):
+            weights_g[record.day] = record.weight_g
+    return dict(sorted(weights_g.items()))
+
+
+def _tank(
+    config: Config,
+    name: str,
+    meals: list[MealRecord],
+    history: StockHistory | None,
+    spans: list[Span],
+    first: date,
+    last: date,
+) -> TankFigures:
     lines = _lines(config, name, meals, first, last)
-    records = standing(read_ledger(config.state_dir, StockRecord, "tank = ?", name))
-    within = [record for record in records if first <= record.day <= last]
-    opening = read_opening(config.state_dir, name)
-    weighings = Weighings(opening, records) if opening else None
-    spans = weighings.spans(first, last) if weighings else []
-    weights_g = weighings.weights_g if weighings else {}
-    earlier = []
-    if spans and (start := spans[0].first) < first:
-        eve = first - timedelta(1)
-        earlier = _lines(config, name, _meals(config, start, eve, name), start, eve)
-    fed_g: dict[date, float] = defaultdict(float)
-    for line in earlier + lines:
-        fed_g[line.day] += line.amounts.feed_g
+    within = [record for record in (history.records if history else ()) if first <= record.day <= last]
+    weights_g, spans = _weights_g(spans), spans_between(spans, first, last)
     notes = [(one.day, f"{one.change.capitalize()}: {one.note}") for one in within if one.note]
     notes += [(one.day, f"By hand: {one.note}") for one in meals if one.kind is Kind.HAND and one.note]
     return TankFigures(
@@ -181,11 +204,11 @@ def _tank(config: Config, name: str, meals: list[MealRecord], first: date, last:
         lines=lines,
         amounts=total(lines),
         recent=total(line for line in lines if (last - line.day).days < RECENT_DAYS),
-        fish_count=weighings.history.on(last).fish_count if weighings else None,
+        fish_count=history.on(last).fish_count if history else None,
         deaths=sum(one.count or 0 for one in within if one.change is Change.DEATHS),
         weights_g={day: weight_g for day, weight_g in weights_g.items() if first <= day <= last},
         growth_pct_per_day=growth_pct_per_day(spans),
-        conversion=conversion_of(spans, fed_g),
+        conversion=Conversion.of(dict.fromkeys(spans, 1.0)),
         missed=list(filter(_is_missed, meals)),
         notes=notes,
     )

@@ -5,6 +5,7 @@ import io
 
 from feedctl.analysis.report import By
 from feedctl.analysis.report.figures import Amounts, Report, TankFigures, totals_by
+from feedctl.store.stock import batch_view, growth_view
 from feedctl.store.views import rounded
 
 Row = dict[str, str | float | None]
@@ -24,7 +25,6 @@ def amounts_row(amounts: Amounts) -> Row:
 
 
 def _tank_row(tank: TankFigures) -> Row:
-    conversion = tank.conversion
     return {
         "tank": tank.name,
         **amounts_row(tank.amounts),
@@ -32,17 +32,15 @@ def _tank_row(tank: TankFigures) -> Row:
         "fish_count": tank.fish_count,
         "deaths": tank.deaths,
         "last_weighed_g": rounded(tank.last_weighed_g),
-        "growth_pct_per_day": rounded(tank.growth_pct_per_day, 3),
-        "gain_g": rounded(conversion.gain_g) if conversion else None,
-        "fcr": rounded(conversion.ratio, 3) if conversion else None,
-        "fcr_from": conversion.first.isoformat() if conversion else None,
-        "fcr_to": conversion.last.isoformat() if conversion else None,
+        **growth_view(tank.growth_pct_per_day, tank.conversion),
     }
 
 
 def rows_by(by: By, report: Report) -> list[Row]:
     if by is By.TANK:
         return [_tank_row(tank) for tank in report.tanks]
+    if by is By.BATCH:
+        return [batch_view(batch) for batch in report.batches]
     if by is By.ALL:
         return [
             {"date": one.day.isoformat(), "tank": one.tank, "feed": one.feed}

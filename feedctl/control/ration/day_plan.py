@@ -1,5 +1,6 @@
 """How much a day and a meal should be, and how much they may be."""
 
+import json
 import math
 import zlib
 from collections.abc import Sequence
@@ -9,8 +10,9 @@ from datetime import date
 from feedctl.control.meal_plan import CAP_OVER_RATION
 from feedctl.control.models.gate import Mode
 from feedctl.control.quantities import Quantity
+from feedctl.control.ration.feed_table import FeedTable
 from feedctl.control.ration.intake import Day, Expectation, IntakeModel, expect, recent
-from feedctl.control.ration.species import Curve, Species, look_up
+from feedctl.control.ration.species import SPECIES, Curve, Species, look_up
 
 DAY_CAP_OVER_FARMERS = 1.5
 DAY_CAP_OVER_TABLE = 2.0
@@ -30,23 +32,29 @@ class FeedingRules:
 
     species: Species
     daily_ration_g: float | None = None
-    feed_table: Curve | None = None  # fish weight in g -> % of body weight a day
+    feed_table: Curve | None = None  # fish weight in g -> % of body weight a day, at the best temperature
     max_daily_g: float | None = None
     may_raise_ration: bool = False  # the opt-in that lets appetite raise the farmer's figure
+    table_of_feed: FeedTable | None = None  # gives way to the tank's own figure or table
 
     @property
     def adjustable(self) -> bool:
-        return self.may_raise_ration or (self.daily_ration_g is None and not self.feed_table)
+        return self.may_raise_ration or not (self.daily_ration_g or self.feed_table or self.table_of_feed)
 
     @property
     def basis(self) -> int:
         """Changes when the farmer changes what the ration is worked out from."""
-        return zlib.crc32(repr((self.species, self.daily_ration_g, self.feed_table)).encode())
+        table = self.feed_table or (self.table_of_feed and self.table_of_feed.rows)
+        return zlib.crc32(json.dumps([self.species.name, self.daily_ration_g or table]).encode())
+
+    def ration_g(self, fish_count: int, fish_weight_g: float, temp_c: float | None) -> float:
+        """For a day, before appetite has raised it."""
+        return _starting_ration(self, fish_count, fish_weight_g, temp_c)[0]
 
     def doubt(self, fish_count: int, fish_weight_g: float) -> str | None:
         """A question for the farmer, if their figure is far over the species table."""
         table_g = self.species.daily_g(fish_count, fish_weight_g)
-        own_g, _, source = _starting_ration(self, fish_count, fish_weight_g, table_g)
+        own_g, _, source = _starting_ration(self, fish_count, fish_weight_g, None)
         if not own_g > DOUBTFUL_OVER_TABLE * table_g > 0:
             return None
         return (
@@ -79,7 +87,7 @@ class DayPlan:
     lift: float  # how far appetite has raised the ration
     adjustable: bool
     table_g: float
-    basis: int
+    rules_basis: int | None = None  # None in a plan that the first release stored
 
     @property
     def held_at_cap(self) -> bool:
@@ -122,9 +130,9 @@ def plan_day(
     before = last.expectation if last else Expectation()
     expectation = expect(days, today, before, lived.intake_g if lived else None, model, mode)
 
-    count, weight_g = today.fish_count, today.fish_weight_g
-    table_g = rules.species.daily_g(count, weight_g, today.readings.get(Quantity.WATER_TEMP))
-    base_g, cap_over, source = _starting_ration(rules, count, weight_g, table_g)
+    count, weight_g, temp_c = today.fish_count, today.fish_weight_g, today.readings.get(Quantity.WATER_TEMP)
+    table_g = rules.species.daily_g(count, weight_g, temp_c)
+    base_g, cap_over, source = _starting_ration(rules, count, weight_g, temp_c)
     cap_g, cap_source = cap_over * base_g, f"{cap_over:g} × {source}"
     if rules.max_daily_g is not None:
         cap_g, cap_source = rules.max_daily_g, "your max_daily_g"
@@ -133,7 +141,13 @@ def plan_day(
     shrink = min(1.0, table_g / last.table_g) if last and last.table_g > 0 else 1.0
     # The meals' caps together reach the day's cap at this lift, so there is no use in more.
     room = max(1.0, cap_g / (CAP_OVER_RATION * base_g)) if rules.adjustable and base_g > 0 else 1.0
-    lift, held_days = _after_keen_meals(last, lived, room) if last and last.basis == rules.basis else (1.0, 0)
+    lift, held_days = 1.0, 0
+    if last and last.rules_basis in (rules.basis, None):
+        lift, held_days = _after_keen_meals(last, lived, room)
+        if (
+            last.rules_basis is None and table_g > last.table_g
+        ):  # the table itself now gives what the lift did
+            lift = max(1.0, lift * last.table_g / table_g)
     if expectation.grams is not None and base_g > 0:
         lift = max(lift, min(shrink * expectation.grams / base_g, room))
     if lift >= 1.005:
@@ -155,12 +169,12 @@ def plan_day(
         lift=lift,
         adjustable=rules.adjustable,
         table_g=table_g,
-        basis=rules.basis,
+        rules_basis=rules.basis,
     )
 
 
 def _starting_ration(
-    rules: FeedingRules, fish_count: int, fish_weight_g: float, table_g: float
+    rules: FeedingRules, fish_count: int, fish_weight_g: float, temp_c: float | None
 ) -> tuple[float, float, str]:
     """The day's ration, the day's cap as a multiple of it, and where it came from."""
     if fish_count <= 0:
@@ -168,9 +182,13 @@ def _starting_ration(
     if rules.daily_ration_g is not None:
         return rules.daily_ration_g, DAY_CAP_OVER_FARMERS, "your figure"
     if rules.feed_table:
-        percent = look_up(rules.feed_table, fish_weight_g)
+        percent = look_up(rules.feed_table, fish_weight_g) * rules.species.temp_factor(temp_c)
         return fish_count * fish_weight_g * percent / 100, DAY_CAP_OVER_FARMERS, "your feed table"
-    return table_g, DAY_CAP_OVER_TABLE, "the species table"
+    if rules.table_of_feed:
+        percent = rules.table_of_feed.percent(rules.species, fish_weight_g, temp_c)
+        return fish_count * fish_weight_g * percent / 100, DAY_CAP_OVER_FARMERS, "the feed's table"
+    source = "the species table" if rules.species.name in SPECIES else "a general table"
+    return rules.species.daily_g(fish_count, fish_weight_g, temp_c), DAY_CAP_OVER_TABLE, source
 
 
 def _after_keen_meals(last: DayPlan, lived: Day | None, room: float) -> tuple[float, int]:

@@ -1,109 +1,124 @@
-"""The logistic growth curve, weight = A / (1 + B exp(-k day)), and its fit to weighings."""
+"""How fish grow on their feed, and how each weighing corrects that.
+
+A day's gain is (feed - maintenance) / feed per gain, as in factorial models of fish growth. The species gives
+both terms by weight and temperature. A tank's `Efficiency` scales the feed, and is learned from its weighings.
+"""
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from feedctl.control.least_squares import Floats, least_squares
+from feedctl.control.ration.species import Species, look_up, species_named
 from feedctl.errors import BadValueError
 
-MAX_EXPONENT = 700  # exp() overflows a little above this
+METABOLIC_POWER = 0.8  # maintenance goes with the weight to this power
+MAINTENANCE_PER_C = 0.07  # it doubles in 10 °C
+APPETITE_POWER = 0.7  # so does intake, which spreads a span's feed over its days
+MOST_OVER_TABLE = 3.0  # feed past this was not eaten
+LEAST_WEIGHT_G = 0.001
+
+WEIGHING_SD = 0.04  # of a sample's mean weight, as a share of it
+SPAN_SD = 0.15  # of the efficiency, from one span between weighings to the next
+FORGETTING = 0.8  # what is left of the older spans' weight after each new one
+SURE_SDS = 2.5  # a tank that is further than this from its species is taken to differ from it
+EFFICIENCY_RANGE = 0.4, 1.6
+MAX_DAYS = 3660
 
 
-@dataclass(frozen=True)
-class GrowthCurve:
-    limit_g: float  # A
-    b: float
-    k_per_day: float
+@dataclass(frozen=True, slots=True)
+class Efficiency:
+    """How well a tank's fish use their feed, where 1 is the species' usual: a weighted mean over its spans."""
 
-    def weight_g(self, day: float) -> float:
-        return self.limit_g / (1 + self.b * math.exp(min(-self.k_per_day * day, MAX_EXPONENT)))
+    mean: float = 1.0
+    precision: float = 0.0  # 1 / the variance of that mean
 
-    def carry(self, weight_g: float, days: float) -> float:
-        """What a fish of `weight_g` weighs `days` later. Past the curve's limit it holds its weight."""
-        if not 0 < weight_g < self.limit_g:
-            return weight_g
-        return GrowthCurve(self.limit_g, self.limit_g / weight_g - 1, self.k_per_day).weight_g(days)
+    def after(self, observed: float, gain_over_weight: float) -> "Efficiency":
+        """The less that fish have grown in a span, the more of it is the error of the two samples."""
+        precision = 1 / (SPAN_SD**2 + (WEIGHING_SD / gain_over_weight) ** 2)
+        # A span that says little also forgets little, so that weekly weighings learn as monthly ones do.
+        total = precision + self.precision * FORGETTING ** min(1.0, 2 * precision * SPAN_SD**2)
+        observed = min(max(observed, EFFICIENCY_RANGE[0]), EFFICIENCY_RANGE[1])
+        return Efficiency(self.mean + (observed - self.mean) * precision / total, total)
 
-
-MIN_DAYS = 3  # the curve has three parameters
-MIN_SPAN_DAYS = 7  # over less, samples of fish differ by more than the fish grow
-# Until growth slows, any high limit fits about as well as another, and an unbounded fit runs away.
-MAX_LIMIT_OVER_HEAVIEST = 10.0
-MAX_K_PER_DAY = 1.0
-MIN_R2 = 0.5
-
-
-@dataclass(frozen=True)
-class GrowthFit:
-    curve: GrowthCurve
-    r2: float
-    days: Floats
-    weights_g: Floats  # the mean on each of those days
-    limit_known: bool  # if not, the curve carries a weight over some weeks, but its limit is no forecast
-
-    @property
-    def points(self) -> int:
-        return len(self.days)
+    def estimate(self, species: Species) -> float:
+        """The mean, shrunk toward 1 by empirical Bayes."""
+        if not self.precision:
+            return 1.0
+        excess, variance = self.mean - 1, 1 / self.precision
+        prior = species.growth.tank_sd**2 + max(0.0, excess**2 - SURE_SDS**2 * variance)
+        return 1 + excess * prior / (prior + variance)
 
 
-def fit_growth(days: ArrayLike, weights_g: ArrayLike, max_weight_g: float | None = None) -> GrowthFit:
-    """Least squares on each day's mean weight. `max_weight_g` is the most that the species reaches."""
-    day, weight_g = _daily_means(np.asarray(days, np.float64), np.asarray(weights_g, np.float64))
-    heaviest_g, span = float(weight_g.max()), float(day[-1] - day[0])
-    if max_weight_g is not None and not heaviest_g < max_weight_g < math.inf:
-        raise BadValueError(f"The maximum weight must be above the heaviest weighing, {heaviest_g:g} g.")
-    top = max_weight_g / heaviest_g if max_weight_g else MAX_LIMIT_OVER_HEAVIEST
-
-    # With time and weight both scaled to 0..1, the three parameters are of a size.
-    t, y = (day - day[0]) / span, weight_g / heaviest_g
-    low, high = np.array([0.5, -50, 1e-6]), np.array([top, 50, MAX_K_PER_DAY * span])
-
-    def logistic(p: Floats) -> tuple[Floats, Floats]:
-        limit, log_b, rate = p
-        shares = (1 + np.tanh((rate * t - log_b) / 2)) / 2  # a form that cannot overflow
-        slope = limit * shares * (1 - shares)
-        return y - limit * shares, np.column_stack([shares, -slope, slope * t])
-
-    def fit_from(limit: float) -> tuple[float, list[float]]:
-        rate, intercept = np.polyfit(t, np.log(y / (limit - y)), 1)  # a straight line, given the limit
-        return least_squares(logistic, np.array([limit, -intercept, rate]), low, high)
-
-    error, (limit, log_b, rate) = min(fit_from(1 + (top - 1) * share) for share in (0.01, 0.1, 0.9))
-    r2 = 1 - error / float(((y - y.mean()) ** 2).sum())
-    if r2 < MIN_R2:
-        raise BadValueError(
-            f"These weighings do not follow a growth curve (R² {r2:.2f}). Check that they are of one stock "
-            "and in one unit."
-        )
-    log_b += rate / span * day[0]
-    if abs(log_b) > MAX_EXPONENT:
-        raise BadValueError(f"Day 0 is too far from the first weighing, day {day[0]:g}. Count from stocking.")
-    curve = GrowthCurve(limit * heaviest_g, math.exp(log_b), rate / span)
-    limit_known = len(day) > MIN_DAYS and limit < min(2, 0.999 * top)  # past the bend, and off the bound
-    return GrowthFit(curve, r2, day, weight_g, limit_known)
+def grow(
+    species: Species, efficiency: float, weight_g: float, feed_g: float, temp_c: float | None, days: float = 1
+) -> tuple[float, float]:
+    """One fish's weight after a day, or a part of one, and what its feed alone would add at an efficiency of 1."""
+    growth = species.growth
+    temp_c = species.best_temp_c if temp_c is None else temp_c
+    feed_per_gain = look_up(growth.feed_per_gain_by_weight_g, weight_g)
+    feed_per_gain *= look_up(growth.factor_by_temp_c, temp_c)
+    maintenance_g = days * growth.maintenance_g * weight_g**METABOLIC_POWER
+    maintenance_g *= math.exp(MAINTENANCE_PER_C * (temp_c - 20))
+    eaten_g = min(feed_g, days * MOST_OVER_TABLE * species.daily_g(1, weight_g))
+    gain_g = (efficiency * eaten_g - maintenance_g) / feed_per_gain
+    return max(weight_g + gain_g, LEAST_WEIGHT_G), eaten_g / feed_per_gain
 
 
-def _daily_means(days: Floats, weights_g: Floats) -> tuple[Floats, Floats]:
-    if days.shape != weights_g.shape or not (np.isfinite(days + weights_g) & (weights_g > 0)).all():
-        raise BadValueError("Each weighing needs a day and a weight above 0.")
-    _, which, count = np.unique(np.floor(days), return_inverse=True, return_counts=True)
-    if len(count) < MIN_DAYS:
-        raise BadValueError(
-            f"A growth curve needs weighings on {MIN_DAYS} different days or more, and these are on "
-            f"{len(count)}. Weigh the fish again in two or three weeks."
-        )
-    day, weight_g = np.bincount(which, days) / count, np.bincount(which, weights_g) / count
-    if day[-1] - day[0] < MIN_SPAN_DAYS:
-        raise BadValueError(
-            f"A growth curve needs weighings over {MIN_SPAN_DAYS} days or more. If the file counts weeks or "
-            "months, name its column so."
-        )
-    if np.ptp(weight_g) == 0 or np.polyfit(day - day[0], weight_g, 1)[0] <= 0:
-        raise BadValueError(
-            "The weights do not rise with time, so no growth curve fits. Check the dates, and that the "
-            "weighings are of one stock."
-        )
-    return day, weight_g
+def learn(
+    species: Species, efficiency: Efficiency, projected_g: float, weighed_g: float, fed_gain_g: float
+) -> Efficiency:
+    """From a weighing. `fed_gain_g` is the sum of what `grow` gave for the feed since the last one."""
+    if fed_gain_g < 1e-6 * weighed_g:
+        return efficiency
+    observed = efficiency.estimate(species) + (weighed_g - projected_g) / fed_gain_g
+    return efficiency.after(observed, fed_gain_g / projected_g)
+
+
+def project_weight(
+    species: str | Species,
+    weight_g: float,
+    feed_g: float,
+    days: float,
+    temp_c: float | None = None,
+    earlier: Iterable[Mapping[str, float]] | None = (),
+) -> float:
+    """What a fish of `weight_g` weighs once it has had `feed_g` over `days`.
+
+    `earlier` has the tank's spans between weighings, oldest first. Each has `weight_g`, `feed_g`, `days`,
+    `temp_c` and `end_weight_g`.
+    """
+    species = species_named(species) if isinstance(species, str) else species
+    efficiency = Efficiency()
+    for number, span in enumerate(earlier or (), 1):
+        try:
+            figures = (span.get(name) for name in ("weight_g", "feed_g", "days", "temp_c"))
+            projected_g, fed_gain_g = _over_span(species, efficiency, *figures)
+            end_g = _checked("end_weight_g", span.get("end_weight_g"), LEAST_WEIGHT_G, 1e6)
+        except BadValueError as error:
+            raise BadValueError(f"span {number} of earlier: {error}") from None
+        efficiency = learn(species, efficiency, projected_g, end_g, fed_gain_g)
+    return _over_span(species, efficiency, weight_g, feed_g, days, temp_c)[0]
+
+
+def _over_span(species: Species, efficiency: Efficiency, *figures: float | None) -> tuple[float, float]:
+    """The first pass shares the feed equally among the days, and the second by the weights that it found."""
+    start_g = _checked("weight_g", figures[0], LEAST_WEIGHT_G, 1e6)
+    feed_g, days = _checked("feed_g", figures[1], 0, 1e7), _checked("days", figures[2], 0, MAX_DAYS)
+    temp_c = None if figures[3] is None else _checked("temp_c", figures[3], -2, 45)
+    estimate, shares = efficiency.estimate(species), [1.0] * math.ceil(days)
+    for _ in range(2):
+        weight_g, fed_gain_g, total = start_g, 0.0, sum(shares)
+        for index, share in enumerate(shares):
+            shares[index] = weight_g**APPETITE_POWER
+            weight_g, gain_g = grow(
+                species, estimate, weight_g, feed_g * share / total, temp_c, days / len(shares)
+            )
+            fed_gain_g += gain_g
+    return weight_g, fed_gain_g
+
+
+def _checked(name: str, value: float | None, low: float, high: float) -> float:
+    if value is None or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise BadValueError(f"{name} must be a number from {low:g} to {high:,.0f}, not {value!r}")
+    return float(value)

@@ -7,23 +7,24 @@ judgement: wide enough for a farm's daily work, and narrow enough for a slipped 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from statistics import median
 
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration.day_plan import DayPlan, FeedingRules, plan_day
 from feedctl.control.ration.intake import Day
-from feedctl.control.ration.stock import DEPARTURES, Change, Stock, StockHistory, StockRecord
+from feedctl.control.ration.stock import DEPARTURES, LEFT_OVER_MEAN, Change, Stock, StockHistory, StockRecord
 
 FEW_FISH = 3  # a difference of so many is never in doubt
 COUNT_RATIO = 1.5
 WEIGHT_RATIO = 2.5  # allows for a poor sample, or an opening weight that was a guess
 FASTEST_GROWTH = 0.06  # of the cube root of the weight in g, a day: 150 g to 360 g in a month
+SINGLE_FISH_RATIO = 4  # from the median of its sample
 DEATHS_SHARE = 0.25
 MANY_DEATHS, MANY_DEATHS_SHARE = 100, 0.1
 # A harvest that leaves under the first share is a full one, and one that leaves over the second is a partial one.
 REMNANT_SHARES = 0.03, 0.2
 RESTOCK_BIOMASS_RATIO = 4
 OWN_OVER_TABLE, OWN_UNDER_TABLE = 4, 6
-FRY_G, FRY_ALLOWANCE = 10, 3  # fry eat several times the share that a table gives its smallest fish
 FRACTIONS_UNDER_TABLE = 30
 RATION_RATIO = 5
 HAND_FEED_RATIONS = 1.5
@@ -55,14 +56,18 @@ class Basis:
     temp_c: float | None = None
 
     @property
+    def stock(self) -> Stock:
+        return self.history.on(max(self.today, self.history.latest.day))
+
+    @property
     def plan(self) -> DayPlan:
-        """By the last weighing, and before appetite has raised anything."""
-        stock = self.history.latest
+        """Before appetite has raised anything."""
+        stock = self.stock
         water = {} if self.temp_c is None else {Quantity.WATER_TEMP: self.temp_c}
-        return plan_day(self.rules, [], Day(self.today, stock.fish_count, stock.weighed_g, (), water))
+        return plan_day(self.rules, [], Day(self.today, stock.fish_count, stock.weight_g, (), water))
 
     def with_records(self, records: Sequence[StockRecord]) -> "Basis":
-        return replace(self, history=StockHistory(self.history.opening, [*self.history.records, *records]))
+        return replace(self, history=self.history.with_records(records))
 
 
 def mass(grams: float) -> str:
@@ -84,9 +89,17 @@ def question(doubts: Sequence[str], before: Basis, after: Basis) -> str | None:
     return f"{' '.join(told)} The day's ration would {effect}."
 
 
-def stock_question(before: Basis, records: Sequence[StockRecord]) -> str | None:
-    after = before.with_records(records)
-    return question(stock_doubts(before, after), before, after)
+def stock_question(
+    before: Basis, records: Sequence[StockRecord], sample_g: Sequence[float] = ()
+) -> str | None:
+    """`sample_g` has the single fish of a weighing."""
+    after, usual_g = before.with_records(records), median(sample_g or [0])
+    strays = [
+        f"One fish of {one_g:,g} g is {_times(one_g / usual_g)} the sample's median of {usual_g:,g} g."
+        for one_g in sample_g
+        if _apart(one_g, usual_g) > SINGLE_FISH_RATIO
+    ]
+    return question(strays + stock_doubts(before, after), before, after)
 
 
 def stock_doubts(before: Basis, after: Basis) -> list[str]:
@@ -95,7 +108,7 @@ def stock_doubts(before: Basis, after: Basis) -> list[str]:
     old, new = before.history.latest, after.history.latest
     doubts: dict[str, date] = {}
     overall = []
-    for stock, record in after.history.steps:
+    for record, stock, _ in after.history.steps:
         if record.id in known:
             continue
         if record.change is Change.COUNT and record.day < opened:
@@ -118,7 +131,7 @@ def _record_doubt(stock: Stock, record: StockRecord) -> str | None:
     if record.change is Change.COUNT:
         return _count_doubt(held, count)
     if record.change is Change.RESTOCK:
-        ratio = 1 + count * (record.weight_g or stock.weighed_g) / (held * stock.weighed_g)
+        ratio = 1 + count * (record.weight_g or stock.weight_g) / stock.biomass_g
         if ratio > RESTOCK_BIOMASS_RATIO:
             return f"That is {ratio:,.0f} times the biomass of the {held:,} fish that the tank holds."
         return None
@@ -130,9 +143,20 @@ def _record_doubt(stock: Stock, record: StockRecord) -> str | None:
         full, partial = (share * held for share in REMNANT_SHARES)
         if max(FEW_FISH, full) < held - count < partial:
             return f"A harvest of {count:,} leaves {held - count:,} of the {held:,} fish."
-    if record.weight_g and record.change is not Change.MOVED_IN:
-        return _weight_doubt(stock, record.weight_g, record.day)
-    return None
+    if not record.weight_g or record.change is Change.MOVED_IN:
+        return None
+    return _weight_doubt(stock, record.weight_g, record.day) or _remainder_doubt(stock, record)
+
+
+def _remainder_doubt(stock: Stock, record: StockRecord) -> str | None:
+    """A last few fish are not judged, since any error in the tank's mean falls on them."""
+    left = stock.fish_count - (record.count or 0)
+    taken_g = (record.count or 0) * (record.weight_g or 0)
+    if record.change not in DEPARTURES or left < REMNANT_SHARES[1] * stock.fish_count:
+        return None
+    if LEFT_OVER_MEAN[0] <= (stock.biomass_g - taken_g) / (left * stock.weight_g) <= LEFT_OVER_MEAN[1]:
+        return None
+    return f"That takes {mass(taken_g)} of the tank's {mass(stock.biomass_g)}, and leaves {left:,} fish."
 
 
 def _count_doubt(held: int, count: int) -> str | None:
@@ -145,6 +169,8 @@ def _count_doubt(held: int, count: int) -> str | None:
 def _weight_doubt(stock: Stock, weight_g: float, day: date) -> str | None:
     """Fish may have grown since an earlier weighing, or have been smaller before a later one."""
     last_g = stock.weighed_g
+    if day >= stock.day and _apart(weight_g, stock.weight_g) <= WEIGHT_RATIO:
+        return None
     grown_g = max(0.0, last_g ** (1 / 3) + FASTEST_GROWTH * (day - stock.weighed_on).days) ** 3
     if min(last_g / WEIGHT_RATIO, grown_g) <= weight_g <= max(last_g * WEIGHT_RATIO, grown_g):
         return None
@@ -160,14 +186,13 @@ def _times(ratio: float) -> str:
     return f"{shown} times" if ratio >= 1 else f"1/{shown} of"
 
 
-def ration_doubts(before: Basis | None, after: Basis) -> list[str]:
+def ration_doubts(before: Basis | None, after: Basis, source: str = "The config") -> list[str]:
     """Of the farmer's own figures: against the species table, and against those that they replace."""
-    stock, plan = after.history.latest, after.plan
+    stock, plan = after.stock, after.plan
     if not (plan.table_g and plan.ration_g) or (before and before.rules == after.rules):
         return []
-    gives = f"The config gives {mass(plan.ration_g)} a day"
-    most_g = OWN_OVER_TABLE * after.rules.species.daily_g(stock.fish_count, stock.weighed_g)
-    most_g *= FRY_ALLOWANCE if stock.weighed_g < FRY_G else 1
+    gives = f"{source} gives {mass(plan.ration_g)} a day"
+    most_g = OWN_OVER_TABLE * after.rules.species.daily_g(stock.fish_count, stock.weight_g)
     old_g = replace(after, rules=before.rules).plan.ration_g if before else plan.ration_g
     nearer = _apart(plan.ration_g, plan.table_g) <= _apart(old_g, plan.table_g)
     if not plan.table_g / OWN_UNDER_TABLE <= plan.ration_g <= most_g and not (before and nearer):
@@ -178,6 +203,12 @@ def ration_doubts(before: Basis | None, after: Basis) -> list[str]:
     if _apart(plan.ration_g, old_g) >= RATION_RATIO and not nearer:
         return [f"{gives}, {_times(plan.ration_g / old_g)} what it gave."]
     return []
+
+
+def table_question(before: Basis, rules: FeedingRules) -> str | None:
+    """Of a feed's table, which `rules` have in place of the one before."""
+    after = replace(before, rules=rules)
+    return question(ration_doubts(before, after, "The table"), before, after)
 
 
 def _apart(one: float, other: float) -> float:

@@ -44,6 +44,14 @@ async def delivered_lot(farm: Farm, feed: str, lot: str | None) -> str | None:
     return str(lots[lot.casefold()])
 
 
+def feed_named(farm: Farm, name: str) -> str:
+    """The feed as the config spells it."""
+    feeds = {feed.casefold(): feed for feed in farm.config.all_feeds}
+    if name.casefold() not in feeds:
+        raise BadValueError(f"there is no feed {name!r}; {suggestion(name, feeds.values())}")
+    return feeds[name.casefold()]
+
+
 class StoreRecord(FarmRecord):
     feed: Label
     day: date | None = None
@@ -51,12 +59,10 @@ class StoreRecord(FarmRecord):
 
     def checked(self, farm: Farm) -> tuple[str, date]:
         """The feed as the config spells it, and the record's day."""
-        today, feeds = farm.context.now().day, {name.casefold(): name for name in farm.config.all_feeds}
-        if self.feed.casefold() not in feeds:
-            raise BadValueError(f"there is no feed {self.feed!r}; {suggestion(self.feed, feeds.values())}")
+        today, feed = farm.context.now().day, feed_named(farm, self.feed)
         if self.day and self.day > today:
             raise BadValueError(f"{self.day} is in the future; today is {today}")
-        return feeds[self.feed.casefold()], self.day or today
+        return feed, self.day or today
 
     async def store(self, farm: Farm, kind: EntryKind, figures: Json, day: date) -> Json:
         entry = self.enter_for_farm(farm, kind, figures, self.note, day)

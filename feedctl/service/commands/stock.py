@@ -1,29 +1,36 @@
 """Commands that change what a tank holds: a stock record, an import, or figures in the config."""
 
+import asyncio
 from dataclasses import replace
 from datetime import date
+from statistics import fmean, stdev
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from feedctl.config.fields import Count, Json, NotBool, Section
+from feedctl.config.fields import Count, Json, NotBool, Positive, Section
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration import plausibility
+from feedctl.control.ration.batches import Batch, batches_of, default_name
 from feedctl.control.ration.plausibility import ConfigFigures
-from feedctl.control.ration.stock import DEPARTURES, Change, StockRecord
+from feedctl.control.ration.stock import ARRIVAL, DEPARTURES, Change, StockRecord
 from feedctl.control.records import Reason
 from feedctl.errors import BadValueError
-from feedctl.service.commands.base import Command, ForAnyTanks, Note, OnTheBoard, Origin, Record
+from feedctl.service.commands.base import Command, ForAnyTanks, Label, Note, OnTheBoard, Origin, Record
 from feedctl.service.context import Context
 from feedctl.service.farm import Farm
 from feedctl.service.state.config_figures import config_question, follow_config
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.loop import Tank
-from feedctl.store.entries import ARRIVAL, Entry, EntryKind
+from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import new_id
+from feedctl.store.stock import batch_view, read_histories
 from feedctl.store.views import rounded, stock_view
 
 FishWeight = Annotated[float, Field(gt=0, le=Quantity.WEIGHT.high), NotBool]
+
+MAX_SAMPLE = 1000
+ORDER_S = 0.001  # between two records of a day, where the clock does not put them in order
 
 
 async def restocked(farm: Farm, tanks: list[Tank]) -> Json:
@@ -33,56 +40,98 @@ async def restocked(farm: Farm, tanks: list[Tank]) -> Json:
         tank.context.alarms.mute(tank.name, not tank.state.stock.fish_count)
         if tank.feeder and not tank.meal_run:
             tank.feeder.choose_curve()
-        if farm.on_duty:
-            tank.tasks.start_if_idle(tank.ration.fit_growth)
     await farm.context.writer.commit()
-    stock = tanks[0].state.stock
-    return {"tank": tanks[0].name, "fish_count": stock.fish_count, "fish_weight_g": rounded(stock.weighed_g)}
+    stock = tanks[0].state.basis.stock
+    return {"tank": tanks[0].name, "fish_count": stock.fish_count, "fish_weight_g": rounded(stock.weight_g)}
+
+
+def follow_unweighed_moves(farm: Farm, state: TankState, since: date) -> None:
+    """Fish that left unweighed took the tank's mean with them. A record from before that may have changed it."""
+    for record, before, _ in state.stock_history.steps:
+        if record.day >= since and record.change is Change.MOVED_OUT and not record.weight_g:
+            for other in (tank.state for tank in farm.tanks.values()):
+                arrival = other.stock_records.get(record.id + ARRIVAL)
+                if arrival and arrival.weight_g != before.weight_g:
+                    other.write_stock(replace(arrival, weight_g=before.weight_g))
+                    follow_unweighed_moves(farm, other, record.day)
 
 
 class RecordStock(Record):
     change: Literal["count", "weighing", "deaths", "harvest", "restock", "move", "handled"]
     count: Count | None = None
-    weight_g: FishWeight | None = None
+    # A weight is given in one of three ways.
+    weight_g: FishWeight | None = None  # the mean
+    total_kg: Positive | None = None  # of `count` fish together
+    weights_g: Annotated[list[FishWeight], Field(min_length=1, max_length=MAX_SAMPLE)] | None = None
     to: str | None = None
+    batch: Label | None = None  # of a restock
+    supplier: Label | None = None
     day: date | None = None
     note: Note = ""
 
     @model_validator(mode="after")
     def _has_what_it_needs(self) -> Self:
+        if sum(way is not None for way in (self.weight_g, self.total_kg, self.weights_g)) > 1:
+            raise ValueError("give the weight in one way: a mean, a total in kg, or single fish")
+        if self.total_kg and not self.count:
+            raise ValueError("a total weight needs the count of the fish in it")
+        if (self.mean_g or 0) > Quantity.WEIGHT.high:
+            raise ValueError(f"that is {self.mean_g:,.0f} g a fish; the total should be in kg")
+        if (self.batch or self.supplier) and self.change != "restock":
+            raise ValueError("only a restock names a batch or a supplier; fish keep theirs when they move")
+        given = {"count": self.count, "weight_g": self.mean_g, "to": self.to}
         needs = {
             "weighing": ["weight_g"],
             "restock": ["count", "weight_g"],
             "move": ["count", "to"],
             "handled": [],
         }
-        if missing := [name for name in needs.get(self.change, ["count"]) if getattr(self, name) is None]:
+        if missing := [name for name in needs.get(self.change, ["count"]) if given[name] is None]:
             raise ValueError(f"a {self.change} record needs {' and '.join(missing)}")
         return self
 
+    @property
+    def mean_g(self) -> float | None:
+        if self.total_kg and self.count:
+            return 1000 * self.total_kg / self.count
+        return fmean(self.weights_g) if self.weights_g else self.weight_g
+
     async def run(self, farm: Farm) -> Json:
         tank, now = farm.tank(self.tank), farm.context.now()
-        change = Change.MOVED_OUT if self.change == "move" else Change(self.change)
-        day = self.day or now.day
-        record = StockRecord(
-            new_id(), tank.name, day, change, now.wall_s, self.count, self.weight_g, self.note
-        )
-        stock = tank.state.stock_history.on(day)
-        weight_g = stock.weight_g(day, tank.state.growth_curve)
-        if day > now.day:
+        if (day := self.day or now.day) > now.day:
             raise BadValueError(f"{day} is in the future; today is {now.day}")
-        if change in DEPARTURES and (self.count or 0) > stock.fish_count:
+        if (other := farm.tank(self.to or "") if self.change == "move" else None) is tank:
+            raise BadValueError("fish cannot move to the tank that they are in")
+        tanks = [tank, other] if other else [tank]
+        earlier = (step.record for one in tanks for step in one.state.stock_history.steps_through(day)[-1:])
+        after_s = [record.entered_s + ORDER_S for record in earlier if record.day == day]
+        record = self._record(day, max([now.wall_s, *after_s]))
+        stock = tank.state.stock_history.on(day)
+        if record.change in DEPARTURES and (self.count or 0) > stock.fish_count:
             raise BadValueError(
                 f"{tank.name} held only {stock.fish_count} fish; record a new count if that is wrong"
             )
-        if (other := farm.tank(self.to or "") if change is Change.MOVED_OUT else None) is tank:
-            raise BadValueError("fish cannot move to the tank that they are in")
-        self.stop_unless_sure(plausibility.stock_question(tank.state.basis, [record]))
+        self.stop_unless_sure(plausibility.stock_question(tank.state.basis, [record], self.weights_g or ()))
         tank.state.enter_stock(record, self._origin)
         if other:
             arrival = replace(record, id=record.id + ARRIVAL, tank=other.name, change=Change.MOVED_IN)
-            other.state.enter_stock(replace(arrival, weight_g=self.weight_g or weight_g), self._origin)
-        return {"id": record.id} | await restocked(farm, [tank, other] if other else [tank])
+            if not record.weight_g:
+                arrival = replace(arrival, weight_g=stock.weight_g, estimated=True)
+            other.state.enter_stock(arrival, self._origin)
+        for one in tanks if day < now.day else ():
+            follow_unweighed_moves(farm, one.state, day)
+        return {"id": record.id, "cv_pct": record.cv_pct} | await restocked(farm, tanks)
+
+    def _record(self, day: date, entered_s: float) -> StockRecord:
+        change = Change.MOVED_OUT if self.change == "move" else Change(self.change)
+        record = StockRecord(new_id(), self.tank, day, change, entered_s, self.count, self.mean_g, self.note)
+        if change is Change.RESTOCK:
+            batch = (self.batch or "").strip() or default_name(self.tank, day)
+            record = replace(record, batch=batch, supplier=self.supplier or "")
+        if sample_g := self.weights_g:
+            count = len(sample_g) if change is Change.WEIGHING else self.count
+            record = replace(record, count=count, sd_g=stdev(sample_g) if len(sample_g) > 1 else None)
+        return record
 
 
 class LoggedStock(Section):
@@ -179,10 +228,49 @@ class ListStock(ForAnyTanks):
         }
 
 
+class ListBatches(Command):
+    """With `batch`, that one alone, and where it has been."""
+
+    changes: ClassVar[bool] = False
+    batch: str | None = None
+
+    async def run(self, farm: Farm) -> Json:
+        batches = await read_batches(farm)
+        if self.batch is None:
+            return {"batches": [batch_view(batch) for batch in batches.values()]}
+        batch = batch_named(batches, self.batch)
+        stays = [{"tank": tank, "from": str(first), "to": str(last)} for tank, first, last in batch.stays]
+        harvests = [
+            {
+                "date": str(one.day),
+                "tank": one.tank,
+                "count": round(fish.number),
+                "weight_g": rounded(fish.weight_g),
+            }
+            for one, fish in batch.harvests
+        ]
+        stays.sort(key=lambda stay: stay["from"])
+        return {"batches": [batch_view(batch) | {"stays": stays, "harvests": harvests}]}
+
+
+async def read_batches(farm: Farm) -> dict[str, Batch]:
+    """From the ledger, since fish may have come through a tank that has left the config."""
+    await farm.context.writer.commit()
+    today = farm.context.now().day
+    return await asyncio.to_thread(lambda: batches_of(read_histories(farm.config), today))
+
+
+def batch_named(batches: dict[str, Batch], name: str) -> Batch:
+    if name not in batches:
+        raise BadValueError(f"there is no batch {name[:80]!r}; see `feedctl batches`")
+    return batches[name]
+
+
 COMMANDS: dict[str, type[Command]] = {
     "stock": RecordStock,
     "check-import": CheckImport,
     "take-import": TakeImport,
     "check-figures": CheckFigures,
     "list-stock": ListStock,
+    "list-batches": ListBatches,
 }

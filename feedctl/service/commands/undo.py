@@ -13,13 +13,14 @@ from pydantic import Field
 
 from feedctl.config.fields import Json
 from feedctl.control.alarms import BOARD
+from feedctl.control.ration.stock import ARRIVAL
 from feedctl.control.records import Kind, MealRecord
 from feedctl.service.commands.base import Command, ForAnyTanks, RefusedError
-from feedctl.service.commands.stock import restocked
+from feedctl.service.commands.stock import follow_unweighed_moves, restocked
 from feedctl.service.commands.treatments import follow_treatments
 from feedctl.service.farm import Farm
 from feedctl.service.tank.loop import Tank
-from feedctl.store.entries import ARRIVAL, Entry, EntryKind, entry_view
+from feedctl.store.entries import Entry, EntryKind, entry_view
 from feedctl.store.readings import undo_readings
 from feedctl.store.views import rounded
 
@@ -42,6 +43,7 @@ async def _hand_feed(tank: Tank, entry: Entry) -> None:
     undone = replace(meal, grams=0.0, note=f"Undone: {entry.summary}. {entry.note}".strip())
     if not any(one.id == meal.id for one in state.meals):
         tank.context.writer.put(undone)
+        state.count_feed(meal, -1)
         return
     state.write(undone)
     if state.saved.fed_run_s == meal.run_s:
@@ -117,6 +119,7 @@ class Undo(Command):
         if entries and entries[0].tank == BOARD:  # the farm's books are replayed from the entries that stand
             farm.context.writer.put(replace(entries[0], undone=True))
             await farm.context.writer.commit()
+            await farm.load_feed_tables()
             return {"undone": entries[0].summary}
         tanks = [farm.tanks[entry.tank] for entry in entries if entry.tank in farm.tanks]
         for entry in entries:
@@ -129,6 +132,9 @@ class Undo(Command):
                 tanks.append(tank)
         if not tanks:
             raise RefusedError(f"there is no record {self.id[:60]!r}; see `feedctl records`")
+        for entry in entries:
+            if entry.kind is EntryKind.STOCK and entry.tank in farm.tanks:
+                follow_unweighed_moves(farm, farm.tanks[entry.tank].state, entry.day)
         tanks[0].ration.reconsider()
         tanks[0].update(farm.context.now())
         return await restocked(farm, tanks) | {

@@ -38,9 +38,9 @@ def config_question(state: TankState, figures: ConfigFigures, now: Moment) -> st
     if figures in (accepted, state.saved.confirmed):
         return None
     before, edits = state.basis, _edits(state, figures, now)
-    after = replace(before.with_records(edits), rules=_with(state.config, figures).rules)
+    after = replace(before.with_records(edits), rules=state.rules_of(_with(state.config, figures)))
     if accepted:
-        before = replace(before, rules=_with(state.config, accepted).rules)
+        before = replace(before, rules=state.rules_of(_with(state.config, accepted)))
     doubts = plausibility.ration_doubts(before if accepted else None, after)
     if accepted and figures.fish_count:  # nobody types 0 by a slip
         doubts += plausibility.stock_doubts(before, after)

@@ -1,5 +1,6 @@
 """One tank's part of the ledger, kept in memory so that no decision waits for the disk."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
@@ -11,17 +12,20 @@ from feedctl.config.tank import FeedConfig, TankConfig
 from feedctl.control.books.treatments import Treatment
 from feedctl.control.dosing import FeederCurve
 from feedctl.control.meal_plan import RESERVATION_LASTS_S, RESERVE_S
-from feedctl.control.ration.growth import GrowthCurve
+from feedctl.control.ration.day_plan import FeedingRules
 from feedctl.control.ration.plausibility import Basis, ConfigFigures
 from feedctl.control.ration.stock import Opening, Stock, StockHistory, StockRecord
 from feedctl.control.records import Kind, MealRecord, Moment, Reason
 from feedctl.control.schedule import Slot
+from feedctl.errors import FeedctlError
 from feedctl.service.context import Context
 from feedctl.service.events import Topic
 from feedctl.service.state.recent_meals import RecentMeals
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import new_id
-from feedctl.store.saved_state import FileRecord, FittedGrowth, SavedTank
+from feedctl.store.readings import DailyFigures
+from feedctl.store.saved_state import FileRecord, SavedTank
+from feedctl.store.stock import DAILY_FEED, by_day, fed_days, growth_figures
 from feedctl.store.treatments import STANDING, Treatments
 from feedctl.store.views import meal_view
 
@@ -43,6 +47,9 @@ class TankState:
         self.edition = 0  # goes up when a meal is added or ends
         self._context, self._saved = context, saved
         self._stock: StockHistory | None = None
+        self._fed_g: dict[date, float] = {}  # on every day of the ledger
+        self._logged: DailyFigures = {}
+        self._changed_days: set[date] = set()  # that the stock has not yet grown by
 
     @classmethod
     async def load(cls, context: Context, tank: str) -> Self:
@@ -54,6 +61,8 @@ class TankState:
             await context.writer.read(lambda db: RecentMeals.read(db, tank, now)),
             await context.writer.read(lambda db: db.select(StockRecord, "tank = ?", tank)),
         )
+        state._fed_g = by_day(await context.writer.read(lambda db: db.query(DAILY_FEED, tank)))
+        await state.read_growth_figures()
         treated = await context.writer.read(lambda db: db.select(Entry, f"tank = ? AND {STANDING}", tank))
         state.treatments = Treatments(treated)
         return state
@@ -103,9 +112,6 @@ class TankState:
     def count_as_fed(self, run_s: float) -> None:
         self._save(fed_run_s=run_s)
 
-    def set_growth(self, growth: FittedGrowth) -> None:
-        self._save(growth=growth)
-
     def set_model_records(self, model: str, records: Mapping[str, FileRecord]) -> None:
         """Always saved, because their order matters and dictionaries compare without it."""
         self._saved = self._saved.model_copy(update={"models": {**self._saved.models, model: records}})
@@ -114,6 +120,11 @@ class TankState:
     # The config's figures.
 
     def use_config(self, config: TankConfig) -> None:
+        if (config.rules.species, config.water_temp_c) != (
+            self.config.rules.species,
+            self.config.water_temp_c,
+        ):
+            self._stock = None
         self.config = config
 
     def accept_figures(self, figures: ConfigFigures) -> None:
@@ -144,9 +155,17 @@ class TankState:
         return self._context.config.feed_of(self.tank)[1]
 
     @property
+    def rules(self) -> FeedingRules:
+        return self.rules_of(self.config)
+
+    def rules_of(self, config: TankConfig, feed: str | None = None) -> FeedingRules:
+        """With the table of `feed`, or of the tank's present one."""
+        return replace(config.rules, table_of_feed=self._context.feed_tables.get(feed or self.feed_name))
+
+    @property
     def basis(self) -> Basis:
         """What today's ration is worked out from."""
-        return Basis(self.config.rules, self.stock_history, self._context.now().day, self.config.water_temp_c)
+        return Basis(self.rules, self.stock_history, self._context.now().day, self.config.water_temp_c)
 
     # Meals.
 
@@ -163,12 +182,22 @@ class TankState:
     def write(self, meal: MealRecord) -> None:
         """Adds a meal or replaces it. One that has ended is announced, in the same commit."""
         self._context.writer.put(meal)
+        if meal.ended_s is not None:  # as when a hand feed is undone, it may have ended before
+            for old in (one for one in self.meals if one.id == meal.id):
+                self.count_feed(old, -1)
         if self.recent.put(meal, self._context.now()):
             self.edition += 1
             if meal.served:
                 self._context.running_time.forgo_downtime()
+        self.count_feed(meal)
         if meal.ended_s is not None:
             self._on_ended(meal)
+
+    def count_feed(self, meal: MealRecord, sign: int = 1) -> None:
+        """Toward the fish's growth. A `sign` of -1 takes it back."""
+        if meal.ended_s is not None and meal.kind is not Kind.CALIBRATION:
+            self._fed_g[meal.day] = max(0.0, round(self._fed_g.get(meal.day, 0.0) + sign * meal.grams, 6))
+            self._changed_days.add(meal.day)
 
     def _on_ended(self, meal: MealRecord) -> None:
         self.edition += 1
@@ -217,23 +246,40 @@ class TankState:
 
     @property
     def stock_history(self) -> StockHistory:
+        """It takes in a day's feed once that day is over, so it stays the same object between records."""
+        temp_c = self.config.water_temp_c
         if self._stock is None:
             assert self.saved.opening  # set on loading
-            self._stock = StockHistory(self.saved.opening, self.stock_records.values())
+            days = fed_days({*self._fed_g, *self._logged}, self._fed_g, self._logged, temp_c)
+            records = list(self.stock_records.values())
+            self._stock = StockHistory(self.saved.opening, records, self.config.rules.species, days)
+        if self._changed_days:
+            today = self._context.now().day
+            if over := {day for day in self._changed_days if day < today}:
+                self._changed_days -= over
+                self._stock = self._stock.with_days(fed_days(over, self._fed_g, self._logged, temp_c))
         return self._stock
 
     @property
     def stock(self) -> Stock:
-        return self.stock_history.latest
-
-    @property
-    def growth_curve(self) -> GrowthCurve | None:
-        growth = self.saved.growth
-        return growth.curve if growth and growth.weighings == self.stock.weighings else None
+        """As the last record left it."""
+        return (self._stock or self.stock_history).latest
 
     def fish_weight_g(self, day: date) -> float:
         """Of the fish that the tank holds now."""
-        return self.stock.weight_g(day, self.growth_curve)
+        history = self.stock_history
+        return history.on(max(day, history.latest.day)).weight_g
+
+    async def read_growth_figures(self) -> None:
+        """The water's temperature on each day, and the feed of imported logs."""
+        try:
+            logged = await asyncio.to_thread(growth_figures, self._context.config.state_dir, self.tank)
+        except FeedctlError:
+            return  # the ration reports a file that cannot be used
+        if self._stock:
+            days = logged.keys() | self._logged.keys()
+            self._changed_days |= {day for day in days if logged.get(day) != self._logged.get(day)}
+        self._logged = logged
 
     def write_stock(self, record: StockRecord) -> None:
         self._hold_stock([record])
@@ -249,7 +295,8 @@ class TankState:
 
     def _hold_stock(self, records: list[StockRecord]) -> None:
         self.stock_records |= {record.id: record for record in records}
-        self._stock = None
+        if self._stock:
+            self._stock = replace(self._stock, records=list(self.stock_records.values()))
 
     # Entries, by which a record can be undone. They stay in the ledger, since no meal depends on them.
 
@@ -268,6 +315,7 @@ class TankState:
 
     def enter_stock(self, record: StockRecord, origin: str) -> None:
         figures = {"change": record.change, "count": record.count, "weight_g": record.weight_g}
+        figures |= {key: value for key in ("sd_g", "batch", "supplier") if (value := getattr(record, key))}
         self.enter(EntryKind.STOCK, origin, figures, record.note, id=record.id, day=record.day)
         self.write_stock(record)
 

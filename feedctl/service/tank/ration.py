@@ -10,11 +10,10 @@ from pydantic import TypeAdapter
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration.day_plan import DayPlan, plan_day
-from feedctl.control.ration.growth import MIN_DAYS, GrowthCurve, fit_growth
 from feedctl.control.ration.intake import HISTORY_DAYS, Day, Served
 from feedctl.control.ration.stock import Stock
 from feedctl.control.records import Kind, MealRecord, Moment
-from feedctl.errors import BadValueError, FeedctlError
+from feedctl.errors import FeedctlError
 from feedctl.inference.ration import RationModel
 from feedctl.service.context import Context
 from feedctl.service.models.deployment import Deployment
@@ -22,7 +21,6 @@ from feedctl.service.state.tank_state import TankState
 from feedctl.service.water import WaterMonitor
 from feedctl.store.ledger import StateRow
 from feedctl.store.readings import DailyFigures, daily_figures
-from feedctl.store.saved_state import FittedGrowth
 
 log = structlog.get_logger()
 
@@ -49,6 +47,7 @@ class Ration:
         await self.read_logs()
 
     async def read_logs(self) -> None:
+        await self._state.read_growth_figures()
         since = self._context.now().day - timedelta(HISTORY_DAYS)
         try:
             self._logged = await asyncio.to_thread(
@@ -68,7 +67,7 @@ class Ration:
 
     def update(self, now: Moment) -> None:
         """Plans the day if it is new or the stock has changed. That runs the ration model, and sets alarms."""
-        made_from = now.day, self._state.stock_history, self._state.growth_curve
+        made_from = now.day, self._state.stock_history
         if made_from != self._made_from:
             self._made_from = made_from
             self._plan(now)
@@ -78,7 +77,7 @@ class Ration:
         *history, today = self._days(now)
         earlier = [day for day in self._plans if day < now.day]
         last = self._plans[max(earlier)] if earlier else None
-        rules, deployment = state.config.rules, self.deployment
+        rules, deployment = state.rules, self.deployment
         model = RationModel(rules.species, deployment.loaded.model) if deployment.loaded.model else None
         plan = plan_day(rules, history, today, last, model, deployment.gate.mode)
         # The day plans carry this model's scores from day to day, and reset them for a new batch of fish.
@@ -119,7 +118,7 @@ class Ration:
         )
         live = {q: value for q, value in self._water.levels(state.tank).items() if not q.adds_up}
         days = [self._day(day, state.stock_history.on(day), meals[day], {}) for day in past]
-        return [*days, self._day(now.day, state.stock, meals[now.day], live)]
+        return [*days, self._day(now.day, state.basis.stock, meals[now.day], live)]
 
     def _day(self, day: date, stock: Stock, meals: list[MealRecord], live: dict[Quantity, float]) -> Day:
         temp_c = self._state.config.water_temp_c
@@ -129,27 +128,9 @@ class Ration:
         return Day(
             day,
             stock.fish_count,
-            stock.weight_g(day, self._state.growth_curve),
+            stock.weight_g,
             [*self._state.recent.totals.get(day, ()), *(Served.of(meal) for meal in meals if meal.reason)],
             readings,
             stock.handled_on == day,
             readings.get(Quantity.EATEN, readings.get(Quantity.FEED)),
         )
-
-    async def fit_growth(self) -> None:
-        state = self._state
-        while (weighings := state.stock.weighings) != (
-            state.saved.growth or FittedGrowth((), None)
-        ).weighings:
-            async with self._context.one_at_a_time:
-                curve = await asyncio.to_thread(_fit, weighings) if len(weighings) >= MIN_DAYS else None
-            state.set_growth(FittedGrowth(weighings, curve))
-
-
-def _fit(weighings: tuple[tuple[date, float], ...]) -> GrowthCurve | None:
-    days = [(day - weighings[0][0]).days for day, _ in weighings]
-    try:
-        return fit_growth(days, [weight_g for _, weight_g in weighings]).curve
-    except BadValueError as error:
-        log.info("no growth curve, so the last weighing stands", cause=str(error))
-        return None

@@ -32,5 +32,5 @@ def test_a_feeders_curve_is_the_one_that_scipy_would_fit(seed):
 
 
 def test_fitting_needs_no_scipy():
-    code = "import sys; sys.modules['scipy'] = None; import feedctl.analysis.calibration, feedctl.control.ration.growth"
+    code = "import sys; sys.modules['scipy'] = None; import feedctl.analysis.calibration, feedctl.analysis.growth_curve"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from feedctl.control.ration.growth import GrowthCurve, fit_growth
+from feedctl.analysis.growth_curve import GrowthCurve, fit_growth
 from feedctl.errors import FeedctlError
 
 BASS = GrowthCurve(limit_g=600, b=40, k_per_day=0.025)

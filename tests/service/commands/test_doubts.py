@@ -106,7 +106,7 @@ async def test_a_farms_ordinary_work_is_never_questioned(tmp_path):
     ("edit", "ration_g"),
     [
         ({"fish_count": 10_000}, 33_000),
-        ({"fish_weight_g": 15}, 465),
+        ({"fish_weight_g": 15}, 645),
         ({"daily_ration_g": 330}, 330),
         ({"feed_table": [[100, 0.02]]}, 30),
     ],
@@ -169,7 +169,7 @@ async def test_the_command_line_asks_a_person_and_tells_a_script_of_the_flag(tmp
     assert daily_figures(harness.state_dir, "t1") == {}
     assert (await on_a_terminal(harness, "\n", "stock", "count", "t1", 50))[0] == 1
     status, asked = await on_a_terminal(harness, "yes\n", "import", "t1", sheet)
-    assert (status, "The day's ration would go from 310 g" in asked) == (0, True)
+    assert (status, "The day's ration would go from 750 g" in asked) == (0, True)
     (entry,) = await harness.json("records")
     assert (await harness.json("undo", entry["id"]))["fish_weight_g"] == 2
     assert daily_figures(harness.state_dir, "t1") == {}

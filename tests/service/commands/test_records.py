@@ -5,11 +5,10 @@ from datetime import date, timedelta
 
 import pytest
 
-from feedctl.control.ration.growth import GrowthCurve
 from feedctl.control.records import Reason
 from feedctl.errors import FeedctlError
 from feedctl.store.readings import daily_figures
-from harness import Harness, LiveHarness, hurried, in_real_time, until
+from harness import Harness, LiveHarness, hurried, in_real_time
 
 HOUR = 3600
 
@@ -59,20 +58,6 @@ async def test_a_record_that_cannot_be_right_is_refused_and_changes_nothing(tmp_
     with pytest.raises(FeedctlError, match=words):
         await harness.ask("stock", tank="t1", **record)
     assert (await harness.ask("list-stock"))["records"] == []
-
-
-@hurried
-async def test_a_growth_curve_carries_the_weight_on_from_the_last_weighing(tmp_path):
-    harness, truth = Harness(tmp_path), GrowthCurve(900, 12, 0.02)
-    harness.add_tank()
-    await harness.start()
-    for age in range(0, 181, 30):
-        day = date(2027, 3, 1) - timedelta(200 - age)
-        await harness.ask(
-            "stock", tank="t1", change="weighing", weight_g=truth.weight_g(age), day=day.isoformat()
-        )
-    await until(lambda: harness.daemon.farm.tanks["t1"].state.growth_curve)
-    assert (await figures(harness))[1] == pytest.approx(truth.weight_g(200), rel=0.005)
 
 
 @hurried
@@ -164,7 +149,8 @@ async def test_an_import_reaches_the_running_daemon_and_a_second_changes_nothing
     assert await imported() == first
     status = (await harness.json("status"))["tanks"]["t1"]
     # The config's count is newer than those deaths, and already allows for them.
-    assert (status["fish_count"], status["fish_weight_g"], status["expected_today_g"]) == (40, 210, 120)
+    assert (status["fish_count"], status["expected_today_g"]) == (40, 120)
+    assert 210 < status["fish_weight_g"] < 210 + 2 * 120 / 40  # grown by the log's feed since the weighing
 
 
 @pytest.mark.parametrize(("last", "expected"), [("2027-01-10", (90, 700)), ("2026-09-01", (40, 150))])
