@@ -1,14 +1,17 @@
 """Reads pictures, video clips and sound files, for training and for `classify`."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-import cv2
+import av
 import numpy as np
 import soundfile
+from PIL import Image, ImageOps
 
+from feedctl.devices.media import Scaler, open_file
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.media import RATES_HZ, Pixels, Sound, is_dark, is_silent
 
@@ -25,8 +28,9 @@ class Medium(StrEnum):
 
 _SUFFIXES = {
     Medium.PICTURE: ".jpg .jpeg .jfif .png .bmp .webp .tif .tiff .gif .avif .pgm .ppm",
-    Medium.VIDEO: ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .ts .flv .wmv .mjpeg .mjpg",
-    Medium.SOUND: ".wav .flac .ogg .oga .opus .mp3 .aif .aiff .au .caf .w64",
+    Medium.VIDEO: ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .ts .flv .wmv .mjpeg .mjpg"
+    " .3gp .mts .m2ts .h264 .h265 .hevc",
+    Medium.SOUND: ".wav .flac .ogg .oga .opus .mp3 .aif .aiff .au .caf .w64 .m4a .aac .amr .wma",
 }
 _MEDIA = {suffix: medium for medium, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
@@ -79,12 +83,13 @@ def read_picture(path: Path) -> Pixels:
     if path.stat().st_size > MAX_PICTURE_MB * 1e6:
         raise FeedctlError(f"{path} is over {MAX_PICTURE_MB} MB, too large for a picture.")
     try:
-        picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
-    except cv2.error:
-        picture = None
-    if picture is None:
-        raise FeedctlError(f"{path} is damaged or is not a picture. Save it as JPEG or PNG.")
-    return np.asarray(picture, np.uint8)
+        with Image.open(path) as file:
+            picture = ImageOps.exif_transpose(file)
+        if picture.mode.startswith("I"):  # grey with 16 bits, which Pillow would clip and not scale
+            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        return np.ascontiguousarray(np.asarray(picture.convert("RGB"))[..., ::-1])
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise FeedctlError(f"{path} is damaged or is not a picture. Save it as JPEG or PNG.") from error
 
 
 def _ends_s(length_s: float, clip_s: float) -> list[float]:
@@ -113,20 +118,21 @@ def _read_sounds(path: Path, clip_s: float) -> Iterator[tuple[float, Sound]]:
 
 
 def _read_frames(path: Path, ends_s: list[float], clip_s: float) -> Iterator[tuple[float, Pixels]]:
-    video, found = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG), False
-    try:
-        count, per_s = video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)
-        length_s = count / per_s if count > 0 and per_s > 0 else 0.0
-        for end_s in ends_s or _ends_s(length_s, clip_s):
+    found, scaler = False, Scaler()
+    with suppress(av.FFmpegError), open_file(path) as file:
+        length_s, start_s = ((each or 0) / av.time_base for each in (file.duration, file.start_time))
+        for end_s in (ends_s or _ends_s(length_s, clip_s)) if file.streams.video else ():
             if found and end_s > length_s + clip_s / 2:
                 break
             # A little before the end, since containers overstate their length.
-            video.set(cv2.CAP_PROP_POS_MSEC, 1000 * max(0.0, min(end_s, length_s) - clip_s / 8))
-            read, frame = video.read()
-            if read:
+            wanted_s, frame = start_s + max(0.0, min(end_s, length_s) - clip_s / 8), None
+            if length_s:
+                file.seek(round(wanted_s * av.time_base))
+            for frame in file.decode(video=0):
+                if frame.time is None or frame.time >= wanted_s:
+                    break
+            if frame is not None:
                 found = True
-                yield end_s, np.asarray(frame, np.uint8)
-    finally:
-        video.release()
+                yield end_s, scaler.bgr(frame)
     if not found:
         raise FeedctlError(f"{path} is damaged or is not a video. Save it as MP4.")

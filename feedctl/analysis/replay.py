@@ -62,15 +62,19 @@ def replay_trace(trace: Trace, plan: MealPlan, meal_g: float | None, rate_g_s: f
             start_s = watched[0].started_s if watched else 0.0
         decisions = _hold_rate(trace, start_s, replace(plan, max_rate_g_s=rate_g_s or plan.max_rate_g_s))
         return Replay(How.STEADY, levels_um, fed_g, decisions, [], _verdict(decisions))
+    verdict = " ".join(meal.words for meal in watched) or "No feeding was noticed in this trace."
+    return Replay(How.WATCHED, levels_um, fed_g, observed_decisions(watched), watched, verdict)
+
+
+def observed_decisions(meals: list[ObservedMeal]) -> list[Decision]:
     decisions = []
-    for meal in watched:
+    for meal in meals:
         decisions.append(
             Decision(meal.started_s, Step.NOTICE, "The water starts to move as if fish were feeding.")
         )
         if meal.stop_s is not None:
             decisions.append(ending(meal.started_s + meal.stop_s, Reason.FULL))
-    verdict = " ".join(meal.words for meal in watched) or "No feeding was noticed in this trace."
-    return Replay(How.WATCHED, levels_um, fed_g, decisions, watched, verdict)
+    return decisions
 
 
 def implied_ration_g(trace: Trace) -> float | None:
@@ -109,17 +113,17 @@ def _verdict(decisions: list[Decision]) -> str:
     return "feedctl would still have been feeding when the trace ends."
 
 
-def _quietest_um(levels_um: Floats) -> list[float]:
+def _quietest(levels: Floats) -> list[float]:
     """The quietest 10 s, to stand in for the water before the meal where the log does not have it."""
-    heard_um = levels_um[~np.isnan(levels_um)]
-    if len(heard_um) <= _QUIET_INTERVALS:
-        return [float(um) for um in heard_um]
-    start = int(np.convolve(heard_um, np.ones(_QUIET_INTERVALS), "valid").argmin())
-    return [float(um) for um in heard_um[start : start + _QUIET_INTERVALS]]
+    heard = levels[~np.isnan(levels)]
+    if len(heard) <= _QUIET_INTERVALS:
+        return [float(level) for level in heard]
+    start = int(np.convolve(heard, np.ones(_QUIET_INTERVALS), "valid").argmin())
+    return [float(level) for level in heard[start : start + _QUIET_INTERVALS]]
 
 
 def _observe(levels_um: Floats, observer: MealObserver) -> list[ObservedMeal]:
-    observer.set_baseline(float(np.median(_quietest_um(levels_um) or [0.0])))
+    observer.set_baseline(float(np.median(_quietest(levels_um) or [0.0])))
     meals = [meal for um in levels_um.tolist() if (meal := observer.update(None if np.isnan(um) else um))]
     return [*meals, last] if (last := observer.finish()) else meals
 
@@ -137,7 +141,7 @@ def _judge_rounds(levels_um: Floats, fed_g: Floats, starts: np.ndarray, plan: Me
     """The policy hears the feed that was really given, whatever it would itself have offered."""
     policy = Adaptive(plan, TUNING)
     before_um = [float(um) for um in levels_um[: starts[0]] if not np.isnan(um)]
-    for level_um in before_um if len(before_um) >= _QUIET_INTERVALS else 2 * _quietest_um(levels_um):
+    for level_um in before_um if len(before_um) >= _QUIET_INTERVALS else 2 * _quietest(levels_um):
         policy.add_baseline(level_um)
     decisions = [policy.first_offer(starts[0] * INTERVAL_S)]
     running, given_g = np.flatnonzero(fed_g), np.cumsum(fed_g)

@@ -1,6 +1,5 @@
 """`feedctl classify` and `feedctl explain`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -33,7 +32,6 @@ def classify(
     json: JsonOption = False,
 ) -> None:
     """Run a camera or sound model on files. A long recording gets the mean of its pieces."""
-    _quieten_opencv()
     from feedctl.analysis.classify import Answer, answer_for, partners
     from feedctl.inference.classifier import Classifier, check_name
 
@@ -72,7 +70,6 @@ def explain(
     ] = None,
 ) -> None:
     """Draw what a camera or sound model's answer rests on."""
-    _quieten_opencv()
     from feedctl.analysis.charts import check_chart_path
     from feedctl.analysis.media_files import image_and_sound, read_pieces
     from feedctl.cli.train import training_extra
@@ -98,9 +95,3 @@ def explain(
     explanation = explainer.explain(piece, label)
     explainer.draw(piece, explanation, out)
     print(f"{explanation.label} ({explanation.probability:.0%}). Wrote {out}.")
-
-
-def _quieten_opencv() -> None:
-    """Silences OpenCV, whose message about a damaged file would be printed before ours."""
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")

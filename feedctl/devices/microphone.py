@@ -1,4 +1,4 @@
-"""The last seconds of a microphone or a hydrophone, or of a sound file or pipe."""
+"""The last seconds of a microphone or a hydrophone, of a camera's sound, or of a sound file or pipe."""
 
 import math
 import re
@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
+from queue import SimpleQueue
 
 import numpy as np
 
@@ -26,22 +27,42 @@ def card_named(name: str) -> int | None:
     """
     if name.isdecimal():
         return int(name)
+    wanted = name.lower() + "," * bool(re.fullmatch(r"usb-\S*\d", name))  # socket 1.2 is not socket 1.2.1
+    found = {card: words for card, words in _cards().items() if wanted in words.lower()}
+    if len(found) > 1:
+        places = ", ".join(_place(*each) for each in found.items())
+        raise FeedctlError(f"matches {len(found)} sound cards; name one of {places}")
+    return next(map(int, found), None)
+
+
+def recording_cards() -> list[str]:
+    """A name for each, that holds across restarts where the card is on USB."""
+    return [_place(*each) for each in _cards().items()]
+
+
+def _cards() -> dict[str, str]:
+    """What ALSA says of each card that can record, by its number."""
     if not (ALSA / "pcm").exists():
-        return None
+        return {}
     cards = dict(re.findall(r"^ ?(\d+) (\[.*\n.*)", (ALSA / "cards").read_text("utf-8", "replace"), re.M))
     inputs = re.findall(r"^0?(\d+)-\d+:(.*): capture", (ALSA / "pcm").read_text("utf-8", "replace"), re.M)
-    wanted = name.lower() + "," * bool(re.fullmatch(r"usb-\S*\d", name))  # socket 1.2 is not socket 1.2.1
-    found = sorted({card for card, words in inputs if wanted in (cards.get(card, "") + words).lower()})
-    if len(found) > 1:
-        places = [(re.findall(r" at (usb-[^,]+),", cards[card]) or [card])[0] for card in found]
-        raise FeedctlError(f"matches {len(found)} sound cards; name one of {', '.join(places)}")
-    return int(found[0]) if found else None
+    return {
+        card: cards.get(card, "") + "".join(x for n, x in inputs if n == card) for card, _ in sorted(inputs)
+    }
+
+
+def _place(card: str, words: str) -> str:
+    return str((re.findall(r" at (usb-[^,]+),", words) or [card])[0])
 
 
 class Microphone(Stream):
-    def __init__(self, source: str, clip_s: float) -> None:
-        """`source` is a path, "default", or a sound card's USB socket, number or part of its name."""
+    def __init__(self, source: str, clip_s: float, camera: SimpleQueue[Sound | str] | None = None) -> None:
+        """`source` is a path, "default", or a sound card's USB socket, number or part of its name.
+
+        With `camera`, the sound comes from that camera's stream, and `source` is its address.
+        """
         super().__init__(source)
+        self._camera = camera
         self._clip_blocks = math.ceil(clip_s / BLOCK_S)
         self._blocks: deque[tuple[float, Floats]] = deque(maxlen=self._clip_blocks + round(LAG_S / BLOCK_S))
         self._rate_hz = 0
@@ -59,7 +80,8 @@ class Microphone(Stream):
         return (InputState.SILENT, None) if is_silent(sound) else (InputState.OK, sound)
 
     def _read(self) -> None:
-        for block in self._from_path() if "/" in self.source else self._from_card():
+        own = self._from_path if "/" in self.source else self._from_card
+        for block in self._from_camera(self._camera) if self._camera else own():
             self._blocks.append((time.monotonic(), np.nan_to_num(block.mean(axis=1)).clip(-1, 1)))
             self._expect_within(SILENCE_S)
         raise FeedctlError("stopped sending sound")
@@ -69,6 +91,15 @@ class Microphone(Stream):
             raise FeedctlError(f"is sampled at {rate_hz:g} Hz; use {RATES_HZ[0]} to {RATES_HZ[1]} Hz")
         self._rate_hz = round(rate_hz)
         return math.ceil(BLOCK_S * rate_hz)
+
+    def _from_camera(self, sounds: SimpleQueue[Sound | str]) -> Iterator[Floats]:
+        samples = np.zeros(0, np.float32)
+        while isinstance(sound := sounds.get(), Sound):
+            samples, length = np.concatenate([samples, sound.samples]), self._block_length(sound.rate_hz)
+            while len(samples) >= length:
+                yield samples[:length, None]
+                samples = samples[length:]
+        raise FeedctlError(sound)
 
     def _from_card(self) -> Iterator[Floats]:
         try:

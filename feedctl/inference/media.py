@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +19,7 @@ RATES_HZ = (4_000, 768_000)
 DARK_LEVEL = 20  # of 255
 FLAT_LEVELS = 8
 SILENT_SWING = 3 / 2**15
+_FAST_SIZES = [2**a * 3**b * 5**c for a in range(21) for b in range(9) for c in range(7)]  # for an FFT
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,18 @@ class Hearing:
 def shrink(frame_bgr: Pixels, side_px: int) -> Pixels:
     """A camera frame of any size as a square RGB picture, [3, side, side]."""
     # Averaging a whole large frame costs more than the network; sampling it down to twice the size does not.
-    double = cv2.resize(frame_bgr, (2 * side_px, 2 * side_px), interpolation=cv2.INTER_LINEAR)
-    small = cv2.resize(double, (side_px, side_px), interpolation=cv2.INTER_AREA)
-    return np.ascontiguousarray(small.transpose(2, 0, 1)[::-1], np.uint8)
+    height, width, _ = frame_bgr.shape
+    sampled = frame_bgr.reshape(-1).take(_sample_places(height, width, side_px))
+    return np.asarray((sampled.sum(axis=0, dtype=np.uint16) + 2) >> 2, np.uint8)
+
+
+@lru_cache(maxsize=8)
+def _sample_places(height: int, width: int, side_px: int) -> NDArray[np.intp]:
+    """Where in a flat BGR frame the four samples of each RGB output lie, as [4, 3, side, side]."""
+    shares = ((np.arange(2 * side_px) + 0.5) / (2 * side_px)).reshape(side_px, 2).T
+    rows, columns = (shares * height).astype(np.intp), (shares * width).astype(np.intp)
+    pixels = (width * rows[:, None, :, None] + columns[None, :, None, :]).reshape(4, 1, side_px, side_px)
+    return np.ascontiguousarray(3 * pixels + np.array([2, 1, 0])[:, None, None])
 
 
 def model_inputs(frame: Pixels | None, sound: Sound | None, side_px: int, hearing: Hearing | None) -> Inputs:
@@ -83,8 +92,9 @@ def log_mel(sound: Sound, hearing: Hearing) -> Floats:
     pieces = np.zeros((hearing.frames, size), np.float32)
     cut = np.lib.stride_tricks.sliding_window_view(samples, len(window))[starts]
     np.multiply(cut, window, out=pieces[:, : len(window)])
-    # OpenCV packs each row as re0, re1, im1, re2, im2...; `filters` has a row for each of those.
-    power = (np.square(cv2.dft(pieces, flags=cv2.DFT_ROWS)[:, : len(filters)]) @ filters).T
+    # Scaled, numpy keeps the transform in 32 bits. `filters` has a row for each real and imaginary part.
+    spectrum = np.fft.rfft(pieces, norm="ortho").view(np.float32)
+    power = (np.square(spectrum[:, : len(filters)]) @ filters).T
     floor = max(float(power.max()) * 10 ** (-RANGE_DB / 10), 1e-30)
     level = np.log10(np.maximum(power, floor)) * (10 / UNIT_DB)
     return np.ascontiguousarray(level - level.mean(), np.float32)[None]
@@ -98,9 +108,9 @@ def band_edges_hz(hearing: Hearing) -> NDArray[np.float64]:
 @lru_cache(maxsize=16)
 def _analysis(rate_hz: int, hearing: Hearing) -> tuple[Floats, int, Floats]:
     window = np.hanning(round(hearing.window_s * rate_hz)).astype(np.float32)
-    size = cv2.getOptimalDFTSize(len(window))
+    size = min(n for n in _FAST_SIZES if n >= len(window))
     bin_hz = rate_hz / size
-    hz = ((np.arange(size) + 1) // 2 * bin_hz)[:, None]
+    hz = (np.arange(size // 2 + 1).repeat(2) * bin_hz)[:, None]
     hz = hz[hz[:, 0] <= hearing.top_hz]
     edges = band_edges_hz(hearing)
     # No slope is narrower than a bin, or a low band could fall between two.

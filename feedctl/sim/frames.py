@@ -12,6 +12,7 @@ from feedctl.sim.scene import Scene
 
 Points = NDArray[np.complex128]  # places in the tank as x + iy, with the wall at radius 1
 
+PELLET_TURN_PER_S = 0.05  # radians, as they drift round the feeder
 _SUBPIXEL_BITS = 4
 _OUTLINE = np.array([0.5, 0.3 + 0.4j, 0.05 + 0.5j, -0.35 + 0.12j, -0.5 + 0.35j, -0.44])
 _OUTLINE = np.concatenate([_OUTLINE, _OUTLINE[-2:0:-1].conj()])
@@ -38,12 +39,14 @@ class FrameRenderer:
         self._behind, self._front, self._cover = self._fittings()
         self._light = look.exposure * (1 + look.shade * self._field(3))[..., None]
         self._grain = look.grain * rng.standard_normal((size_px[1] + 16, size_px[0], 3), np.float32)
+        self._pellets = self._scatter(150, 0.45)
 
     def render(self, scene: Scene) -> Pixels:
         """A BGR frame."""
         look = self._look
         frame = _blend(self._behind, look.fish, self._fish(scene))
-        for x, y in self._pixels(self._feeder + self._scatter(min(round(scene.pellets), 150), 0.45)):
+        drifted = self._pellets[: round(scene.pellets)] * np.exp(1j * PELLET_TURN_PER_S * scene.time_s)
+        for x, y in self._pixels(self._feeder + drifted):
             radius = round(0.005 * self._size[0] * 2**_SUBPIXEL_BITS)
             cv2.circle(frame, (x, y), radius, (30, 60, 90), -1, cv2.LINE_AA, _SUBPIXEL_BITS)
         frame = _blend(frame, (245, 245, 245), self._white_water(scene))

@@ -1,8 +1,11 @@
 """A virtual network camera and microphone, which the capture process reads as it would real ones."""
 
 import asyncio
+import fcntl
 import os
 import struct
+import termios
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -88,6 +91,17 @@ class VirtualMicrophone:
             pass
         except OSError:  # nobody is listening
             self._hang_up()
+
+    def wait_until_read(self, limit_s: float = 1.0) -> None:
+        """Blocks until the reader has all but the last moment of the sound."""
+        end_s = time.monotonic() + limit_s
+        while self._pipe is not None and time.monotonic() < end_s:
+            if (
+                struct.unpack("i", fcntl.ioctl(self._pipe, termios.FIONREAD, bytes(4)))[0]
+                < _BACKLOG_BYTES // 8
+            ):
+                return
+            time.sleep(0.001)
 
     def _hang_up(self) -> None:
         if self._pipe is not None:

@@ -24,15 +24,15 @@ from feedctl.analysis.dataset.folder import (
     RecordedMeal,
     Still,
 )
-from feedctl.analysis.dataset.labels import TAUGHT_BY_MEALS, Felt, Labeller, LeftOut, left_out
+from feedctl.analysis.dataset.labels import TAUGHT_BY_MEALS, Felt, Labeller, LeftOut, left_out, spoilt
 from feedctl.analysis.dataset.sheet import contact_sheet
-from feedctl.analysis.trace import read_trace
 from feedctl.control.meal_plan import TICK_S
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.card import MODEL_NAMES
 from feedctl.store.backup import unpack
 from feedctl.store.models import file_in_use
 from feedctl.store.recordings import (
+    ACTIVITY_FILE,
     CLIP_TIMES,
     CLIPS_FILE,
     FACTS_FILE,
@@ -128,7 +128,7 @@ def _take_meal(recording: Path, to: Path) -> None:
     if (recording / CLIPS_FILE).exists() and not (to / CLIP_TIMES).exists():
         with zipfile.ZipFile(recording / CLIPS_FILE) as archive:
             archive.extractall(to, [*filter(_CLIP_FILE.fullmatch, archive.namelist()), CLIP_TIMES])
-    for name in (TRACE_FILE, FACTS_FILE):
+    for name in (TRACE_FILE, ACTIVITY_FILE, FACTS_FILE):
         if (recording / name).exists():
             shutil.copyfile(recording / name, to / name)
 
@@ -139,13 +139,13 @@ def _label_tank(tank: Path) -> Iterator[RecordedMeal]:
     whys: dict[Path, dict[str, LeftOut]] = {}
     for folder in found:
         try:
-            if (folder / TRACE_FILE).exists():
-                felt[folder] = Felt(found[folder], read_trace(folder / TRACE_FILE))
+            if sensed := Felt.read(folder, found[folder]):
+                felt[folder] = sensed
             whys[folder] = left_out(found[folder], felt.get(folder))
         except FeedctlError:  # also a trace in which the float never answered
             why = LeftOut.BLIND if found[folder].blind else LeftOut.DAMAGED
             whys[folder] = dict.fromkeys(TAUGHT_BY_MEALS, why)
-    sound = [folder for folder in found if "vibration" not in whys[folder]]
+    sound = [folder for folder in felt if not spoilt(found[folder], felt[folder])]
     labellers = dict(zip(sound, Labeller.each_of([felt[folder] for folder in sound]), strict=True))
     for folder in found:
         traced_s = len(felt[folder].given_g) * TICK_S if folder in felt else 0.0

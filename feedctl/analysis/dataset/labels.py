@@ -1,25 +1,27 @@
-"""Sensor-derived labels. The float says how hard the fish fed, and what they went on to eat how hungry they were."""
+"""Sensor-derived labels. A level says how hard the fish fed, and what they went on to eat how hungry they were."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from feedctl.analysis.table import Floats
-from feedctl.analysis.trace import Trace
+from feedctl.analysis.trace import read_trace
 from feedctl.control.meal_plan import TICK_S
 from feedctl.control.models.labels import FEEDING, HUNGER
 from feedctl.control.models.scoring import still_wanted
 from feedctl.control.records import BY_APPETITE, Kind, Reason
+from feedctl.errors import BadValueError
 from feedctl.inference.media import Hearing
 from feedctl.service.capture.clips import AROUND_S
-from feedctl.store.recordings import MealFacts
+from feedctl.store.recordings import ACTIVITY_FILE, TRACE_FILE, MealFacts
 
 TAUGHT_BY_MEALS = ("vibration", "hunger", "audiovisual")
 CLIP_TICKS = round(Hearing().clip_s / TICK_S)
-# A float has no scale of its own, and meals are fed too gently to show a frenzy. So this is taken as given.
+# A level has no scale of its own, and meals are fed too gently to show a frenzy. So this is taken as given.
 FRENZY_MEAL_S = 33.0  # in which fish in a frenzy would eat their usual meal
 NEAR_MEALS = 14  # set a meal's scale, which moves as the fish grow or the float is changed
 SPLASH_TICKS = 5  # after the screw starts, the water moves with the pellets and not yet with the fish
@@ -52,50 +54,66 @@ _BY_REASON = {
 
 
 class Felt:
-    """A meal as its float felt it. Levels are means over the clip that ends at each tick, above quiet water."""
+    """A meal as it was sensed. `rise` is the mean over the clip that ends at each tick, above quiet water."""
 
-    def __init__(self, facts: MealFacts, trace: Trace) -> None:
-        sums_um = np.abs(trace.xyz_um).sum(axis=1)
-        heard = np.flatnonzero(np.isfinite(sums_um))
-        self.facts, self.missing = facts, 1 - len(heard) / len(sums_um)
-        self.rate_g_s = np.zeros(len(sums_um)) if trace.rate_g_s is None else np.nan_to_num(trace.rate_g_s)
+    def __init__(self, facts: MealFacts, levels: Floats, rate_g_s: Floats | None, by_float: bool) -> None:
+        heard = np.flatnonzero(np.isfinite(levels))
+        if not len(heard):
+            raise BadValueError("The recording holds no level.")
+        self.facts, self.by_float, self.missing = facts, by_float, 1 - len(heard) / len(levels)
+        self.rate_g_s = np.zeros(len(levels)) if rate_g_s is None else np.nan_to_num(rate_g_s)
         self.given_g = np.cumsum(self.rate_g_s) * TICK_S
-        self.sums_um = np.interp(np.arange(len(sums_um)), heard, sums_um[heard])
+        self.levels = np.interp(np.arange(len(levels)), heard, levels[heard])
         self._first_feed = int(np.argmax(self.rate_g_s > 0))
-        clips_um = _over_clips(self.sums_um)
+        clips = _over_clips(self.levels)
         if self._first_feed >= 5 * CLIP_TICKS:
-            self.quiet_um = float(np.median(clips_um[: self._first_feed]))
+            self.baseline = float(np.median(clips[: self._first_feed]))
         else:  # the daemon had only just started
-            self.quiet_um = float(np.quantile(clips_um, 0.1))
-        self.level_um = clips_um - self.quiet_um
+            self.baseline = float(np.quantile(clips, 0.1))
+        self.rise = clips - self.baseline
+
+    @classmethod
+    def read(cls, folder: Path, facts: MealFacts) -> "Felt | None":
+        """A float's own trace is preferred, as it owes nothing to the camera and the sound that it labels."""
+        has_trace, has_activity = ((folder / name).exists() for name in (TRACE_FILE, ACTIVITY_FILE))
+        if has_activity and (facts.sinks or not has_trace):
+            try:
+                _, levels, rate_g_s = np.genfromtxt(
+                    folder / ACTIVITY_FILE, delimiter=",", skip_header=1, ndmin=2
+                ).T
+            except ValueError as error:
+                raise BadValueError(f"{folder / ACTIVITY_FILE} is damaged.") from error
+            return cls(facts, levels, rate_g_s, by_float=False)
+        if not has_trace:
+            return None
+        trace = read_trace(folder / TRACE_FILE)
+        return cls(facts, np.abs(trace.xyz_um).sum(axis=1), trace.rate_g_s, by_float=True)
 
     @property
     def disturbed(self) -> bool:
-        loud_um = float(np.quantile(self.level_um, 0.95))
-        risen = np.quantile(self.level_um[-LAST_TICKS:], 0.1) >= RISEN_FLOOR * loud_um
+        loud = float(np.quantile(self.rise, 0.95))
+        risen = np.quantile(self.rise[-LAST_TICKS:], 0.1) >= RISEN_FLOOR * loud
         steady = np.mean(self.rate_g_s[-LAST_TICKS:] > 0) > 0.5  # leaves no quiet water to judge by
-        return bool(
-            (risen and not steady) or self.level_um[: self._first_feed + 1].max() >= KNOCKED * loud_um
-        )
+        return bool((risen and not steady) or self.rise[: self._first_feed + 1].max() >= KNOCKED * loud)
 
     @cached_property
     def splashes(self) -> list[float]:
-        """In µm for each g/s, at each start of the screw."""
+        """The level for each g/s, at each start of the screw."""
         starts = np.flatnonzero((self.rate_g_s[1:] > 0) & (self.rate_g_s[:-1] == 0)) + 1
         return [
-            (self.sums_um[at : at + SPLASH_TICKS].mean() - self.sums_um[at - SPLASH_TICKS : at].mean())
+            (self.levels[at : at + SPLASH_TICKS].mean() - self.levels[at - SPLASH_TICKS : at].mean())
             / _splashing(self.rate_g_s[at : at + SPLASH_TICKS]).mean()
             for at in starts[starts >= SPLASH_TICKS]
         ]
 
-    def stirred_um(self, splash: float) -> Floats:
+    def stirred(self, splash: float) -> Floats:
         """What the fish did."""
-        return self.level_um - splash * _over_clips(_splashing(self.rate_g_s))
+        return self.rise - splash * _over_clips(_splashing(self.rate_g_s))
 
     def keen_answer(self, splash: float) -> float:
-        """In µm·s for each gram, over the first half of the meal."""
+        """The level's integral for each gram, over the first half of the meal."""
         half = max(self._first_feed, int(np.searchsorted(self.given_g, self.given_g[-1] / 2)))
-        return float(self.stirred_um(splash)[: half + 1].sum() * TICK_S / self.given_g[half])
+        return float(self.stirred(splash)[: half + 1].sum() * TICK_S / self.given_g[half])
 
 
 def _over_clips(values: Floats) -> Floats:
@@ -110,9 +128,11 @@ def _splashing(rate_g_s: Floats) -> Floats:
 
 def left_out(facts: MealFacts, felt: Felt | None) -> dict[str, LeftOut]:
     """For each model that this meal cannot label, why not."""
-    if why := _spoilt(facts, felt):
+    if why := spoilt(facts, felt):
         return dict.fromkeys(TAUGHT_BY_MEALS, why)
     whys = {}
+    if felt and not felt.by_float:
+        whys["vibration"] = LeftOut.SINKS if facts.sinks else LeftOut.NO_SENSOR
     if facts.meal.reason is Reason.RATION:
         whys["hunger"] = LeftOut.SET_AMOUNT
     # When the audiovisual model runs a meal, what the fish go on to eat is its opinion too.
@@ -120,11 +140,11 @@ def left_out(facts: MealFacts, felt: Felt | None) -> dict[str, LeftOut]:
     return whys | dict.fromkeys(sorted(steered), LeftOut.STEERED)
 
 
-def _spoilt(facts: MealFacts, felt: Felt | None) -> LeftOut | None:
+def spoilt(facts: MealFacts, felt: Felt | None) -> LeftOut | None:
     meal = facts.meal
     if meal.kind is Kind.WATCHED:
         return LeftOut.WATCHED
-    if facts.sinks:
+    if facts.sinks and (felt is None or felt.by_float):
         return LeftOut.SINKS
     if facts.blind or (felt and felt.missing > MOST_MISSING):
         return LeftOut.BLIND
@@ -140,7 +160,7 @@ class Labeller:
     """Labels the moments of one meal."""
 
     felt: Felt
-    feeding: Floats | None  # at each tick, as a share of a frenzy; None if the float did not feel the fish
+    feeding: Floats | None  # at each tick, as a share of a frenzy; None if the level did not follow the fish
 
     @classmethod
     def each_of(cls, meals: Sequence[Felt]) -> list["Labeller"]:
@@ -151,8 +171,8 @@ class Labeller:
             near = meals[first : first + NEAR_MEALS]
             splash = max(0.0, float(np.median([one for each in near for one in each.splashes] or [0.0])))
             usual_g = np.median([each.given_g[-1] for each in near])
-            frenzy_um = np.median([each.keen_answer(splash) for each in near]) * usual_g / FRENZY_MEAL_S
-            labellers.append(cls(felt, felt.stirred_um(splash) / frenzy_um if frenzy_um > 0 else None))
+            frenzy = np.median([each.keen_answer(splash) for each in near]) * usual_g / FRENZY_MEAL_S
+            labellers.append(cls(felt, felt.stirred(splash) / frenzy if frenzy > 0 else None))
         return labellers
 
     def audiovisual(self, time_s: float) -> str | None:

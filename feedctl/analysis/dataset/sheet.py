@@ -6,8 +6,8 @@ from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 
-import cv2
 import numpy as np
+from PIL import Image
 
 from feedctl.analysis.dataset.folder import MEALS, SKIP, Dataset
 from feedctl.control.models.labels import SCALES
@@ -35,4 +35,4 @@ def _draw(spectrogram: Path) -> None:
     """As a picture beside it, with low notes at the bottom."""
     if not (picture := spectrogram.with_suffix(".png")).exists():
         level = np.load(spectrogram)[0, ::-1].astype(np.float32) * UNIT_DB / RANGE_DB + 0.4
-        picture.write_bytes(cv2.imencode(".png", (255 * level.clip(0, 1)).astype(np.uint8))[1].tobytes())
+        Image.fromarray((255 * level.clip(0, 1)).astype(np.uint8)).save(picture, "PNG")
