@@ -29,6 +29,7 @@ PARTS = {
     "page": "the page in a browser, and its API",
     "mqtt": "requests, a flood, and `fleet`",
     "files": "the commands that read files or simulate",
+    "media": "sensing a camera's stream, and replaying a phone's video",
     "training": "the commands that need PyTorch",
 }
 

@@ -1,9 +1,8 @@
 """One meal: a policy, the forecast and the guard, without devices or a clock."""
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Iterable
 from numbers import Real
-from statistics import fmean
 
 from feedctl.control.dose import dose_within
 from feedctl.control.dosing import Doser
@@ -11,10 +10,7 @@ from feedctl.control.guard import is_out_of_time
 from feedctl.control.meal_plan import CAP_OVER_RATION, TICK_S, MealPlan
 from feedctl.control.models.forecast import FORECAST_GATE, Forecaster, ScoredForecast
 from feedctl.control.models.gate import PromotionGate
-from feedctl.control.models.labels import MediaEstimate
-from feedctl.control.models.scoring import STEP_S, Noted, Score, feeding_score, hunger_score
-from feedctl.control.policy.audiovisual import AudiovisualOverride
-from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending, make_policy
+from feedctl.control.policy.base import Decision, Interval, Step, ending, make_policy
 from feedctl.control.policy.tuning import TUNING, Tuning
 from feedctl.control.records import Reason
 from feedctl.control.signal import (
@@ -23,11 +19,9 @@ from feedctl.control.signal import (
     Samples,
     VibrationLevel,
     interval_levels,
-    summed_um,
 )
 from feedctl.errors import BadValueError
 
-STAND_IN_AFTER_S = 3.0  # without a sample from any float, the audiovisual model takes over
 HOLD_AFTER_S = 1.5  # without a sample for this long, the screw waits...
 BLIND_AFTER_S = 10.0  # ...and after this long the rest of the meal is blind
 BLIND_RATION_S = 240.0  # a blind meal runs as if a ration took this long, and at half the top rate at most
@@ -54,7 +48,7 @@ class Meal:
         self.blind = False
         self.level: float | None = None
         self.decisions: list[Decision] = []
-        self._policy = self._make_policy(tuning)
+        self._policy = make_policy(plan, tuning)
         self._vibration, self._mean = VibrationLevel(plan.noise_floor_um), IntervalMean()
         self._doser = Doser(plan)
         self._forecast = (
@@ -64,9 +58,6 @@ class Meal:
         self._rate_g_s = self._reported_g = self._heard_g = 0.0
         self._reported = False
         self.add_baseline(map(self._vibration.add, before))
-
-    def _make_policy(self, tuning: Tuning) -> Policy:
-        return make_policy(self.plan, tuning)
 
     def add_baseline(self, levels: Iterable[float | None]) -> None:
         """Take the level at each tick that led up to the meal, oldest first."""
@@ -200,72 +191,6 @@ class DoseMeal(Meal):
             self._pulses, self._still_ticks = self._pulses + 1, 0
             self.released_g = self.commanded_g = dose.after_g(self._pulses)
         return 0.0 if self.reason else top_g_s
-
-
-class AudiovisualMeal(Meal):
-    """A meal with a camera or a microphone. Both models are scored, but only those in `active` have a say."""
-
-    def __init__(
-        self,
-        plan: MealPlan,
-        forecaster: Forecaster | None = None,
-        gate: PromotionGate | None = None,
-        before: Iterable[Samples] = (),
-        *,
-        look: Callable[[], MediaEstimate],
-        active: Collection[str],
-        sinks: bool = False,
-    ) -> None:
-        super().__init__(plan, forecaster, gate, before)
-        self._look, self._active, self._sinks = look, active, sinks
-        self._listens = self._override.needs_sensor
-        self._noted: list[Noted] = []
-        self._step_levels: list[float] = []
-        self._unfelt_s = 0.0
-        if sinks and self._listens and "audiovisual" in active:
-            self._override.stand_in("The feed sinks.")
-
-    def _make_policy(self, tuning: Tuning) -> Policy:
-        self._override = AudiovisualOverride(super()._make_policy(tuning))
-        return self._override
-
-    @property
-    def steered_by(self) -> set[str]:
-        """The models that changed this meal's course, and so cannot learn from it."""
-        steered = {"audiovisual": self._override.standing_in, "hunger": self.reason is Reason.SCATTERED}
-        return {name for name, did in steered.items() if did}
-
-    def tick(self, samples: Samples, dispensed_g: float | None = None) -> float:
-        if self.finished:
-            return 0.0
-        estimate, override = self._look(), self._override
-        feeding = estimate.feeding if "audiovisual" in self._active else None
-        override.see(MediaEstimate(estimate.hunger if "hunger" in self._active else None, feeding))
-        felt = any(summed_um(sample) is not None for sample in samples)
-        self._unfelt_s = 0.0 if felt else self._unfelt_s + TICK_S
-        lost = self._unfelt_s >= STAND_IN_AFTER_S and self._listens and not self.blind
-        if lost and feeding is not None and not override.standing_in:
-            override.stand_in("No float is answering.")
-        rate_g_s = super().tick(() if override.standing_in else samples, dispensed_g)
-        self._note(estimate)
-        return rate_g_s
-
-    def scores(self) -> dict[str, Score]:
-        """For each model that this finished meal can judge, its error and a baseline's."""
-        if self.blind or self._sinks or self._override.standing_in or not self._listens:
-            return {}
-        scores = {
-            "hunger": hunger_score(self._noted, self.plan, self.reason),
-            "audiovisual": feeding_score(self._noted, self.reason),
-        }
-        return {name: score for name, score in scores.items() if score}
-
-    def _note(self, estimate: MediaEstimate) -> None:
-        if self.level is not None:
-            self._step_levels.append(self.level)
-        if len(self._step_levels) >= round(STEP_S / TICK_S):
-            self._noted.append(Noted(fmean(self._step_levels), self.grams, estimate))
-            self._step_levels = []
 
 
 def start_meal(

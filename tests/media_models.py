@@ -1,7 +1,7 @@
 """The camera and sound models on a simulated tank, without devices or a process between them."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,14 +10,12 @@ from feedctl.control.models.labels import SCALES, MediaEstimate
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Pixels, Sound
 from feedctl.inference.session import Floats
-from feedctl.meal import Meal
 from feedctl.service.capture.supervisor import Pace
 from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.moments import CLIP_TICKS
-from feedctl.sim.scene import Scene, scene_of
+from feedctl.sim.scene import Scene
 from feedctl.sim.sound import SoundRenderer
-from feedctl.sim.tank import Tank
 
 FRAME_PX = (160, 120)
 
@@ -43,16 +41,3 @@ class MediaModels:
             frame, sound = self.frame_and_sound(scene)
             said = {name: model(frame, sound) for name, model in self.models.items()}
             self._latest = MediaEstimate(*(scale.level(said.get(name)) for name, scale in SCALES.items()))
-
-
-def serve_watched(
-    meal: Meal, tank: Tank, show: Callable[[Scene], None], float_lost_s: float = np.inf
-) -> None:
-    """Runs a meal to its end, and shows each tick's scene."""
-    rate_g_s, ticks = 0.0, 0
-    while not meal.finished:
-        tank.step(rate_g_s * TICK_S)
-        show(scene_of(tank, ticks * TICK_S, rate_g_s * TICK_S))
-        ticks += 1
-        if ticks >= CLIP_TICKS:
-            rate_g_s = meal.tick(tank.samples if meal.elapsed_s < float_lost_s else [None])

@@ -7,11 +7,12 @@ from pathlib import Path
 from random import Random
 
 from feedctl.control.meal_plan import CAP_OVER_RATION, TICK_S, MealPlan
+from feedctl.control.models.scoring import MealNotes
 from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.control.signal import Sample
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Pixels, Sound
-from feedctl.meal import AudiovisualMeal
+from feedctl.meal import Meal
 from feedctl.service.capture.clips import AROUND_S, BETWEEN_EVERY_S, ClipBuffer
 from feedctl.service.capture.encoding import clip_files
 from feedctl.service.capture.protocol import Setup
@@ -75,7 +76,8 @@ class Moment:
 @dataclass(frozen=True)
 class ServedMeal:
     record: MealRecord
-    meal: AudiovisualMeal
+    meal: Meal
+    scores: dict  # of the models in shadow
     trace: Trace
     moments: list[Moment]  # every 2 s, from a minute before the meal to a minute after it
 
@@ -126,11 +128,12 @@ class StrangeFarm:
             trace.append((tank.samples, 0.0))
         del trace[:-RECENT_TICKS]
         before = [samples for samples, _ in trace]
-        meal, rate_g_s = AudiovisualMeal(self.plan, before=before, look=media.estimate, active=()), 0.0
+        meal, notes, rate_g_s = Meal(self.plan, before=before), MealNotes(), 0.0
         while not meal.finished:
             step(rate_g_s)
             trace.append((tank.samples if meal.elapsed_s < float_lost_s else [None], rate_g_s))
             rate_g_s = meal.tick(trace[-1][0])
+            notes.add(meal.level, meal.grams, media.estimate())
             if meal.elapsed_s > stopped_s:
                 meal.end(Reason.STOPPED)
         for _ in range(around_ticks):
@@ -139,7 +142,8 @@ class StrangeFarm:
         ended = replace(
             record, lasted_s=meal.elapsed_s, ended_s=started_s + meal.elapsed_s, reason=meal.reason
         )
-        return ServedMeal(replace(ended, ration_g=self.plan.ration_g), meal, trace, moments)
+        scores = notes.scores(self.plan, meal.reason)
+        return ServedMeal(replace(ended, ration_g=self.plan.ration_g), meal, scores, trace, moments)
 
     def turn_camera_away(self) -> None:
         """From now on it sees the floor, and a corner of the tank."""

@@ -96,7 +96,7 @@ def live(farm, models, numbers, trusts, until_active):
     """After how many meals each model first became active, or first left off being so."""
     changed = dict.fromkeys(models)
     for count, number in enumerate(numbers, 1):
-        for name, score in farm.serve(number, models).meal.scores().items():
+        for name, score in farm.serve(number, models).scores.items():
             trusts[name].score(*score)
             if trusts[name].active is until_active:
                 changed[name] = changed[name] or count

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from feedctl.cli.init_media import MediaQuestions
 from feedctl.cli.init_scan import Found, scan
 from feedctl.cli.prompts import number, question, say
 from feedctl.config.devices import PRESETS
@@ -111,8 +112,10 @@ def interview(found: Sequence[Found], own_state_dir: bool) -> str:
         for key in _choose("Its vibration sensors", sensors):
             sections += _section(SENSOR, name, sensors.pop(key))
         tanks.append((sections, tank, feeder))
-    for name, (sections, tank, feeder) in zip(names, tanks, strict=True):
-        text += sections + _section(FEEDER, _toml(name), feeder, rate_g_s=_ask_rate(name, tank))
+    rates_g_s = [_ask_rate(name, tank) for name, (_, tank, _) in zip(names, tanks, strict=True)]
+    media = MediaQuestions()
+    for name, (sections, _, feeder), rate_g_s in zip(map(_toml, names), tanks, rates_g_s, strict=True):
+        text += sections + _section(FEEDER, name, feeder, rate_g_s=rate_g_s) + media.sections(name)
     return text + "".join(_section(PROBE, key, probe) for key, probe in used_probes.items())
 
 

@@ -116,4 +116,6 @@ def _details(tank: dict[str, Any]) -> list[str]:
         lines.append("The feeder has not confirmed its last stop: go and look")
     if tank["waiting_for"]:
         lines.append(f"A meal is waiting: {tank['waiting_for']}")
+    if signals := tank["signals"]:
+        lines += ["Signals:", *(f"  {source}: {each['message']}" for source, each in signals.items())]
     return [*lines, "Models:", *(f"  {line}" for line in standing_lines(tank["models"]))]

@@ -40,6 +40,7 @@ Window = Annotated[tuple[TimeOfDay, TimeOfDay], BeforeValidator(_pair), AfterVal
 class CameraConfig(Section):
     source: Annotated[SecretStr, BeforeValidator(_source)]  # a number, a device, an address or a video file
     region: tuple[Number, Number, Number, Number] | None = None  # with none, no picture is recorded
+    sound: bool = False  # the stream's own sound is the tank's microphone
 
     @model_validator(mode="before")
     @classmethod

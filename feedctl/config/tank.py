@@ -21,6 +21,7 @@ from feedctl.config.fields import (
     suggestion,
 )
 from feedctl.config.meals import MAX_MEALS, Meal
+from feedctl.control.activity.channels import Source
 from feedctl.control.policy.base import POLICIES
 from feedctl.control.ration.day_plan import FeedingRules
 from feedctl.control.ration.plausibility import ConfigFigures
@@ -134,6 +135,7 @@ class TankConfig(Section):
     feeder: FeederConfig | None = None
     camera: CameraConfig | None = None
     microphone: MicrophoneConfig | None = None
+    signals: Annotated[tuple[Annotated[Source, Keyword], ...], Field(min_length=1), OneOrMany] | None = None
     on_demand: Annotated[tuple[Window, ...], OneOrMany] = ()
 
     _count_has_decimals: bool = False
@@ -171,8 +173,13 @@ class TankConfig(Section):
         if self.shares is not None and len(self.shares) != len(self.meals):
             what = "times and windows in meals" if self._windows else "meals"
             raise ValueError(f"shares needs one number for each of the {len(self.meals)} {what}")
-        if self.watch_only and not self.vibration:
-            raise ValueError("watch_only needs a vibration sensor; add its section")
+        if self.watch_only and not self.sources:
+            raise ValueError("watch_only needs a vibration sensor, a camera or a microphone; add its section")
+        if self.microphone and self.camera and self.camera.sound:
+            raise ValueError("give a microphone section or the camera's sound = true, not both")
+        for source in set(self.signals or ()) - set(self.sources):
+            section = "microphone" if source is Source.SOUND else source
+            raise ValueError(f'signals has "{source}", but the tank has no {section} section; add it')
         if self.on_demand and not self.camera:
             raise ValueError("on_demand needs a camera; add its section")
         if not (self.feeder or self.watch_only):
@@ -197,6 +204,13 @@ class TankConfig(Section):
                     f"meals at {meals[index - 1]:%H:%M} and {meals[index]:%H:%M} are under "
                     f"{self.gap_s / 60:g} minutes apart; move one, or lower gap_min"
                 )
+
+    @property
+    def sources(self) -> list[Source]:
+        """Those that the tank is fitted with."""
+        hears = self.microphone or (self.camera and self.camera.sound)
+        fitted = {Source.VIBRATION: self.vibration, Source.CAMERA: self.camera, Source.SOUND: hears}
+        return [source for source, has in fitted.items() if has]
 
     @property
     def _windows(self) -> list[MealWindow]:

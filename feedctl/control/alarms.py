@@ -30,6 +30,7 @@ class AlarmKind(StrEnum):
     PROBE = "probe"
     CAMERA = "camera"
     MICROPHONE = "microphone"
+    SIGNAL = "signal"
     MODEL = "model"
     CONTROL = "control"
     LEDGER = "ledger"
@@ -64,7 +65,7 @@ _ADVICE = {
     AlarmKind.MEAL_MISSED: "Mend the cause. Missed feed is not carried over, so feed now if the fish need it.",
     AlarmKind.MEAL_CUT: "Look at the tank, and feed again after the gap if the fish are still hungry.",
     AlarmKind.MEAL_BLIND: "Mend the sensor, and top the fish up by hand if they are still hungry.",
-    AlarmKind.NO_RESPONSE: "Look for fish off their feed, an empty hopper or a stranded float.",
+    AlarmKind.NO_RESPONSE: "Look for fish off their feed, an empty hopper, a stranded float or a camera turned away.",
     AlarmKind.POOR_APPETITE: "Look for disease, bad water or a hopper that is running empty.",
     AlarmKind.STILL_HUNGRY: "Weigh the fish, and raise the ration or the day's cap if they need it.",
     AlarmKind.NOT_FED: "Feed the fish, and see `feedctl status` for what is in the way.",
@@ -74,6 +75,7 @@ _ADVICE = {
     AlarmKind.PROBE: "Check its cable and power, and clean its tip.",
     AlarmKind.CAMERA: "Check its cable, its lens and the light. Meals go on without it.",
     AlarmKind.MICROPHONE: "Check its cable. Meals go on without it.",
+    AlarmKind.SIGNAL: "If it has not moved, look for fish off their feed. With no other source, meals are timed.",
     AlarmKind.MODEL: "Meals go on without it. See `feedctl status`.",
     AlarmKind.CONTROL: "It restarts by itself. Report this with the log.",
     AlarmKind.LEDGER: "No feed is given until it can be written down. Free some space, or replace the card.",

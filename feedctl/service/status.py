@@ -87,6 +87,7 @@ def telemetry_of(tank: Tank, now: Moment) -> dict[str, Any]:
         "time": stamp(now.wall_s, tank.context.config.timezone),
         "vibration_um": rounded(sum(map(sum, last_second)) / len(last_second)) if last_second else None,
         "forecast_um": rounded(meal_run.meal.forecast_um) if meal_run else None,
+        "activity_level": rounded(meal_run.meal.level, 3) if meal_run else None,
         "rate_g_s": rounded(meal_run.rate_g_s if meal_run else 0.0, 2),
         "meal_g": rounded(meal_run.grams) if meal_run else None,
         "meal_s": rounded(meal_run.meal.elapsed_s) if meal_run else None,
@@ -144,6 +145,7 @@ def status_of(tank: Tank, now: Moment) -> dict[str, Any]:
             else "Listening to the water.",
         },
         "last_meal": meal_view(ended[-1], zone) if ended else None,
+        "signals": tank.signals.status(),
         "models": models_of(tank),
         "alarms": [alarm_view(alarm, zone) for alarm in tank.context.alarms.active(tank.name)],
     }

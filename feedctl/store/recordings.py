@@ -23,6 +23,7 @@ from feedctl.store.files import replace_durably
 
 RECORDINGS = "recordings"
 TRACE_FILE = "trace.csv"
+ACTIVITY_FILE = "activity.csv"  # the level that ran a meal, where no float had a say
 FACTS_FILE = "meal.json"
 CLIPS_FILE = "glimpses.zip"
 CLIP_TIMES = "times_s.json"  # in the zip, beside files named by their place in it, such as 0012.jpg
@@ -78,8 +79,17 @@ def folder_of(state_dir: Path, meal: MealRecord) -> Path:
     return state_dir / RECORDINGS / meal.tank / f"{meal.day}_{meal.id}"
 
 
-def save_meal(state_dir: Path, facts: MealFacts, trace: Trace, quota_bytes: float) -> None:
+def save_meal(
+    state_dir: Path, facts: MealFacts, trace: Trace, quota_bytes: float, levels: Sequence[float | None] = ()
+) -> None:
+    """`levels` has one for each tick of the trace, or none."""
     files = {TRACE_FILE: _as_csv(trace)} if trace and trace[0][0] else {}
+    if levels:
+        rows = (
+            f"{tick * TICK_S:.1f},{'' if level is None else f'{level:.5g}'},{rate_g_s or 0:.4g}\n"
+            for tick, (level, (_, rate_g_s)) in enumerate(zip(levels, trace, strict=True))
+        )
+        files[ACTIVITY_FILE] = "".join(["time_s,level,rate_g_s\n", *rows]).encode()
     _save(state_dir, facts.meal, files | {FACTS_FILE: facts.model_dump_json(indent=1).encode()}, quota_bytes)
 
 

@@ -41,6 +41,7 @@ class SavedTank(BaseModel, frozen=True):
     configured: tuple[int, float] | None = None  # the config's count and weight, as last seen
     accepted: ConfigFigures | None = None  # the config's last figures that were in no doubt
     confirmed: ConfigFigures | None = None  # doubtful ones that a person has said are right
+    sources: Mapping[str, Any] = {}  # as `Sources.state` gives it
     models: Mapping[
         str, Mapping[str, FileRecord]
     ] = {}  # by model, then by the file's id, the latest used last

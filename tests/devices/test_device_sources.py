@@ -8,6 +8,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -151,10 +152,9 @@ def test_a_usb_camera_is_asked_for_mjpg_and_a_failure_keeps_its_cause(monkeypatc
         with pytest.raises(FeedctlError, match=words):
             Camera(source, (0, 0, 1, 1))._open()
     asked = []
-    video = SimpleNamespace(isOpened=lambda: True, set=lambda *setting: asked.append(setting))
-    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: video)
+    monkeypatch.setattr(av, "open", lambda path, *_, options: asked.append((path, options["input_format"])))
     Camera("0", (0, 0, 1, 1))._open()
-    assert asked[0] == (cv2.CAP_PROP_FOURCC, int.from_bytes(b"MJPG", "little"))
+    assert asked == [("/dev/video0", "mjpeg")]
 
 
 @pytest.mark.parametrize(("keys", "files"), [({}, []), ({"region": (0, 0, 1, 1)}, [".jpg"])])

@@ -17,7 +17,7 @@ def standings(farm, model, gate, numbers):
     """Whether the hunger model is active after each of these meals."""
     farm.media.every_s = STEP_S
     for served in whole_meals(farm, numbers, {"hunger": model}):
-        gate.score(*served.meal.scores()["hunger"])
+        gate.score(*served.scores["hunger"])
         yield gate.active
 
 

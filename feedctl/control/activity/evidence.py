@@ -17,7 +17,7 @@ MOST_CLARITY = 20.0
 LEAST_INTERVALS = 12
 ONSET_INTERVALS, ONSET_SPREADS = 40, 2.5
 FADED = 0.65  # the late response for each gram, as a share of the best earlier one
-PARTS = (0.2, 0.4, 0.6, 0.8, 0.92)  # where a meal's feed is cut into parts, for that comparison
+PARTS = (0.2, 0.4, 0.6, 0.75, 0.9)  # where a meal's feed is cut into parts, for that comparison
 OUTLASTING = 0.3  # of the peak, which the level must still be once the motor has stopped...
 LATENCY_INTERVALS = 6  # ...for longer than a network stream is delayed
 
@@ -107,7 +107,8 @@ class Evidence:
         least = max(OUTLASTING * (smooth.max() - resting), SURE_Z * noise / math.sqrt(LEAST_INTERVALS))
         if len(after) and after[0] > least:
             return True
-        fed = rows[:, _LAGGED][:, 1]
+        end = np.flatnonzero(running)[-1] + LEAST_INTERVALS  # the quiet after that only adds noise
+        fed, levels, running = rows[:end, _LAGGED][:, 1], levels[:end], running[:end]
         part = np.searchsorted(PARTS, np.cumsum(fed) / fed.sum())
         totals, errors = np.bincount(part, levels - resting), noise * np.sqrt(np.bincount(part))
         # For each second of running too, since a slow screw is as loud as a fast one.

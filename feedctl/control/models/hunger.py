@@ -1,14 +1,19 @@
-"""The hunger trigger, by which the hunger model may delay a meal or ask for one."""
+"""The hunger model's say: to put a meal off, to ask for one, or to end one when the fish have scattered."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import time
-from statistics import median
+from statistics import fmean, median
 
+from feedctl.control.meal_plan import TICK_S, MealPlan
 from feedctl.control.models.labels import HUNGER
+from feedctl.control.policy.base import Decision
 
 LOOK_S = 30.0  # readings over this long are judged together, and must cover half of it
 PUT_OFF_S = 45 * 60.0  # fish that were fed yesterday can look weakly hungry, so the meal is served in the end
+GATHER_S, SCATTER_S = 3.0, 10.0  # of looks that must agree
+KEEN = 0.5  # of the response of hungry fish
+LEAST_SHARE = 0.25  # of the ration, before a camera may end the meal
 
 
 class HungerTrigger:
@@ -41,6 +46,29 @@ class HungerTrigger:
         """If the fish took no feed, the trigger was false (a shadow, perhaps), and must clear before it fires again."""
         self._looks.clear()
         self._false_positive_latch = not eaten
+
+
+class ScatterRule:
+    """Only fish that had gathered can scatter, and not while the policy finds them keen."""
+
+    def __init__(self, plan: MealPlan) -> None:
+        self._plan = plan
+        self._looks: deque[float] = deque(maxlen=round(SCATTER_S / TICK_S))
+        self._gathered = False
+
+    def ends(self, hunger: float | None, given_g: float, decisions: Sequence[Decision]) -> bool:
+        """Takes one tick."""
+        if hunger is None:
+            self._looks.clear()
+            return False
+        self._looks.append(hunger)
+        looks, count = list(self._looks), round(GATHER_S / TICK_S)
+        self._gathered |= sum(looks[-count:]) / count >= 2 * HUNGER.bounds[0]
+        gone = len(looks) == self._looks.maxlen and fmean(looks) < 2 * HUNGER.levels[0]
+        # Where the meal is sensed, that must have measured a fall too: a camera can be knocked aside.
+        keenness = next((each.keenness for each in reversed(decisions) if each.keenness is not None), 1.0)
+        keen = self._plan.policy != "timer" and keenness > KEEN
+        return self._gathered and gone and not keen and given_g >= LEAST_SHARE * self._plan.ration_g
 
 
 def within(windows: Iterable[tuple[time, time]], now: time) -> bool:

@@ -1,10 +1,10 @@
-"""Scores the camera and sound models on a meal that the vibration sensor followed, as (error, baseline's error)."""
+"""Scores the camera and sound models on a meal that a level sensed. Each score is (error, baseline's error)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from feedctl.control.meal_plan import MealPlan
+from feedctl.control.meal_plan import TICK_S, MealPlan
 from feedctl.control.models.gate import GateRule
 from feedctl.control.models.labels import HUNGER, MediaEstimate
 from feedctl.control.records import BY_APPETITE, Reason
@@ -25,6 +25,28 @@ class Noted:
     level: float
     given_g: float  # by its end
     estimate: MediaEstimate  # at its end, active or in shadow
+
+
+class MealNotes:
+    """Notes a meal in steps, to score both models on it, whether or not they are active."""
+
+    def __init__(self) -> None:
+        self._steps: list[Noted] = []
+        self._levels: list[float] = []
+
+    def add(self, level: float | None, given_g: float, estimate: MediaEstimate) -> None:
+        """Takes one tick. The level must owe nothing to the models."""
+        if level is not None:
+            self._levels.append(level)
+        if len(self._levels) >= round(STEP_S / TICK_S):
+            self._steps.append(Noted(fmean(self._levels), given_g, estimate))
+            self._levels = []
+
+    def scores(self, plan: MealPlan, reason: Reason | None) -> dict[str, Score]:
+        """For each model that the finished meal can judge."""
+        steps = self._steps
+        scores = {"hunger": hunger_score(steps, plan, reason), "audiovisual": feeding_score(steps, reason)}
+        return {name: score for name, score in scores.items() if score and plan.policy != "timer"}
 
 
 def still_wanted(given_g: float, meal_g: float, ration_g: float) -> float:
@@ -50,7 +72,7 @@ def hunger_score(steps: Sequence[Noted], plan: MealPlan, reason: Reason | None) 
 
 
 def feeding_score(steps: Sequence[Noted], reason: Reason | None) -> Score | None:
-    """Returns how far the model's levels through the meal are from the vibration sensor's, from 0 to 1.
+    """How far the model's course through the meal is from the level's, from 0 to 1.
 
     The baseline is the best of a flat line and the feeder's own course at any short delay, so that a model
     which only hears the motor or the pellets earns nothing.

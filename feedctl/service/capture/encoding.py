@@ -3,8 +3,8 @@
 import io
 import math
 
-import cv2
 import numpy as np
+from PIL import Image
 
 from feedctl.inference.media import Hearing, Pixels, Sound, log_mel
 
@@ -37,5 +37,8 @@ def thumbnail(frame: Pixels) -> bytes:
 
 
 def _jpeg(frame: Pixels, width: int, height: int, quality: int) -> bytes:
-    small = cv2.resize(frame, (width, height))
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    file = io.BytesIO()
+    rows, columns, _ = frame.shape
+    picture = Image.frombuffer("RGB", (columns, rows), np.ascontiguousarray(frame), "raw", "BGR", 0, 1)
+    picture.resize((width, height), Image.Resampling.NEAREST).save(file, "JPEG", quality=quality)
+    return file.getvalue()

@@ -1,5 +1,6 @@
 """Sets how often a tank's camera and microphone are read between meals, and handles their alarms and results."""
 
+import math
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,9 @@ from feedctl.service.state.tank_state import TankState
 from feedctl.store.recordings import Clip
 from feedctl.store.views import rounded
 
-AHEAD_S = 120.0  # readings become frequent this long before a meal
-ALARM_AFTER_S = 20.0  # a restart that recovers the input within this time raises no alarm
+AHEAD_S = 120.0  # of a meal, from when the tank is watched
+BASELINE_S = 35.0  # and from when its levels are read, to know their resting range
+ALARM_AFTER_S = 20.0  # a restart that mends the input within this raises no alarm
 _ALARMS = {"camera": AlarmKind.CAMERA, "microphone": AlarmKind.MICROPHONE}
 
 
@@ -31,6 +33,7 @@ def setup_of(
         camera=camera.source.get_secret_value() if camera else None,
         region=camera.region if camera else None,
         microphone=microphone.device if microphone else None,
+        camera_sound=bool(camera and camera.sound),
         hunger_model=hunger,
         audiovisual_model=audiovisual,
         clip_px=recording.frame_px,
@@ -53,10 +56,11 @@ class CaptureMonitor:
         local = datetime.fromtimestamp(now.wall_s, self._context.config.timezone)
         return within(self._state.config.on_demand, local.time())
 
-    def update(self, now: Moment, feeding: bool, next_meal_s: float | None) -> None:
-        near = self.lingering or (next_meal_s is not None and next_meal_s - now.wall_s < AHEAD_S)
+    def update(self, now: Moment, feeding: bool, next_meal_s: float | None, needs_levels: bool) -> None:
+        ahead_s = math.inf if next_meal_s is None else next_meal_s - now.wall_s
+        near, sensing = self.lingering or ahead_s < AHEAD_S, feeding or needs_levels or ahead_s < BASELINE_S
         self.supervisor.set_pace(
-            Pace.FEEDING if feeding else Pace.WATCHING if near or self.on_demand(now) else Pace.RESTING
+            Pace.FEEDING if sensing else Pace.WATCHING if near or self.on_demand(now) else Pace.RESTING
         )
         troubles, now_s = self.supervisor.troubles, self._context.steady_s()
         if self.supervisor.latest.camera is InputState.DARK and not feeding:  # night is no fault

@@ -24,7 +24,7 @@ class CaptureProcess:
                 [sys.executable, "-P", "-m", "feedctl.service.capture.worker"],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,  # FFmpeg and OpenCV print a camera's address, password and all
+                stderr=subprocess.DEVNULL,  # FFmpeg can print a camera's address, password and all
                 env=os.environ | _ONE_THREAD,
                 start_new_session=True,
             )

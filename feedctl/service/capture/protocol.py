@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from feedctl.control.activity.channels import Channel
 from feedctl.devices.stream import InputState
 from feedctl.inference.card import BUDGET_MS
 
@@ -18,11 +19,17 @@ class Setup(Message):
     camera: str | None = Field(default=None, repr=False)  # a number, /dev/…, a URL or a video file
     region: tuple[float, float, float, float] | None = None  # left, top, right, bottom
     microphone: str | None = None  # "default", a card's number or part of its name, or a path with a /
+    camera_sound: bool = False  # the camera's own stream stands for the microphone
     hunger_model: Path | None = None  # None is the shipped one
     audiovisual_model: Path | None = None
     budget_ms: float = BUDGET_MS
     clip_px: int = 128
     clip_audio: bool = False  # the sound itself, in place of its spectrogram
+
+    @property
+    def hears(self) -> str | None:
+        """Where the sound comes from."""
+        return self.camera if self.camera_sound else self.microphone
 
 
 class Question(Message):
@@ -33,6 +40,7 @@ class Question(Message):
 class Reading(Message):
     camera: InputState
     microphone: InputState
+    levels: dict[Channel, float] = {}  # of the inputs that are in order
     faults: dict[str, str] = {}  # by "camera", "microphone" or a model's name; free of passwords
     probabilities: dict[str, dict[str, float]] = {}  # by model; none without a good input, or when late
     model_ms: dict[str, float] = {}  # with preprocessing

@@ -9,6 +9,7 @@ from enum import Enum
 
 import structlog
 
+from feedctl.control.activity.channels import Channel
 from feedctl.control.models.labels import SCALES, Detections, MediaEstimate
 from feedctl.devices.stream import InputState
 from feedctl.errors import FeedctlError
@@ -19,8 +20,9 @@ from feedctl.service.tasks import wait_for
 log = structlog.get_logger()
 
 STALE_AFTER_S = 1.0  # beyond the time at which the next reading was due
+LEVEL_LASTS_S = 1.7  # a camera that gives one picture a second has no new level at every reading
 FIRST_RESTART_S, LONGEST_RESTART_S = 1.0, 120.0  # from one restart to the next
-HEARING_PATIENCE = 10  # times as long
+RESTART_PATIENCE = 10  # times as long
 HEALTHY_S = 60.0
 _NEEDS_RESTART = {InputState.LOST, InputState.FROZEN}
 
@@ -53,6 +55,7 @@ class CaptureSupervisor:
         self._read_s = -math.inf
         self._restart_s = FIRST_RESTART_S
         self._troubles: dict[str, str] = {}
+        self._levels: dict[Channel, tuple[float, float]] = {}  # each with the time of its reading
 
     @property
     def age_s(self) -> float:
@@ -71,6 +74,11 @@ class CaptureSupervisor:
         # A picture shows feeding far less reliably than sound, and the model was promoted on both together.
         deaf = self.latest.microphone not in (InputState.OK, InputState.ABSENT)
         return MediaEstimate(hunger, None if deaf else feeding)
+
+    def levels(self) -> dict[Channel, float]:
+        """The latest activity levels. There are none at a slower pace than a meal's."""
+        oldest_s = asyncio.get_running_loop().time() - LEVEL_LASTS_S
+        return {channel: level for channel, (level, read_s) in self._levels.items() if read_s > oldest_s}
 
     def set_pace(self, pace: Pace) -> None:
         if pace.value < self._pace.value:
@@ -127,8 +135,8 @@ class CaptureSupervisor:
             if starting:
                 wait_s = Pace.FEEDING.value
             elif states & _NEEDS_RESTART:
-                # A meal may depend on the microphone, and a restart loses some seconds of sound.
-                patience = HEARING_PATIENCE if reading.microphone is InputState.OK else 1
+                # A meal may be running on the input that works, and a restart cuts it off for some seconds.
+                patience = RESTART_PATIENCE if InputState.OK in states else 1
                 if lived_s >= min(patience * self._restart_s, LONGEST_RESTART_S):
                     return
             elif lived_s > HEALTHY_S:
@@ -138,6 +146,10 @@ class CaptureSupervisor:
     def _publish(self, reading: Reading) -> None:
         self.latest, self._read_s = reading, asyncio.get_running_loop().time()
         self.late += reading.late
+        if self._pace is Pace.FEEDING:
+            feeding = self.estimate().feeding
+            levels = reading.levels | ({} if feeding is None else {Channel.AUDIOVISUAL: feeding})
+            self._levels |= {channel: (level, self._read_s) for channel, level in levels.items()}
         for name, probabilities in reading.probabilities.items():
             if SCALES[name].level(probabilities) is None:
                 self.custom_labels.add(name)
@@ -160,7 +172,7 @@ class CaptureSupervisor:
 
     @staticmethod
     def _blank(setup: Setup, state: InputState, fault: str | None = None) -> Reading:
-        sources = {"camera": setup.camera, "microphone": setup.microphone}
+        sources = {"camera": setup.camera, "microphone": setup.hears}
         camera, microphone = (state if source else InputState.ABSENT for source in sources.values())
         faults = {name: fault for name, source in sources.items() if source and fault}
         return Reading(camera=camera, microphone=microphone, faults=faults)

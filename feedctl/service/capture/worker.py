@@ -4,16 +4,18 @@ import math
 import os
 import socket
 import time
-
-import cv2
+from queue import SimpleQueue
 
 from feedctl.config.capture import WHOLE_FRAME
+from feedctl.control.activity.bursts import burst_levels
+from feedctl.control.activity.channels import Levels
+from feedctl.control.signal import INTERVAL_S
 from feedctl.devices.camera import Camera
 from feedctl.devices.microphone import Microphone
 from feedctl.devices.stream import InputState
 from feedctl.errors import FeedctlError
 from feedctl.inference.classifier import Classifier
-from feedctl.inference.media import Hearing
+from feedctl.inference.media import Hearing, Sound
 from feedctl.service.capture.encoding import clip_files, thumbnail
 from feedctl.service.capture.protocol import Question, Reading, Setup
 
@@ -35,8 +37,9 @@ class Capture:
                     self._models[name], hearing = model, model.hearing or hearing
             except FeedctlError as error:
                 self._unloaded[name] = str(error)
-        self._camera = Camera(setup.camera, setup.region or WHOLE_FRAME) if setup.camera else None
-        self._microphone = Microphone(setup.microphone, hearing.clip_s) if setup.microphone else None
+        track = SimpleQueue[Sound | str]() if setup.camera_sound else None
+        self._camera = Camera(setup.camera, setup.region or WHOLE_FRAME, track) if setup.camera else None
+        self._microphone = Microphone(setup.hears, hearing.clip_s, track) if setup.hears else None
         self._devices = {"camera": self._camera, "microphone": self._microphone}
         for device in filter(None, self._devices.values()):
             device.start()
@@ -49,6 +52,8 @@ class Capture:
             self._microphone.listen(until_s) if self._microphone else (InputState.ABSENT, None)
         )
         faults = {name: fault for name, device in self._devices.items() if device and (fault := device.fault)}
+        motion = self._camera.levels() if self._camera else {}
+        levels = {**(motion if pixels is not None else {}), **self._bursts()}
 
         probabilities, model_ms, late = {}, {}, 0
         for name, model in self._models.items():
@@ -72,6 +77,7 @@ class Capture:
         return Reading(
             camera=camera,
             microphone=microphone,
+            levels=levels,
             faults=faults | self._unloaded,
             probabilities=probabilities,
             model_ms=model_ms,
@@ -81,10 +87,15 @@ class Capture:
             age_s=max(0.0, time.monotonic() - until_s),
         )
 
+    def _bursts(self) -> Levels:
+        """Of the newest sound, which a slow camera's frame must not hold back."""
+        if not (self._microphone and (sound := self._microphone.listen()[1])):
+            return {}
+        return burst_levels(sound.samples[-round(INTERVAL_S * sound.rate_hz) :], sound.rate_hz)
+
 
 def main() -> None:
     os.nice(NICENESS)
-    cv2.setNumThreads(1)
     daemon = socket.socket(fileno=0)
     lines = daemon.makefile("rb")
     capture = Capture(Setup.model_validate_json(lines.readline()))

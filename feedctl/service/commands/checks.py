@@ -128,18 +128,18 @@ def _models(tank: Tank) -> list[Finding]:
 
 
 def _timed_meals(tank: Tank) -> list[Finding]:
-    if tank.models.can_sense:
+    if tank.signals.can_sense:
         return []
     why = "Its feed sinks" if tank.config.vibration else "It has no vibration sensor"
     return [
         Finding(
-            tank.name, Result.WARN, f"{why}, so its meals are timed until the audiovisual model is active."
+            tank.name, Result.WARN, f"{why}, so its meals are timed until a camera or a microphone has a say."
         )
     ]
 
 
 def _capacity(tank: Tank) -> list[Finding]:
-    short = tank.admission and tank.admission.shortfall(tank.context.now(), tank.models.can_sense)
+    short = tank.admission and tank.admission.shortfall(tank.context.now(), tank.signals.can_sense)
     if not short:
         return []
     return [

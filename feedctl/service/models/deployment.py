@@ -87,8 +87,12 @@ class Deployment:
     @property
     def scored_live(self) -> bool:
         config = self._state.config
-        sinks = self._state.feed.sinks
-        sensed = bool(config.vibration) and not sinks and config.policy != "timer" and not config.watch_only
+        media = config.camera or config.microphone  # which are scored once one of their levels has a say
+        sensed = (
+            bool(media or (config.vibration and not self._state.feed.sinks))
+            and config.policy != "timer"
+            and not config.watch_only
+        )
         return sensed or not self._spec.labels
 
     @property

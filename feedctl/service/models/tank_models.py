@@ -1,6 +1,6 @@
 """A tank's models, each held in shadow or active. They advise, and a meal goes on without any of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import structlog
@@ -8,11 +8,11 @@ import structlog
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.guard import Refusal
 from feedctl.control.meal_plan import MealPlan
-from feedctl.control.models.hunger import HungerTrigger
-from feedctl.control.records import MealRecord, Moment, Reason
-from feedctl.control.signal import Samples
+from feedctl.control.models.hunger import HungerTrigger, ScatterRule
+from feedctl.control.models.scoring import MealNotes
+from feedctl.control.records import Kind, MealRecord, Moment, Reason
 from feedctl.inference.vibration import Forecaster
-from feedctl.meal import AudiovisualMeal, Meal
+from feedctl.meal import Meal
 from feedctl.service.capture.monitor import CaptureMonitor, setup_of
 from feedctl.service.capture.supervisor import Pace
 from feedctl.service.context import Context
@@ -87,72 +87,57 @@ class TankModels:
         if self.capture:
             await self.capture.supervisor.run()
 
-    def update(self, now: Moment, feeding: bool, next_meal_s: float | None) -> None:
+    def update(self, now: Moment, feeding: bool, next_meal_s: float | None, needs_levels: bool) -> None:
         self._meal_is_near = next_meal_s is not None and 0 <= next_meal_s - now.wall_s < SETTLE_S
         if self.waiting and not (feeding or self._meal_is_near):
             self._change_files()
         for deployment in self.deployments.values():
             deployment.raise_alarms()
         if self.capture:
-            self.capture.update(now, feeding, next_meal_s)
+            self.capture.update(now, feeding, next_meal_s, needs_levels)
         else:  # they may have been raised before the devices left the config
             self._context.alarms.clear(self._state.tank, AlarmKind.CAMERA, AlarmKind.MICROPHONE)
 
     def telemetry(self) -> dict[str, Any]:
         return self.capture.telemetry() if self.capture else {}
 
-    def _is_active(self, name: str) -> bool:
+    def is_active(self, name: str) -> bool:
         return name in self.deployments and self.deployments[name].active
-
-    @property
-    def _sinks(self) -> bool:
-        return self._state.feed.sinks
-
-    @property
-    def can_sense(self) -> bool:
-        """Whether anything can tell how these fish are eating. Sinking feed barely moves the surface."""
-        return (bool(self._config.vibration) and not self._sinks) or self._is_active("audiovisual")
 
     def delay(self, late_s: float) -> Refusal | None:
         now_s = self._context.steady_s()
-        if self.capture and self._is_active("hunger") and self.capture.hunger_trigger.puts_off(now_s, late_s):
+        if self.capture and self.is_active("hunger") and self.capture.hunger_trigger.puts_off(now_s, late_s):
             return Refusal(Reason.NOT_GATHERING)
         return None
 
     def asks_for_feed(self, now: Moment) -> bool:
-        if not (self.capture and self._is_active("hunger") and self.capture.on_demand(now)):
+        if not (self.capture and self.is_active("hunger") and self.capture.on_demand(now)):
             return False
         return self.capture.hunger_trigger.asks_for_feed(self._context.steady_s())
 
-    def new_meal(self, plan: MealPlan, before: Sequence[Samples], exact: bool = False) -> Meal:
-        """An `exact` meal, such as a dose or a calibration run, is not for a camera to cut short."""
+    def scatter_rule(self, plan: MealPlan) -> ScatterRule | None:
+        return ScatterRule(plan) if self.is_active("hunger") else None
+
+    def new_meal(self, plan: MealPlan, by_float: bool) -> Meal:
+        """The forecast was trained on a float's level, so it neither serves nor is scored without one."""
         forecaster, forecast = None, self.deployments["vibration"]
-        if forecast.loaded.model and plan.policy != "timer":
+        if forecast.loaded.model and plan.policy != "timer" and by_float:
             forecaster = Forecaster(
                 fish_count=plan.fish_count,
                 fish_weight_g=plan.fish_weight_g,
                 pellet_mm=plan.pellet_mm,
                 model=forecast.loaded.model,
             )
-        if self.capture is None or exact:
-            return Meal(plan, forecaster, forecast.gate, before)
-        self.capture.supervisor.set_pace(Pace.FEEDING)
-        return AudiovisualMeal(
-            plan,
-            forecaster,
-            forecast.gate,
-            before,
-            look=self.capture.supervisor.estimate,
-            active=set(filter(self._is_active, self.deployments)),
-            sinks=self._sinks,
-        )
+        if self.capture:
+            self.capture.supervisor.set_pace(Pace.FEEDING)
+        return Meal(plan, forecaster, forecast.gate)
 
-    def learn_from(self, meal: Meal, record: MealRecord) -> None:
+    def learn_from(self, meal: Meal, record: MealRecord, notes: MealNotes) -> None:
         if meal.forecast_fault:
             log.warning("the forecast failed", tank=self._state.tank, cause=meal.forecast_fault)
-        if self.capture and isinstance(meal, AudiovisualMeal):
+        if self.capture and record.kind is not Kind.DOSE:
             self.capture.hunger_trigger.meal_ended(eaten=record.reason is not Reason.NO_RESPONSE)
-            for name, score in meal.scores().items() if record.ordinary else ():
+            for name, score in notes.scores(meal.plan, meal.reason).items() if record.ordinary else ():
                 self.deployments[name].gate.score(*score)
         for deployment in self.deployments.values():
             deployment.save()

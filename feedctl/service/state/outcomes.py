@@ -47,7 +47,7 @@ def _alarm_for(meal: MealRecord) -> AlarmKind | None:
 def _disproved_by(meal: MealRecord, state: TankState) -> list[AlarmKind]:
     """A dose or a timed meal says nothing of the fish or the sensor, unless the tank is set to give no other."""
     config = state.config
-    listens = config.policy != "timer" and (config.vibration or config.camera or config.microphone)
+    listens = config.policy != "timer" and config.sources
     answered = meal.was_answered or (meal.reason in WHOLE and not listens)
     disproved = {
         AlarmKind.MEAL_MISSED: meal.was_feeding,

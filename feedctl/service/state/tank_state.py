@@ -112,6 +112,9 @@ class TankState:
     def count_as_fed(self, run_s: float) -> None:
         self._save(fed_run_s=run_s)
 
+    def set_sources(self, sources: Mapping[str, object]) -> None:
+        self._save(sources=sources)
+
     def set_model_records(self, model: str, records: Mapping[str, FileRecord]) -> None:
         """Always saved, because their order matters and dictionaries compare without it."""
         self._saved = self._saved.model_copy(update={"models": {**self._saved.models, model: records}})

@@ -8,6 +8,7 @@ import structlog
 
 from feedctl.config.devices import BusDevice
 from feedctl.control import guard
+from feedctl.control.activity.channels import Channel
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.guard import Refusal
 from feedctl.control.meal_plan import TICK_S
@@ -30,6 +31,7 @@ from feedctl.service.tank.readiness import Readiness, ReadinessCheck
 from feedctl.service.tank.recorder import Recorder
 from feedctl.service.tank.scheduler import Scheduler
 from feedctl.service.tank.sensors import VibrationSensors
+from feedctl.service.tank.signals import TankSignals
 from feedctl.service.tasks import Tasks
 from feedctl.service.water import WaterMonitor
 
@@ -66,6 +68,7 @@ class Tank:
         self.sensors = VibrationSensors(context, self.name, sensors, self.tasks)
         self.ration = Ration(context, state, farm.water)
         self.models = TankModels(context, state, self.ration.deployment, self.ration.reconsider)
+        self.signals = TankSignals(context, state, self.sensors, self.models)
         self.recorder = Recorder(context, state, self.models.capture, self.tasks)
         self.scheduler = Scheduler(context, state, self._serve, self._miss)
         self.feeder: FeederSupervisor | None = None
@@ -78,7 +81,9 @@ class Tank:
         self._readiness = self.admission and ReadinessCheck(
             context, state, self.ration, self.admission, self.scheduler
         )
-        self.observer = self.config.watch_only and ObserveMode(context, state, self.config.watch_only)
+        self.observer = self.config.watch_only and ObserveMode(
+            context, state, self.config.watch_only, self.signals.watched
+        )
         self.meal_run: MealRun | None = None
         self.finish_task: asyncio.Task[MealRecord] | None = None  # gives the latest meal's final record
         self.ticked_s = self._failed_s = context.steady_s()
@@ -109,9 +114,10 @@ class Tank:
 
     async def _tick(self, ticks: int) -> None:
         samples = await self.sensors.sample()
+        self.signals.tick(samples)
         if self.meal_run:
             await self.meal_run.tick(samples)
-        elif self.observer and (watched := self.observer.tick(samples)):
+        elif self.observer and (watched := self.observer.tick(samples, self.signals.recent[-1])):
             self.conclude(watched[0])
             self.recorder.meal_ended(*watched)
         if self.feeder and ticks % (TICKS_A_SECOND // 2 if self.meal_run else TICKS_A_SECOND) == 0:
@@ -123,7 +129,7 @@ class Tank:
         if self.admission:
             self.scheduler.check(now)
         slot = self.scheduler.next_slot()
-        self.models.update(now, bool(self.meal_run), slot.due_s if slot else None)
+        self.models.update(now, bool(self.meal_run), slot.due_s if slot else None, self.signals.needs_capture)
         if self.admission and self.state.stock.fish_count and self.models.asks_for_feed(now):
             admitted = self.admit(Order(Kind.ON_DEMAND), now)
             if isinstance(admitted, Admitted) and not self._farm.winding_down:
@@ -165,6 +171,7 @@ class Tank:
         day_is_over = bool(slot and slot.day > now.day and not self.meal_run)
         outcomes.alarm_if_dose_short(self.state, self.context.alarms, now, day_is_over)
         self.water.raise_alarms(self.name)
+        self.signals.raise_alarms()
         if self._judged_edition != self.state.edition:  # feed by hand may be recorded after the day's meals
             self._judged_edition = self.state.edition
             self.ration.judge_appetite(now)
@@ -224,7 +231,7 @@ class Tank:
         assert self.admission
         if self.meal_run:
             return Refusal(Reason.TOO_SOON, "One is running now.")
-        return self.admission.admit(order, now, self.models.can_sense)
+        return self.admission.admit(order, now, self.signals.can_sense)
 
     def start(self, admitted: Admitted) -> MealRun:
         assert self.feeder
@@ -233,10 +240,11 @@ class Tank:
         if record.is_dose:
             meal: Meal = DoseMeal(admitted.plan)
         else:
-            meal = self.models.new_meal(admitted.plan, before, exact=record.kind is Kind.CALIBRATION)
+            meal = self.models.new_meal(admitted.plan, Channel.VIBRATION in self.signals.voters)
+        signals = self.signals.start(meal, exact=record.kind in (Kind.DOSE, Kind.CALIBRATION))
         self.machine.start(record.kind)
         self.meal_run = meal_run = MealRun(
-            self.context, self.state, self.feeder, admitted.curve, meal, record, self.tasks
+            self.context, self.state, self.feeder, admitted.curve, signals, record, self.tasks
         )
         meal_run.trace += [(tick, 0.0) for tick in before]  # so that a replay hears the same quiet water
         self.recorder.meal_began(record)
@@ -261,8 +269,9 @@ class Tank:
             record = replace(record, reason=Reason.DAY_CAP)
         self.conclude(record)
         if record.kind is not Kind.CALIBRATION:
-            self.models.learn_from(meal, record)
-            self.recorder.meal_ended(record, meal_run.trace, meal)
+            self.models.learn_from(meal, record, meal_run.signals.notes)
+            self.signals.meal_ended(meal_run.signals, record.reason)
+            self.recorder.meal_ended(record, meal_run.trace, meal_run.signals)
         self.update(self.context.now())
         self._farm.publish(self)
         return record

@@ -11,12 +11,13 @@ from feedctl.control.meal_plan import TICK_S
 from feedctl.control.records import WHOLE, MealRecord, Reason
 from feedctl.devices.bus import DeviceError
 from feedctl.devices.drivers import LONGEST_PULSE_S
-from feedctl.meal import SHORTEST_LEASE_S, Meal
+from feedctl.meal import SHORTEST_LEASE_S
 from feedctl.service.context import Context
 from feedctl.service.ledger_writer import LedgerError
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.feeder import FeederSupervisor
 from feedctl.service.tank.sensors import Tick
+from feedctl.service.tank.signals import MealSignals
 from feedctl.service.tasks import Tasks
 
 FEEDER_PATIENCE_S = 1.0
@@ -31,11 +32,12 @@ class MealRun:
         state: TankState,
         feeder: FeederSupervisor,
         curve: FeederCurve,
-        meal: Meal,
+        signals: MealSignals,
         record: MealRecord,
         tasks: Tasks,
     ) -> None:
-        self.meal, self.record = meal, record
+        meal = signals.meal
+        self.meal, self.signals, self.record = meal, signals, record
         self.rate_g_s = 0.0
         self.trace: list[tuple[Tick, float]] = []  # each tick's samples, and the rate that they were taken at
         self.over = asyncio.Event()
@@ -94,7 +96,7 @@ class MealRun:
         wanted_g_s = 0.0
         if self.meal.elapsed_s or self._feeder.driver.is_ready:
             self.trace.append((samples, self.rate_g_s))
-            wanted_g_s = self.meal.tick(samples, self.grams)
+            wanted_g_s = self.meal.advance(self.signals.hear(samples, self.rate_g_s), self.grams)
         if self.meal.finished:
             self.over.set()
             return

@@ -1,16 +1,18 @@
 """Watch-only mode: the farm feeds as it always has, and the ledger says what feedctl would have done."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
 from feedctl.config.tank import WatchConfig
+from feedctl.control.activity.channels import Channel, Levels
+from feedctl.control.activity.observe import ChannelsObserver
 from feedctl.control.guard import MEAL_LIMIT_S
 from feedctl.control.meal_plan import TICK_S
-from feedctl.control.policy.observe import MealObserver
 from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.control.schedule import GRACE_S, due_s
-from feedctl.control.signal import INTERVAL_TICKS, ROUNDING_UM, IntervalMean, VibrationLevel
+from feedctl.control.signal import INTERVAL_TICKS, IntervalMean, VibrationLevel
 from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.sensors import RECENT_TICKS, Tick
@@ -18,21 +20,29 @@ from feedctl.store.recordings import Trace
 
 
 class ObserveMode:
-    def __init__(self, context: Context, state: TankState, watch_only: WatchConfig) -> None:
+    def __init__(
+        self, context: Context, state: TankState, watch_only: WatchConfig, channels: Sequence[Channel]
+    ) -> None:
         self._context = context
         self._state, self._watch_only = state, watch_only
-        self._observer = MealObserver(watch_only.meal_g, watch_only.rate_g_s, ROUNDING_UM)
+        self._observer = ChannelsObserver(channels, watch_only.meal_g, watch_only.rate_g_s)
         self._vibration, self._mean = VibrationLevel(state.config.noise_floor_um), IntervalMean()
         self._ticks: deque[Tick] = deque(maxlen=RECENT_TICKS + round(MEAL_LIMIT_S / TICK_S))
         self._count = 0
 
-    def tick(self, samples: Tick) -> tuple[MealRecord, Trace] | None:
-        """Returns a meal and its trace once one has ended. Its grams come from the config, and are not measured."""
+    def tick(self, samples: Tick, others: Levels) -> tuple[MealRecord, Trace] | None:
+        """A meal and its trace, once one is over. Its grams are the config's: nothing here measures them."""
         self._ticks.append(samples)
         self._count += 1
         self._mean.add(self._vibration.add(samples))
-        if self._count % INTERVAL_TICKS or not (watched := self._observer.update(self._mean.end_interval())):
+        if self._count % INTERVAL_TICKS:
             return None
+        level = self._mean.end_interval()
+        if not (
+            seen := self._observer.update(others if level is None else {**others, Channel.VIBRATION: level})
+        ):
+            return None
+        _, watched = seen
         now, ago_s = self._context.now(), self._count * TICK_S - watched.started_s
         started_s = now.wall_s - ago_s
         if not self._near_a_meal_time(started_s):

@@ -7,11 +7,11 @@ import structlog
 
 from feedctl.control.meal_plan import TICK_S
 from feedctl.control.records import Kind, MealRecord
-from feedctl.meal import AudiovisualMeal, Meal
 from feedctl.service.capture.clips import AROUND_S
 from feedctl.service.capture.monitor import CaptureMonitor
 from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
+from feedctl.service.tank.signals import MealSignals
 from feedctl.service.tasks import Tasks
 from feedctl.store.recordings import MealFacts, Trace, save_clips, save_meal, tank_key
 
@@ -36,13 +36,14 @@ class Recorder:
         if self._capture and record.kind is not Kind.CALIBRATION:
             self._capture.clips.hold()
 
-    def meal_ended(self, record: MealRecord, trace: Trace, meal: Meal | None = None) -> None:
-        """Records a finished meal. `meal` is None for one that the farm gave in watch-only mode."""
+    def meal_ended(self, record: MealRecord, trace: Trace, heard: MealSignals | None = None) -> None:
+        """Without `heard`, it is one that the farm gave."""
         if not self._config.recording.enabled:
             return
         state, state_dir = self._state, self._config.state_dir
-        feed, steered_by = self._config.feed_of(state.tank)[1], _steered_by(record, meal)
+        feed, steered_by = self._config.feed_of(state.tank)[1], _steered_by(record, heard)
         fish_count, fish_weight_g = state.stock.fish_count, state.fish_weight_g(record.day)
+        levels = heard.levels if heard and heard.fusion.voters and not heard.by_float else []
 
         def save() -> None:
             facts = MealFacts(
@@ -54,13 +55,13 @@ class Recorder:
                 fish_weight_g=fish_weight_g,
                 pellet_mm=feed.pellet_mm,
                 sinks=feed.sinks,
-                blind=bool(meal and meal.blind),
+                blind=bool(heard and heard.meal.blind),
                 steered_by=steered_by,
             )
-            save_meal(state_dir, facts, trace, self._quota_bytes)
+            save_meal(state_dir, facts, trace, self._quota_bytes, levels)
 
         self._write(save)
-        if self._capture and meal:
+        if self._capture and heard:
             self._capture.lingering = True
             timer = asyncio.get_running_loop().call_later(AROUND_S, self._stop_lingering)
             self._lingering = timer, record, self._context.steady_s() - len(trace) * TICK_S
@@ -90,6 +91,6 @@ class Recorder:
             await asyncio.wait(self._writing, timeout=CLOSING_S)
 
 
-def _steered_by(record: MealRecord, meal: Meal | None) -> tuple[str, ...]:
-    steered = meal.steered_by if isinstance(meal, AudiovisualMeal) else set()
+def _steered_by(record: MealRecord, heard: MealSignals | None) -> tuple[str, ...]:
+    steered = heard.steered_by if heard else set()
     return tuple(sorted(steered | ({"hunger"} if record.kind is Kind.ON_DEMAND else set())))

@@ -40,7 +40,7 @@ WAYS_OUT = {
     "fed by hand": lambda harness: harness.ask("hand-feed", tank="t1", grams=210),
     "shutdown": lambda harness: harness.stop(),
     "time limit": lambda harness: _set(harness.daemon.farm.tanks["t1"].meal_run.meal, "_ticks", 27_000),
-    "error": lambda harness: _set(harness.daemon.farm.tanks["t1"].meal_run.meal, "tick", None),
+    "error": lambda harness: _set(harness.daemon.farm.tanks["t1"].meal_run.meal, "advance", None),
     "full disk": lambda harness: _set(harness.host, "disk_error", OSError("full")),
 }
 

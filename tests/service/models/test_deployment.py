@@ -190,9 +190,9 @@ async def test_an_activation_holds_for_that_file_alone_until_it_is_undone(tmp_pa
     assert (await shed.process("models", "activate", *here)).returncode == 0
     await shed.start()
     assert await status(shed, "audiovisual") == ("active", "activated")
-    assert shed.daemon.farm.tanks["t1"].models.can_sense
+    assert shed.daemon.farm.tanks["t1"].signals.can_sense
     assert "Now meals are timed" in await shed.cli("models", "install", *here, shed.file(taught[1]))
-    assert not shed.daemon.farm.tanks["t1"].models.can_sense
+    assert not shed.daemon.farm.tanks["t1"].signals.can_sense
     await shed.cli("models", "rollback")
     assert await status(shed, "audiovisual") == ("active", "activated")
     await shed.cli("models", "deactivate", *here)

@@ -203,7 +203,7 @@ async def test_an_error_in_the_loop_stops_the_screw_and_the_tank_goes_on(tmp_pat
     await harness.start()
     await harness.ask("feed", tank="t1")
     await until(lambda: rig.feeder.running)
-    harness.daemon.farm.tanks["t1"].meal_run.meal.tick = lambda *_: 1 / 0
+    harness.daemon.farm.tanks["t1"].meal_run.meal.advance = lambda *_: 1 / 0
     await asyncio.sleep(0.2)
     assert not rig.feeder.running
     assert "control" in harness.alarms()
