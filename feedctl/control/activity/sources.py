@@ -110,7 +110,7 @@ class Sources:
                 voters += CHANNELS[source] if source is Source.VIBRATION or not proved else proved
         if model_active and (self._signals is None or set(self._signals) - {Source.VIBRATION}):
             voters.append(Channel.AUDIOVISUAL)
-        return voters
+        return list(dict.fromkeys(voters))
 
     def fusion(self, voters: Collection[Channel]) -> Fusion:
         known = {each: record.calibration for each, record in self._records.items() if record.calibration}
