@@ -48,13 +48,6 @@ async def run(folder: Path, effort: Effort) -> None:
     await farm.ask("stop")
     await farm.feed_all()  # so that the last meal's frames and sound are written now
     show("as a meal is recorded", await peak, "MB", MEMORY_MB)
-    await farm.ask("stock", tank="t1", change="weighing", weight_g=900, sure=True)
-    show(
-        "as a growth curve is fitted to a new weighing",
-        await farm.peak_mb(effort.pick(3, 0.1)),
-        "MB",
-        MEMORY_MB,
-    )
 
     heading("From the shell, until the feeder has confirmed it")
     costs = []

@@ -27,7 +27,8 @@ _WEIGHT = re.compile(r"weight|fish size|\bbw\b|体重|规格|\bk?g\b")
 _TEMP = re.compile(r"temp|水温|°|\b[cf]\b")
 _PERCENT = re.compile(r"%|percent|pct|rate|投喂率|投饵率")
 _PELLET = re.compile(r"pellet|\bmm\b|\bcm\b|length|fcr|meals|粒径")
-_NUMBER = r"(\d(?:[\d.,' ]*\d)?)\s*(°? ?[cf]|°|kg|gr?|lb|克)?"
+_UPPER_END = re.compile(r"\bto\b|\bmax|^-$")
+_NUMBER = r"(\d(?:[\d.,' ]*\d)?(?:e[+-]\d\d)?)\s*(°? ?[cf]|°|kg|gr?|lb|克)?"
 _BAND = re.compile(rf"([<>≤≥]=?)?\s*{_NUMBER}(?:\s*(?:[-–—~]|to)\s*{_NUMBER})?\s*(\+)?")
 
 Band = tuple[float, float]  # a single figure is both ends
@@ -73,6 +74,10 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text.replace("º", "°")).casefold().replace("_", " ").strip(" '")
 
 
+def _is_figure(cell: str) -> bool:
+    return bool(_BAND.fullmatch(_plain(cell)) or Numeral.of(cell))
+
+
 def _table(path: Path, name: str | None, decimal: Decimal | None) -> Table:
     """The header is the first row with several numbers or, if that is a row of data, the one before it."""
     sheets = read_sheets(path, name)
@@ -92,12 +97,12 @@ def _table(path: Path, name: str | None, decimal: Decimal | None) -> Table:
         has = "a table on several sheets" if tables else "no table of feed by weight and temperature"
         raise BadValueError(f"{path} has {has}.{hint}")
     ((sheet, rows, at),) = tables
-    above = next((index for index in reversed(range(at)) if any(map(str.strip, rows[index]))), None)
-    upper = [] if above is None else rows[above]
-    if sum(bool(cell.strip()) for cell in upper) >= 3 and _BAND.fullmatch(
-        _plain(max(rows[at][:2], key=bool))
-    ):
-        return Head(str(path), sheet, rows[above:], (above or 0) + 1, 0, decimal, NOBODY).table(None)
+    above = [index for index in range(at) if any(map(str.strip, rows[index]))][-2:]
+    for index in above:  # a row of units may lie between
+        under = [cell for name, cell in zip(rows[index], rows[at], strict=False) if name.strip()]
+        if len(under) >= 3 and all(map(_is_figure, under)):
+            return Head(str(path), sheet, rows[index:], index + 1, 0, decimal, NOBODY).table(None)
+    upper = rows[above[-1]] if above else []
     # Words above the header name its blank cells, and may give the unit of its numbers.
     header, across = list(rows[at]), ""
     for index, cell in enumerate(header):
@@ -117,7 +122,7 @@ def _unit_in(name: str, units: dict[str, Unit] = WEIGHT_UNITS | TEMP_UNITS) -> s
 def _figures(table: Table) -> Iterator[Figure]:
     across = [column for column in table.columns if _BAND.fullmatch(_plain(column.name))]
     named = [one for one in table.columns if one not in across and not _PELLET.search(_plain(one.name))]
-    named = [one for one in named if any(_BAND.fullmatch(_plain(cell)) for cell in one.sample())]
+    named = [one for one in named if any(map(_is_figure, one.sample()))]
     weights = [one for one in named if _WEIGHT.search(_plain(one.name)) and (across or not _is_percent(one))]
     temps = [one for one in named if _TEMP.search(_plain(one.name)) and one not in weights]
     if not across:
@@ -133,6 +138,8 @@ def _figures(table: Table) -> Iterator[Figure]:
         raise BadValueError(
             f"{table.source} needs one column named like `Fish weight, g`. {table.column_names}"
         )
+    if len(named) == 2 and not (len(weights) == 2 or _UPPER_END.search(_plain(named[1].name))):
+        raise BadValueError(f"{table.source}: column {named[1].name!r} is no weight and no temperature.")
     for column in across:
         where = f"{table.source}, column {column.name!r}"
         head = _band(column.name, "", WEIGHT_UNITS if turned else TEMP_UNITS, where)
@@ -178,7 +185,7 @@ def _band(text: str, unit: str, units: dict[str, Unit], where: str) -> Band:
     for digits, own in ((first, first_unit or second_unit), (second or first, second_unit or first_unit)):
         scale, numeral = units.get(key(own) or unit or next(iter(units))), Numeral.of(digits)
         # 1.000 and 1,000 are both a thousand grams, and both one kilogram.
-        comma = ("," in digits) != (scale == Unit() and is_weight)
+        comma = ("," in digits) != (scale == Unit() and is_weight and "e" not in digits)
         value = numeral.value(Decimal.COMMA if comma else Decimal.POINT) if numeral else None
         if scale is None or value is None:
             raise error

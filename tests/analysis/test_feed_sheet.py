@@ -15,6 +15,7 @@ SHAPES = {
     ),
     "units in cells": ",8 °C,12 °C,16 °C\n100-1000 g,0.9%,1.3%,1.7%\n50-100 g,1.2%,1.6%,2.1%\n",
     "two ends": "From kg,To kg,46.4°F,53.6°F,60.8°F\n0.05,0.1,1.2,1.6,2.1\n0.1,1,0.9,1.3,1.7\n",
+    "merged cells": "Weight,°C,,,Pellet\n,8,12,16,\n50-100,1.2,1.6,2.1,3\n100-1000,0.9,1.3,1.7,4.5\n",
     "turned": "Temperature,50-100,100-1000\n8,1.2,0.9\n12,1.6,1.3\n16,2.1,1.7\n",
     "a row a figure": "weight_g,temp_c,% of body weight\n"
     + "".join(
@@ -59,6 +60,7 @@ def test_past_its_edges_a_table_follows_the_species_and_never_rises_with_the_wat
         ("Weight,8,12\n50-100,1.2,1.6\n80-200,1,1.4\n", "overlaps"),
         ("Weight,8,12\n50,1.2,1.6\n50,1,1.4\n", "two figures for 50 g"),
         ("Weight,50,60\n50,1.2,1.6\n", "not a temperature"),
+        ("Weight,about 8,12,16\n50,1%,1.2%,1.6%\n", "column 'about 8' is no weight"),
         ("x,8,12\n5,1.2,1.6\n", "named like"),
         ("Feed,Price\nGrower,2\n", "no table"),
     ],
