@@ -4,10 +4,12 @@ import asyncio
 import math
 import shutil
 from contextlib import ExitStack
+from datetime import datetime, timedelta
 from functools import partial
 
 from chaos.checker.facts import stated_limit_g
 from chaos.launch import LIES
+from chaos.layout import portions_from
 from feedctl.devices.screw import Flag
 from feedctl.sim.devices import VirtualMotor
 
@@ -365,6 +367,9 @@ async def _(kind, world, rng, tank, for_s):
     meals = list(tank.meals)
     hour, minute = map(int, meals[index := rng.randrange(len(meals))].split(":"))
     meals[index] = f"{min(23, max(0, hour + rng.choice([-3, 2, 3]))):02}:{minute:02}"
+    if tank.window:  # all of it moves, within its date
+        first = datetime.strptime(tank.meals[0], "%H:%M") + timedelta(minutes=rng.choice([-80, -35, 5, 20]))
+        meals = portions_from(f"{first:%H:%M}")
     world.meals[tank.name] = meals
     world.note("meals edited", tank.name, meals=meals)
     at_once(world, kind)

@@ -1,7 +1,7 @@
 """A farm as the farmer means it, drawn from a seed. The config and the checker are both made from this."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from random import Random
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -24,6 +24,9 @@ TIMETABLES = [
     ("12:00",),
 ]
 BIG_EVERY = 20  # a long meal costs as much time to simulate as several small farms
+WINDOW_EVERY = 6
+WINDOW_STARTS = ["01:30", "07:00", "21:40"]  # the first runs through a change of the clocks
+PORTIONS, PORTION_MIN = 12, 10
 
 
 class Entry(NamedTuple):
@@ -42,6 +45,7 @@ class Tank:
     policy: str = "timer"
     meals: tuple[str, ...] = ("08:00", "16:00")
     shares: tuple[float, ...] | None = None  # of the day's ration, one for each meal
+    window: bool = False  # the config gives `meals` as one window, and leaves the gap to suit it
     fish_count: int = 20
     ration_g: float = 40
     day_cap_g: float = 60
@@ -75,6 +79,20 @@ class Layout:
     @property
     def start_s(self):
         return datetime.fromisoformat(self.start).replace(tzinfo=ZoneInfo(self.zone)).timestamp()
+
+
+def portions_from(first):
+    start = datetime.strptime(first, "%H:%M")
+    return tuple(f"{start + timedelta(minutes=PORTION_MIN * n):%H:%M}" for n in range(PORTIONS))
+
+
+def _fed_in_portions(tank, first):
+    larger = {
+        "fish_count": 4 * tank.fish_count,
+        "ration_g": 4 * tank.ration_g,
+        "day_cap_g": 4 * tank.day_cap_g,
+    }
+    return replace(tank, meals=portions_from(first), window=True, shares=None, gap_s=180, **larger)
 
 
 def draw(seed):
@@ -113,6 +131,8 @@ def draw(seed):
             feeder_address=1 + number * shared,
         )
         tanks.append(tank)
+    if seed % WINDOW_EVERY == WINDOW_EVERY - 1:
+        tanks[0] = _fed_in_portions(tanks[0], Random(f"window {seed}").choice(WINDOW_STARTS))
     probe, broker = rng.random() < 0.4, rng.random() < 0.7
     return Layout(
         tuple(tanks),

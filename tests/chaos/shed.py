@@ -4,7 +4,7 @@ import asyncio
 import math
 from functools import partial
 
-from chaos.layout import Entry
+from chaos.layout import PORTION_MIN, Entry
 from feedctl.config import load_config
 from feedctl.control.quantities import Quantity
 from feedctl.sim.devices import VirtualProbe, VirtualScrew
@@ -100,19 +100,20 @@ class Shed:
                 "address": tank.feeder_address,
             }
             feeder |= {"full_speed_g_s": tank.full_speed_g_s, "max_rate_g_s": tank.max_rate_g_s}
+            meals = self.meals[tank.name]
             sensor = {"port": f"/ports/{tank.sensor_port}", "address": tank.sensor_address}
             settings["tanks"][self.tank_names[tank.name][-1]] = {
                 "species": "largemouth-bass",
                 "fish_count": tank.fish_count,
                 "fish_weight_g": 60,
                 "pellet_mm": 3,
-                "meals": self.meals[tank.name],
+                "meals": f"every {PORTION_MIN} min from {meals[0]} to {meals[-1]}" if tank.window else meals,
                 "shares": tank.shares,
                 "policy": tank.policy,
                 "daily_ration_g": tank.ration_g,
                 "max_daily_g": None if tank.day_cap_g == 1.5 * tank.ration_g else tank.day_cap_g,
                 "may_raise_ration": tank.may_raise,
-                "gap_min": tank.gap_s / 60,
+                "gap_min": None if tank.window else tank.gap_s / 60,
                 "models": {"vibration": "shadow"} if tank.shadow else {},
                 "loop": "ras" if layout.probe else None,
                 "vibration": sensor | {"baud": _baud(tank, "sensor")},

@@ -96,6 +96,18 @@ class Day:
         keen = [meal for meal in self.meals if meal.keen_at_cap and meal.is_valid_intake]
         return any(not meal.portion for meal in keen) or sum(meal.share for meal in keen) >= KEEN_SHARE
 
+    @cached_property
+    def was_limited(self) -> bool:
+        """Whether the feed on offer, and not their appetite, set what the fish ate."""
+        whole = [meal for meal in self.meals if meal.portion and meal.reason in _ENDED_BY_CAP]
+        return self.keen_at_cap or sum(meal.share for meal in whole if meal.is_valid_intake) >= KEEN_SHARE
+
+    @property
+    def may_be_uneaten(self) -> bool:
+        """Whether a whole meal ran to its cap with no sign that the fish wanted it all."""
+        capped = [meal for meal in self.meals if meal.is_valid_intake and meal.reason in _ENDED_BY_CAP]
+        return any(not (meal.keen_at_cap or meal.portion) for meal in capped)
+
 
 def recent(history: Sequence[Day], today: Day) -> list[Day]:
     """Returns the days that apply to today's fish, oldest first, leaving out any before a restocking."""

@@ -20,20 +20,28 @@ from chaos.checker.facts import (
     share_of,
     top_g_s,
 )
+from chaos.layout import PORTION_MIN
 
 
 @promise(5)
 def each_meal_has_its_record_and_its_alarm(facts, tank):
     meals, told = facts.meals_of(tank), {entry.data["id"] for entry in facts.entries["published"]}
     edited = facts.spans(["meal times edited"])  # under a wrong clock, an edit has no date
-    recorded = Counter(meal.slot_day for meal in meals if meal.kind == "scheduled")
+    recorded = Counter()
+    for meal in meals:  # portions that were missed together have one record
+        if meal.kind == "scheduled":
+            recorded[meal.slot_day] += round(meal.share * len(tank.meals)) if tank.window else 1
     day = facts.date(0) + timedelta(1)
     while (settled_s := facts.due_s(day + timedelta(1), tank.meals[0]) + 4 * HOUR_S) < facts.end_s:
         from_s = facts.due_s(day, "00:00")
         lost = facts.happened("ledger lost", from_s, math.inf)
         right = facts.clock_was_right(from_s, settled_s)
         put_right = facts.clock_was_right(facts.before_running(facts.end_s, 5), facts.end_s) and not edited
-        if (right or put_right) and not lost and recorded[str(day)] < len(tank.meals):
+        short_day = (
+            facts.due_s(day + timedelta(1), "12:00") - facts.due_s(day - timedelta(1), "12:00") < 48 * HOUR_S
+        )
+        skipped = 60 // PORTION_MIN if tank.window and short_day else 0
+        if (right or put_right) and not lost and recorded[str(day)] < len(tank.meals) - skipped:
             yield from_s, f"{day} has records of only {recorded[str(day)]} of its meals"
         day += timedelta(1)
     for meal in meals:

@@ -1,0 +1,115 @@
+"""The early warning: whether the fish eat less than they should, at their size and in this water.
+
+Each day's intake is taken as a share of the species table, so that growth and the water drop out. The tank's
+norm is the median of that share over earlier healthy days, so it does not follow sick fish down. A day's shortfall
+is the logarithm of the norm over its share, and the last four are weighted as a steady slide would grow (a matched
+filter). The constants were chosen with benchmarks/studies/early_warning.py.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+from statistics import fmean, median
+
+from feedctl.control.quantities import Quantity
+from feedctl.control.ration.intake import Day
+from feedctl.control.ration.species import Species
+
+SLIDE_WEIGHTS = (0.1, 0.2, 0.3, 0.4)  # oldest first; a slide of 12% a day scores 0.38 on its fourth
+LIMIT_OVER_SCATTER = 2.15
+LIMITS = (0.26, 0.35)  # on that score, however steady or erratic the tank is
+USUAL_SCATTER, SCATTER_PRIOR_DAYS = 0.14, 8
+SUDDEN_SHARE = 0.55  # of the norm: one such day is enough
+WELL_SHARE = 0.8  # of the norm: a day over this raises no warning, and ends one
+NORM_DAYS, LEAST_NORM_DAYS = 14, 3
+NORM_LASTS_DAYS = 30  # without a healthy day for this long, the change is taken to be a lasting one
+UNJUDGED_DAYS, RECOVERY_DAYS = 3, 7  # after handling; until the second, only a sudden fall counts
+LEAST_OXYGEN_FACTOR = 0.3
+FAR_UNDER_SHARE, FAR_UNDER_DAYS = 0.5, 3  # of the ration, which needs no norm
+
+
+@dataclass(frozen=True)
+class Appetite:
+    poor: bool = False  # as the last day that could tell left it
+    under_g: float | None = None  # today's intake is poor if it is under this
+    usual_g: float | None = None  # what these fish eat on a day like today; None if the ration is the measure
+
+
+def early_warning(
+    days: Sequence[Day], today: Day, species: Species, ration_g: Callable[[Day], float]
+) -> Appetite:
+    """`days` are those of today's fish, oldest first."""
+    norm, poor, handled = _Norm(), False, date.min
+    far_under_days = 0
+    for day in (*days, today):
+        handled = day.date if day.handled else handled
+        since_handled = (day.date - handled).days
+        if (expected_g := _table_g(species, day)) <= 0 or (since_handled < UNJUDGED_DAYS and not poor):
+            continue
+        recovering = since_handled < RECOVERY_DAYS
+        usual = norm.share_on(day.date)
+        usual_g = usual and usual * expected_g
+        slide_g = usual_g * norm.least_share(recovering) if usual_g else 0.0
+        far_under_g = FAR_UNDER_SHARE * ration_g(day)
+        floor_g = far_under_g if far_under_days >= FAR_UNDER_DAYS - 1 else 0.0
+        if day is today:
+            return Appetite(poor, max(slide_g, floor_g) or None, usual_g if slide_g >= floor_g else None)
+        if (intake_g := day.intake_g) is None:
+            continue
+        limited = day.was_limited
+        far_under_days = far_under_days + 1 if intake_g < far_under_g and not limited else 0
+        poor = intake_g < max(slide_g, floor_g) and not limited
+        shortfall = math.log(usual_g / intake_g) if usual_g and not (limited or recovering) else 0.0
+        norm.add(day.date, intake_g / expected_g, shortfall, intake_g < slide_g and not limited, recovering)
+    return Appetite(poor)
+
+
+def _table_g(species: Species, day: Day) -> float:
+    """Appetite is taken to fall in proportion to the oxygen, under the level that allows a full ration."""
+    oxygen = day.readings.get(Quantity.OXYGEN, math.inf) / species.full_do_mg_l
+    temp_c = day.readings.get(Quantity.WATER_TEMP)
+    return species.daily_g(day.fish_count, day.fish_weight_g, temp_c) * min(
+        max(oxygen, LEAST_OXYGEN_FACTOR), 1
+    )
+
+
+class _Norm:
+    """What a tank eats when it is well, as a share of the table, and how far it has lately been from that."""
+
+    def __init__(self) -> None:
+        self._healthy: list[tuple[date, float]] = []
+        self._shortfalls = [0.0] * (len(SLIDE_WEIGHTS) - 1)
+        self._poor = False
+
+    def share_on(self, day: date) -> float | None:
+        if self._healthy and (day - self._healthy[-1][0]).days > NORM_LASTS_DAYS:
+            self._healthy, self._poor = [], False
+        if len(self._healthy) < LEAST_NORM_DAYS:
+            return None
+        # The newest days are left out where there are enough, since a slide may have begun in them.
+        end = max(LEAST_NORM_DAYS, len(self._healthy) - len(self._shortfalls))
+        return median(share for _, share in self._healthy[:end][-NORM_DAYS:])
+
+    def least_share(self, recovering: bool) -> float:
+        """Of the norm: the next day is poor if it is under this."""
+        if self._poor or recovering:
+            return WELL_SHARE if self._poor else SUDDEN_SHARE
+        earlier = sum(weight * one for weight, one in zip(SLIDE_WEIGHTS, self._shortfalls, strict=False))
+        limit = min(max(LIMIT_OVER_SCATTER * self._scatter, LIMITS[0]), LIMITS[1])
+        return min(max(math.exp((earlier - limit) / SLIDE_WEIGHTS[-1]), SUDDEN_SHARE), WELL_SHARE)
+
+    @property
+    def _scatter(self) -> float:
+        """The standard deviation of a healthy day, from the steps between days, which a drift hardly changes."""
+        steps = [abs(math.log(b / a)) for (_, a), (_, b) in pairwise(self._healthy)]
+        own = [step * math.sqrt(math.pi) / 2 for step in steps]
+        return fmean([USUAL_SCATTER] * SCATTER_PRIOR_DAYS + own)
+
+    def add(self, day: date, share: float, shortfall: float, poor: bool, recovering: bool) -> None:
+        recovered = self._poor and not poor
+        self._shortfalls = [0.0 if recovered else one for one in (*self._shortfalls[1:], shortfall)]
+        self._poor = poor
+        if not (poor or recovering):
+            self._healthy.append((day, share))
