@@ -18,7 +18,7 @@ from feedctl.cli.common import print_table
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration.intake import Day, average_g, recent
 from feedctl.control.ration.species import SPECIES, Species
-from feedctl.control.ration.warning import early_warning
+from feedctl.control.ration.warning import poor_appetite
 from feedctl.sim.climate import climate
 from feedctl.sim.season import FIRST_DAY, Shoal
 from feedctl_export.examples import AS_WRITTEN
@@ -33,10 +33,8 @@ def table_g(species: Species, day: Day) -> float:
 
 
 def against_the_norm(species: Species, days: Sequence[Day], ration: float = 0.0) -> bool:
-    tomorrow = replace(days[-1], date=days[-1].date + timedelta(1), handled=False)
-    return early_warning(
-        recent(days, tomorrow), tomorrow, species, lambda day: ration * table_g(species, day)
-    ).poor
+    batch = [*recent(days, days[-1]), days[-1]]
+    return poor_appetite(batch, species, lambda day: ration * table_g(species, day)) is not None
 
 
 def against_the_average(species: Species, days: Sequence[Day]) -> bool:

@@ -34,7 +34,9 @@ def past_meals(timetable: str) -> Iterator[MealRecord]:
         slot = {"slot_day": when.date(), "slot": when.time(), "timetable": timetable, "share": 1 / A_DAY}
         ended = {"ended_s": when.timestamp() + 5, "reason": Reason.FULL, "ration_g": 10, "ordinary": True}
         for tank in TANKS:
-            yield MealRecord(new_id(), tank, Kind.SCHEDULED, when.date(), when.timestamp(), run_s, 9, **slot | ended)
+            yield MealRecord(
+                new_id(), tank, Kind.SCHEDULED, when.date(), when.timestamp(), run_s, 9, **slot | ended
+            )
 
 
 @hurried
@@ -54,7 +56,9 @@ async def measure(folder: Path) -> None:
     before_mb, from_s = process.memory_info().rss / 1e6, time.process_time()
     await harness.start()
     await asyncio.sleep(5)
-    print(f"start: {time.process_time() - from_s:.1f} s, {process.memory_info().rss / 1e6 - before_mb:.0f} MB")
+    print(
+        f"start: {time.process_time() - from_s:.1f} s, {process.memory_info().rss / 1e6 - before_mb:.0f} MB"
+    )
     farm = harness.daemon.farm
     print(f"days that the ration reads: {len(farm.tanks['t0'].ration._days(farm.context.now())) - 1}")
 

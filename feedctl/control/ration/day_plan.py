@@ -11,8 +11,9 @@ from feedctl.control.meal_plan import CAP_OVER_RATION
 from feedctl.control.models.gate import Mode
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration.feed_table import FeedTable
-from feedctl.control.ration.intake import Day, Expectation, IntakeModel, expect, recent
+from feedctl.control.ration.intake import Day, Expectation, IntakeModel, average_g, expect, recent
 from feedctl.control.ration.species import SPECIES, Curve, Species, look_up
+from feedctl.control.ration.warning import PoorAppetite, poor_appetite
 
 DAY_CAP_OVER_FARMERS = 1.5
 DAY_CAP_OVER_TABLE = 2.0
@@ -21,9 +22,7 @@ BLIND_SHARE = 0.5
 LEAST_EXPECTED_SHARE = 0.5  # of the ration, so that sick days cannot shrink timed meals for good
 LIFT_STEP = 1.15  # after a day on which the fish were still keen at a cap
 HELD_DAYS = 3
-POOR_SHARE = 0.6  # of the expected intake: about three standard deviations of the daily scatter
-POOR_NEEDS_DAYS = 3
-POOR_EASING = 0.95  # a day, while appetite stays poor, so that a lasting change becomes the new normal
+DOUBTED_DAYS = 7  # after a meal that may have gone uneaten
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,13 @@ class FeedingRules:
     def ration_g(self, fish_count: int, fish_weight_g: float, temp_c: float | None) -> float:
         """For a day, before appetite has raised it."""
         return _starting_ration(self, fish_count, fish_weight_g, temp_c)[0]
+
+    def poor_appetite(self, days: Sequence[Day]) -> PoorAppetite | None:
+        def ration_g(day: Day) -> float:
+            own_g = self.ration_g(day.fish_count, day.fish_weight_g, day.readings.get(Quantity.WATER_TEMP))
+            return min(own_g, self.max_daily_g or math.inf)
+
+        return poor_appetite(days, self.species, ration_g)
 
     def doubt(self, fish_count: int, fish_weight_g: float) -> str | None:
         """A question for the farmer, if their figure is far over the species table."""
@@ -81,13 +87,12 @@ class DayPlan:
     source: str  # where the ration came from, in a farmer's words
     cap_source: str
     expectation: Expectation
-    poor_under_g: float | None  # a day's intake under this is a poor appetite
-    poor_appetite: bool  # the last day that taught anything was one
     held_days: int  # days running on which the fish were keen at a cap that could not rise
     lift: float  # how far appetite has raised the ration
     adjustable: bool
     table_g: float
     rules_basis: int | None = None  # None in a plan that the first release stored
+    poor: PoorAppetite | None = None  # before today
 
     @property
     def held_at_cap(self) -> bool:
@@ -102,12 +107,6 @@ class DayPlan:
             return MealAmounts(ration_g, cap_g, blind_g, None)
         expected_g = min(max(share * day_g, LEAST_EXPECTED_SHARE * ration_g), cap_g)
         return MealAmounts(ration_g, cap_g, blind_g, expected_g or None)
-
-    def is_poor(self, day: Day) -> bool | None:
-        """Whether this plan's day, once its meals are over, showed a poor appetite. None if it cannot say."""
-        if day.intake_g is None or self.poor_under_g is None:
-            return None
-        return day.intake_g < self.poor_under_g and not day.keen_at_cap
 
 
 def plan_day(
@@ -149,13 +148,15 @@ def plan_day(
         ):  # the table itself now gives what the lift did
             lift = max(1.0, lift * last.table_g / table_g)
     if expectation.grams is not None and base_g > 0:
-        lift = max(lift, min(shrink * expectation.grams / base_g, room))
+        eaten_g = expectation.grams
+        if any(day.may_be_uneaten for day in days[-DOUBTED_DAYS:]):  # such days raise no ration
+            eaten_g = min(eaten_g, average_g([day for day in days if not day.may_be_uneaten], today) or 0.0)
+        lift = max(lift, min(shrink * eaten_g / base_g, room))
     if lift >= 1.005:
         source += f", raised {lift - 1:.0%} by appetite"
     if lift * base_g > cap_g:
         source += ", cut to your max_daily_g"
 
-    poor, poor_under_g = _poor_appetite([*days, today], expectation, last, lived, shrink)
     return DayPlan(
         date=today.date,
         ration_g=min(lift * base_g, cap_g),
@@ -163,13 +164,12 @@ def plan_day(
         source=source,
         cap_source=cap_source,
         expectation=expectation,
-        poor_under_g=poor_under_g,
-        poor_appetite=poor,
         held_days=held_days,
         lift=lift,
         adjustable=rules.adjustable,
         table_g=table_g,
         rules_basis=rules.basis,
+        poor=rules.poor_appetite(days) if count > 0 else None,
     )
 
 
@@ -196,22 +196,3 @@ def _after_keen_meals(last: DayPlan, lived: Day | None, room: float) -> tuple[fl
     if lived and lived.keen_at_cap:
         return min(LIFT_STEP * last.lift, room), 0 if last.lift < room - 1e-6 else last.held_days + 1
     return min(last.lift, room), 0 if lived and lived.intake_g is not None else last.held_days
-
-
-def _poor_appetite(
-    days: Sequence[Day], expectation: Expectation, last: DayPlan | None, lived: Day | None, shrink: float
-) -> tuple[bool, float | None]:
-    """Whether appetite is poor now, and today's threshold. `days` ends with today."""
-    today = days[-1]
-    if expectation.grams is None or sum(day.intake_g is not None for day in days[:-1]) < POOR_NEEDS_DAYS:
-        return False, None
-    poor, under_g = False, POOR_SHARE * min(expectation.grams, expectation.average_g or math.inf)
-    if last:
-        verdict = last.is_poor(lived) if lived else None
-        poor = last.poor_appetite if verdict is None else verdict
-        # The expectation follows sick fish down; the alarm must not.
-        if poor and last.poor_under_g is not None:
-            under_g = max(under_g, POOR_EASING * last.poor_under_g)
-    if not poor and any(day.handled and (today.date - day.date).days < POOR_NEEDS_DAYS for day in days):
-        return False, None  # fish go off their feed after handling
-    return poor, shrink * under_g

@@ -39,10 +39,12 @@ class Served:
         """For a meal that has ended."""
         assert meal.reason
         unwatched = meal.kind in (Kind.HAND, Kind.DOSE)
+        # A sensed portion that the fish took whole says what a cap does: they wanted at least that much.
+        taken_whole = meal.is_portion and meal.reason is Reason.RATION and meal.policy != "timer"
         return cls(
             meal.grams,
             meal.share,
-            meal.reason,
+            Reason.CAP if taken_whole else meal.reason,
             meal.keen_at_cap,
             meal.ordinary,
             unwatched,

@@ -22,6 +22,7 @@ LIMIT_OVER_SCATTER = 2.15
 LIMITS = (0.26, 0.35)  # on that score, however steady or erratic the tank is
 USUAL_SCATTER, SCATTER_PRIOR_DAYS = 0.14, 8
 SUDDEN_SHARE = 0.55  # of the norm: one such day is enough
+SEVERE_SHARE = 0.3
 WELL_SHARE = 0.8  # of the norm: a day over this raises no warning, and ends one
 NORM_DAYS, LEAST_NORM_DAYS = 14, 3
 NORM_LASTS_DAYS = 30  # without a healthy day for this long, the change is taken to be a lasting one
@@ -31,39 +32,49 @@ FAR_UNDER_SHARE, FAR_UNDER_DAYS = 0.5, 3  # of the ration, which needs no norm
 
 
 @dataclass(frozen=True)
-class Appetite:
-    poor: bool = False  # as the last day that could tell left it
-    under_g: float | None = None  # today's intake is poor if it is under this
-    usual_g: float | None = None  # what these fish eat on a day like today; None if the ration is the measure
+class PoorAppetite:
+    day: date
+    intake_g: float
+    expected_g: float
+    by_norm: bool  # or else `expected_g` is the ration
+
+    @property
+    def severity(self) -> int:
+        return int(self.intake_g < SEVERE_SHARE * self.expected_g)
+
+    @property
+    def words(self) -> str:
+        took = f"On {self.day} they took {self.intake_g:,.0f} g"
+        if self.by_norm:
+            usual = f"where {self.expected_g:,.0f} g is usual at their size and in this water"
+            return f"The fish are eating well under their usual. {took}, {usual}."
+        return (
+            f"The fish have had under half of their ration for {FAR_UNDER_DAYS} days or more. {took} of "
+            f"{self.expected_g:,.0f} g. Watch a meal: it may end too soon, or the ration may be too large."
+        )
 
 
-def early_warning(
-    days: Sequence[Day], today: Day, species: Species, ration_g: Callable[[Day], float]
-) -> Appetite:
-    """`days` are those of today's fish, oldest first."""
-    norm, poor, handled = _Norm(), False, date.min
-    far_under_days = 0
-    for day in (*days, today):
+def poor_appetite(
+    days: Sequence[Day], species: Species, ration_g: Callable[[Day], float]
+) -> PoorAppetite | None:
+    """As the last day that could tell left it. `days` are those of one batch of fish, oldest first."""
+    norm, poor, handled, far_under_days = _Norm(), None, date.min, 0
+    for day in days:
         handled = day.date if day.handled else handled
-        since_handled = (day.date - handled).days
-        if (expected_g := _table_g(species, day)) <= 0 or (since_handled < UNJUDGED_DAYS and not poor):
+        since_handled, intake_g, table_g = (day.date - handled).days, day.intake_g, _table_g(species, day)
+        if not (intake_g and table_g) or (since_handled < UNJUDGED_DAYS and not poor):
             continue
-        recovering = since_handled < RECOVERY_DAYS
-        usual = norm.share_on(day.date)
-        usual_g = usual and usual * expected_g
-        slide_g = usual_g * norm.least_share(recovering) if usual_g else 0.0
-        far_under_g = FAR_UNDER_SHARE * ration_g(day)
-        floor_g = far_under_g if far_under_days >= FAR_UNDER_DAYS - 1 else 0.0
-        if day is today:
-            return Appetite(poor, max(slide_g, floor_g) or None, usual_g if slide_g >= floor_g else None)
-        if (intake_g := day.intake_g) is None:
-            continue
-        limited = day.was_limited
-        far_under_days = far_under_days + 1 if intake_g < far_under_g and not limited else 0
-        poor = intake_g < max(slide_g, floor_g) and not limited
-        shortfall = math.log(usual_g / intake_g) if usual_g and not (limited or recovering) else 0.0
-        norm.add(day.date, intake_g / expected_g, shortfall, intake_g < slide_g and not limited, recovering)
-    return Appetite(poor)
+        recovering, by_choice = since_handled < RECOVERY_DAYS, not day.was_limited
+        usual_g = table_g * (norm.share_on(day.date) or 0.0)
+        under_norm = by_choice and intake_g < usual_g * norm.least_share(recovering)
+        far_under = by_choice and intake_g < FAR_UNDER_SHARE * ration_g(day)
+        far_under_days = far_under_days + 1 if far_under else 0
+        poor = None
+        if under_norm or far_under_days >= FAR_UNDER_DAYS:
+            poor = PoorAppetite(day.date, intake_g, usual_g if under_norm else ration_g(day), under_norm)
+        shortfall = math.log(usual_g / intake_g) if usual_g and by_choice and not recovering else 0.0
+        norm.add(day.date, intake_g / table_g, shortfall, under_norm, recovering)
+    return poor
 
 
 def _table_g(species: Species, day: Day) -> float:

@@ -16,16 +16,17 @@ KEPT_S = (HISTORY_DAYS + 1) * DAY_S
 PORTIONS_KEPT_S = (LOOK_BACK_DAYS + 2) * DAY_S  # or the scheduler would take them for missed
 LAST_DAY_S = 27 * HOUR_S  # the longest date, and the hour by which a clock may go back within it
 
-KEPT_MEALS = 4000
-SEARCHED_ROWS = 20_000  # 61 days of 288 meals and more, so that a start takes no longer as the years pass
+KEPT_MEALS = 20_000  # 61 days of 288 meals and more, so that a start takes no longer as the years pass
 
 # The parameters are the tank, the running time and the time by the clock.
 _NEWEST = f"""tank = ?1 AND rowid > coalesce(
-    (SELECT rowid FROM meals WHERE tank = ?1 ORDER BY rowid DESC LIMIT 1 OFFSET {SEARCHED_ROWS}), 0)"""
+    (SELECT rowid FROM meals WHERE tank = ?1 ORDER BY rowid DESC LIMIT 1 OFFSET {KEPT_MEALS}), 0)"""
 _TOTALLED = f"""kind = '{Kind.SCHEDULED}' AND share > 0 AND share < {PORTION_OF_DAY} AND ended_s IS NOT NULL
-    AND run_s <= ?2 - {PORTIONS_KEPT_S}"""
+    AND medicine = '' AND run_s <= ?2 - {PORTIONS_KEPT_S}"""
 _KEPT = f"{_NEWEST} AND (run_s > ?2 - {KEPT_S} OR ended_s IS NULL) AND NOT ({_TOTALLED})"
-_TOTALS = f"""SELECT slot_day, reason, keen_at_cap, ordinary, sum(grams), sum(share), sum(ration_g) FROM meals
+# As `Served.of` reads them.
+_TOTALS = f"""SELECT slot_day, iif(reason = '{Reason.RATION}' AND policy != 'timer', '{Reason.CAP}', reason),
+    keen_at_cap, ordinary, sum(grams), sum(share), sum(ration_g) FROM meals
     WHERE {_NEWEST} AND {_TOTALLED} AND run_s > ?2 - {KEPT_S}
     AND (?2 - run_s) - (?3 - ended_s) < {HOUR_S} GROUP BY 1, 2, 3, 4"""
 
@@ -68,7 +69,7 @@ class RecentMeals:
         for meal in self.all:
             if meal.run_s > totalled_s or meal.ended_s is None:
                 kept.append(meal)
-            elif meal.is_portion:
+            elif meal.is_portion and not meal.medicine:  # a course is counted from its own meals
                 self._add_to_totals(meal, now)
             elif meal.run_s > forgotten_s:
                 kept.append(meal)

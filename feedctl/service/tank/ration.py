@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration.day_plan import DayPlan, plan_day
-from feedctl.control.ration.intake import HISTORY_DAYS, Day, Served
+from feedctl.control.ration.intake import HISTORY_DAYS, Day, Served, recent
 from feedctl.control.ration.stock import Stock
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.errors import FeedctlError
@@ -95,16 +95,12 @@ class Ration:
 
     def judge_appetite(self, now: Moment) -> None:
         """Judges appetite by today's meals once they are over, and until then by the last usable day."""
-        plan, today = self.today, self._days(now, back=0)[-1]
-        poor = plan.is_poor(today) if sum(meal.share for meal in today.meals) > 0.99 else None
-        usual = f" ({plan.poor_under_g:.0f} g a day is the least expected)" if plan.poor_under_g else ""
-        detail, severity = f"The fish are eating well under their usual{usual}.", 0
-        if poor and today.intake_g and plan.poor_under_g:
-            detail += f" Today they took {today.intake_g:.0f} g."
-            severity = int(today.intake_g < plan.poor_under_g / 2)
-        poor = plan.poor_appetite if poor is None else poor
-        alarms = self._context.alarms
-        alarms.set(self._state.tank, AlarmKind.POOR_APPETITE, detail if poor else None, severity=severity)
+        poor = self.today.poor
+        if sum(meal.share for meal in self._days(now, back=0)[-1].meals) > 0.99:
+            *history, today = self._days(now)
+            poor = self._state.rules.poor_appetite([*recent(history, today), today])
+        words, severity = (poor.words, poor.severity) if poor else (None, 0)
+        self._context.alarms.set(self._state.tank, AlarmKind.POOR_APPETITE, words, severity=severity)
 
     def _days(self, now: Moment, back: int = HISTORY_DAYS) -> list[Day]:
         """Returns the days that have meals or readings, oldest first, and then today."""

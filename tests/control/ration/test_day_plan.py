@@ -117,7 +117,7 @@ def test_the_expectation_follows_a_harvest_at_once_and_forgets_other_fish():
     farm = Farm()
     farm.live(*[ate(120)] * 5)
     assert farm.change(fish_count=10).expectation.grams == pytest.approx(30)
-    assert not farm.live(ate(30)).poor_appetite
+    assert not farm.live(ate(30)).poor
     assert farm.change(fish_weight_g=20).expectation.grams is None
 
 
@@ -125,7 +125,7 @@ def test_an_empty_tank_has_no_ration_and_no_alarm_and_its_next_fish_start_afresh
     farm = Farm(replace(FARMERS, may_raise_ration=True))
     assert farm.live(*[keen()] * 6).held_at_cap
     empty = farm.change(fish_count=0)
-    assert (empty.ration_g, empty.held_at_cap, empty.poor_appetite) == (0, False, False)
+    assert (empty.ration_g, empty.held_at_cap, empty.poor) == (0, False, None)
     farm.live([])
     fresh = farm.change(fish_count=40)
     assert (fresh.ration_g, fresh.held_at_cap, fresh.expectation.grams) == (100, False, None)
@@ -157,9 +157,46 @@ def test_a_new_figure_from_the_farmer_drops_the_lift_and_the_alarm():
 
 def test_poor_appetite_alarms_for_as_long_as_the_fish_are_ill():
     farm = Farm()
-    assert not farm.live(*map(ate, (100, 120, 85, 110))).poor_appetite
-    assert [farm.live(ate(30)).poor_appetite for _ in range(6)] == [True] * 6
-    assert not farm.live(ate(95)).poor_appetite
+    assert not farm.live(*map(ate, (100, 120, 85, 110))).poor
+    assert [farm.live(ate(30)).poor is not None for _ in range(6)] == [True] * 6
+    assert not farm.live(ate(95)).poor
+
+
+def test_a_slide_of_12_percent_a_day_is_told_on_its_fourth_and_stays_told():
+    farm = Farm()
+    farm.live(*map(ate, (110, 130, 100, 120, 125, 105, 115)))
+    told = [farm.live(ate(115 * 0.88**day)).poor for day in range(1, 21)]
+    assert [one is not None for one in told] == [False] * 3 + [True] * 17
+    assert told[-1].expected_g == pytest.approx(115, rel=0.05)
+    assert farm.live(ate(110)).poor is None
+
+
+def test_fish_that_grow_and_eat_no_more_are_noticed():
+    farm = Farm()
+    for day in range(25):
+        farm.change(fish_weight_g=150 * 1.07**day)
+        plan = farm.live(ate(120))
+    assert plan.poor.by_norm
+
+
+def test_a_tank_that_never_got_half_its_ration_is_noticed_though_each_meal_ends_full():
+    farm = Farm(FARMERS)
+    assert farm.live(ate(42), ate(42)).poor is None
+    assert "42 g of 100 g" in farm.live(ate(42)).poor.words
+    assert farm.live(ate(80)).poor is None
+
+
+def test_five_days_at_the_cap_raise_no_ration_unless_the_fish_were_keen():
+    farm = Farm()
+    farm.live(*[ate(120)] * 4)
+    uneaten = [Served(86, 0.5, Reason.CAP)] * 2
+    assert [farm.live(meals).lift for meals in [uneaten] * 5 + [ate(120)] * 10] == [1] * 15
+
+
+def test_the_first_day_after_five_sick_ones_has_the_meals_of_before():
+    farm = Farm()
+    before, after = farm.live(*[ate(120)] * 5).meal(0.5), farm.live(*[ate(10)] * 5).meal(0.5)
+    assert (after.ration_g, after.cap_g) == (before.ration_g, before.cap_g)
 
 
 @pytest.mark.parametrize("cause", [{"handled": True}, {"readings": {Quantity.WATER_TEMP: 14}}])
@@ -167,7 +204,7 @@ def test_handling_or_cold_water_is_not_a_poor_appetite(cause):
     farm = Farm()
     farm.live(*[ate(120)] * 5)
     farm.change(**cause)
-    assert not farm.live(ate(40)).poor_appetite
+    assert not farm.live(ate(40)).poor
 
 
 def test_days_written_under_a_clock_that_ran_ahead_are_ignored():
@@ -252,5 +289,5 @@ def test_feed_by_hand_is_not_lost_appetite():
 
     for meal_g, hand_g in (20, 60), (5, 300):
         plan = Farm().live(*[ate(100)] * 4, *[day(meal_g, hand_g)] * 3)
-        assert (plan.expectation.grams, plan.poor_appetite) == (pytest.approx(100), False)
-    assert Farm().live(*[ate(100)] * 4, day(10, 5)).poor_appetite
+        assert (plan.expectation.grams, plan.poor) == (pytest.approx(100), None)
+    assert Farm().live(*[ate(100)] * 4, day(10, 5)).poor

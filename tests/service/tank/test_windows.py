@@ -170,10 +170,11 @@ def test_appetite_is_judged_across_a_days_portions():
     assert day(0, 100).intake_g is None
 
 
-def test_old_portions_are_kept_as_totals_that_a_restart_finds_again(tmp_path):
+@pytest.mark.parametrize("reason", [Reason.FULL, Reason.RATION])
+def test_old_portions_are_kept_as_totals_that_a_restart_finds_again(tmp_path, reason):
     timetable = tank("every hour").timetable
     slots = [slot for number in range(30) for slot in owed(timetable, [], DAY + timedelta(number))]
-    meals = [record(slot, timetable, reason=Reason.FULL, ordinary=True) for slot in slots]
+    meals = [record(slot, timetable, reason=reason, ordinary=True, policy="adaptive") for slot in slots]
     running = RecentMeals([], [], Moment(0, 0, DAY))
     for meal in meals:
         running.put(meal, now := Moment(meal.run_s, meal.run_s, meal.day))
