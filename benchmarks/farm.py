@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 from aiohttp import ClientSession
 
-from analysis.history import invent_history
+from benchmarks.books import invent_books
 from benchmarks.figures import SEED, Effort
 from benchmarks.studio import Studio
 from feedctl.cli.client import ask
@@ -21,7 +21,6 @@ from feedctl.config.devices import ProbeConfig
 from feedctl.control.quantities import Quantity
 from feedctl.remote.adapters import ADAPTERS
 from feedctl.sim.devices import VirtualProbe
-from feedctl.store.ledger import StateRow, read_ledger
 from harness import Devices, Harness, LiveHarness, free_port, until
 from remote.peers import Broker
 
@@ -123,14 +122,9 @@ class Farm(LiveHarness):
         return ready_s
 
     async def start_with_history(self, days: int) -> None:
-        """Returns once it is done with the growth curves that a first start fits."""
         if days:
-            invent_history(load_config(self.write_config()), days)
+            invent_books(load_config(self.write_config()), days)
         await self.start()
-        fitted = "text LIKE '%weighings%'"
-        await until(
-            lambda: not days or len(read_ledger(self.state_dir, StateRow, fitted)) == len(self.rigs), 300, 0.3
-        )
 
     async def peak_mb(self, seconds: float) -> float:
         """The most that all its processes hold at once, short-lived ones included."""

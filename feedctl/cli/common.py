@@ -1,8 +1,10 @@
 """Options and output that the commands share."""
 
 import json
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +14,7 @@ from feedctl.control.findings import Finding, Result
 from feedctl.errors import FeedctlError
 
 DEFAULT_CONFIG = Path("/etc/feedctl/feedctl.toml")
+MOST_FOLDED_ROWS = 200  # fitting a table to the terminal takes a millisecond a row
 
 ConfigOption = Annotated[
     Path, typer.Option("--config", "-c", envvar="FEEDCTL_CONFIG", help="The config file.")
@@ -53,19 +56,44 @@ def print_findings(findings: Sequence[Finding], as_json: bool) -> None:
 
 
 def print_json(data: object) -> None:
-    """Prints a list with one item a line, since indenting years of meals would take 50% more memory."""
-    rows = data if isinstance(data, list) else []
+    rows = isinstance(data, list)
     encode = json.JSONEncoder(indent=None if rows else 2, ensure_ascii=False, allow_nan=False).encode
-    print("[\n  " + ",\n  ".join(map(encode, rows)) + "\n]" if rows else encode(data))
+    if isinstance(data, list):
+        print_json_lines(map(encode, data))
+    else:
+        print(encode(data))
+
+
+def print_json_lines(items: Iterator[str]) -> None:
+    """Prints a list with a line for each item, as they come."""
+    start = "["
+    while some := list(islice(items, 1000)):
+        sys.stdout.write(f"{start}\n  " + ",\n  ".join(some))
+        start = ","
+    print("[]" if start == "[" else "\n]")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    texts = [["" if cell is None else str(cell) for cell in row] for row in rows]
+    if len(texts) > MOST_FOLDED_ROWS:
+        _print_plain(title, [list(header), *texts])
+        return
+
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
     table = Table(*(Column(name, overflow="fold") for name in header), title=title, box=box.SIMPLE_HEAD)
-    for row in rows:
-        table.add_row(*("" if cell is None else str(cell) for cell in row))
+    for row in texts:
+        table.add_row(*row)
     # Without markup, so that brackets in a user's text stay text.
     Console(markup=False, highlight=False, emoji=False).print(table)
+
+
+def _print_plain(title: str | None, rows: list[list[str]]) -> None:
+    widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    printable = (
+        line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line) for line in lines
+    )
+    print(*filter(None, [title]), *printable, sep="\n")

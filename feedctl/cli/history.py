@@ -4,7 +4,14 @@ from typing import Annotated
 
 import typer
 
-from feedctl.cli.common import DEFAULT_CONFIG, AnyTank, ConfigOption, JsonOption, print_json, print_table
+from feedctl.cli.common import (
+    DEFAULT_CONFIG,
+    AnyTank,
+    ConfigOption,
+    JsonOption,
+    print_json_lines,
+    print_table,
+)
 
 TABLE_ROWS = 40
 
@@ -17,21 +24,25 @@ def history(
     json: JsonOption = False,
 ) -> None:
     """List meals, oldest first, with the missed ones and why each ended."""
+    from json import loads
+
     from feedctl.config import load_config
-    from feedctl.control.records import Kind, MealRecord
-    from feedctl.store.ledger import read_ledger
-    from feedctl.store.views import meal_view
+    from feedctl.control.records import Kind
+    from feedctl.store.meal_rows import AS_JSON, select_meals
 
     farm = load_config(config)
-    where = "kind != ?" + (" AND tank = ?" if tank else "")
+    where = "kind != ?1" + (" AND tank = ?2" if tank else "")
     values = ["" if calibration else Kind.CALIBRATION, *([tank] if tank else [])]
-    meals = read_ledger(farm.state_dir, MealRecord, where, *values, last=last or (-1 if json else TABLE_ROWS))
-    if tank and not meals:
+    if tank and not any(select_meals(farm, "1", where, *values, then="LIMIT 1")):
         farm.require_tank(tank)
-    views = [meal_view(meal, farm.timezone) for meal in meals]
+    if last or not json:
+        newest = f"SELECT rowid FROM meals WHERE {where} ORDER BY rowid DESC LIMIT {min(last or TABLE_ROWS, 10**9)}"
+        where = f"rowid IN ({newest})"
+    lines = (line for (line,) in select_meals(farm, AS_JSON, where, *values))
     if json:
-        print_json(views)
+        print_json_lines(lines)
         return
+    views = map(loads, lines)
     print_table(
         ["Started", "Tank", "Kind", "Grams", "Why it ended"],
         (

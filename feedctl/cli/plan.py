@@ -24,17 +24,30 @@ def plan(
     print_table(header, map(_tank_row, reply["tanks"]), f"Today → in {days} days")
     if tank and (weeks := reply["tanks"][0]["ahead"]):
         print_table(["Date", "Weight, g", "Biomass, kg", "kg/m³"], (list(week.values()) for week in weeks))
-    print_table(["Feed", "Need, kg"], ([one["feed"], one["need_kg"]] for one in reply["feeds"]))
+    keys = ["feed", "need_kg", "left_kg", "runs_out_on", "order_kg", "order_by"]
+    print_table(
+        ["Feed", "Need, kg", "Left, kg", "Runs out", "Order, kg", "By"],
+        ([one[key] for key in keys] for one in reply["feeds"]),
+    )
+    if any(one["left_kg"] is None for one in reply["feeds"]):
+        print("To plan a feed's orders, record what you have with `feedctl feeds stocktake`.")
+    for one in reply["tanks"]:
+        if one["in_withdrawal"]:
+            print(f"{one['tank']} is in withdrawal. {one['withdrawal']}")
     if unknown := [
         one["tank"] for one in reply["tanks"] if one["fish_count"] and one["water_temp_c"] is None
     ]:
         print(f"The best temperature is assumed for {', '.join(unknown)}: add a probe, or set water_temp_c.")
 
 
+def _size(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
 def _tank_row(one: dict[str, Any]) -> list[object]:
     def change(key: str) -> str | None:
         ends = [week[key] for week in one["ahead"]]
-        return None if not ends or ends[0] is None else f"{ends[0]:,.4g} → {ends[-1]:,.4g}"
+        return None if not ends or ends[0] is None else f"{_size(ends[0])} → {_size(ends[-1])}"
 
     target = (
         one["target_g"] and one["ahead"] and f"{one['target_g']:g} g: {one['target_on'] or 'not in 3 years'}"

@@ -82,11 +82,21 @@ class MqttConfig(Section):
         return self
 
 
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+
+
 class AlarmsConfig(Section):
     webhook_url: SecretUrl | None = None
     webhook_format: Annotated[Literal["json", "text"], Keyword] = "json"
+    weekly_summary: Annotated[Weekday, Keyword] | None = None  # the day on which the webhook gets one
     heartbeat_url: SecretUrl | None = None
     heartbeat_min: Annotated[float, Field(gt=0, le=1440), NotBool] = 5
+
+    @model_validator(mode="after")
+    def _a_summary_has_somewhere_to_go(self) -> Self:
+        if self.weekly_summary and not self.webhook_url:
+            raise ValueError("weekly_summary needs a webhook_url")
+        return self
 
 
 class PageConfig(Section):

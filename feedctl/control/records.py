@@ -38,12 +38,8 @@ class Reason(StrEnum):
 
 BY_APPETITE = (Reason.FULL, Reason.DECLINED, Reason.SCATTERED)  # the fish themselves ended the meal
 WHOLE = (*BY_APPETITE, Reason.CAP, Reason.RATION, Reason.WATCHED)  # nothing cut the meal short
-ASKED_FOR = (
-    Reason.STOPPED,
-    Reason.PAUSED,
-    Reason.FASTING,
-    Reason.DOSED,
-)  # by a person, so they raise no alarm
+NOT_OWED = (Reason.FASTING, Reason.DOSED)  # a meal that was not served for these was not missed
+ASKED_FOR = (Reason.STOPPED, Reason.PAUSED, *NOT_OWED)  # by a person, so they raise no alarm
 
 _WORDS = {
     Reason.FULL: "The fish slowed down and have had enough.",

@@ -133,7 +133,11 @@ def slots_of(meal: MealRecord) -> list[time]:
     """The times that a record stands for: its own, or those of a run of portions that were missed together."""
     if meal.slot is None or meal.last_slot is None:
         return [] if meal.slot is None else [meal.slot]
-    return [at for at in _times_in(meal.timetable) if meal.slot <= at <= meal.last_slot]
+    return times_between(meal.timetable, meal.slot, meal.last_slot)
+
+
+def times_between(timetable: str, first: time, last: time) -> list[time]:
+    return [at for at in _times_in(timetable) if first <= at <= last]
 
 
 def _free_times(timetable: Timetable, meals: Sequence[MealRecord]) -> set[time]:

@@ -7,25 +7,36 @@ import json
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
+from datetime import date, datetime, timedelta
+from typing import get_args
 from urllib.parse import quote, unquote, urlsplit
 
-from pydantic import SecretStr
+from pydantic import BaseModel, SecretStr
 
 from feedctl.config import Config
 from feedctl.config.fields import Json
-from feedctl.config.remote import board_name
+from feedctl.config.remote import Weekday, board_name
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.errors import FeedctlError
 from feedctl.remote.outbox import Outbox
 from feedctl.remote.threads import on_own_thread
+from feedctl.service.commands import Origin, run_command
 from feedctl.service.events import Event, Topic
 from feedctl.service.farm import Farm
 from feedctl.service.tasks import Tasks, wait_for
+from feedctl.store.views import stamp
 
 TIMEOUT_S = 10.0
 RETRY_S = (2.0, 5.0, 15.0, 30.0, 60.0)  # the last goes on for ever
 FAILURES_FOR_AN_ALARM = 3
 FAREWELL_S = 0.5
+SUMMARY_HOUR = 7
+SUMMARY_LOOK_S = 300.0
+SUMMARY_KEY = "_summary"
+
+
+class SentSummary(BaseModel):
+    due_on: date | None = None
 
 
 class WebhookError(FeedctlError):
@@ -68,7 +79,8 @@ def post_alarm(config: Config, alarm: Json) -> None:
         body = text
         headers = {  # ntfy shows these, and other services ignore them
             "Content-Type": "text/plain; charset=utf-8",
-            "Title": f"feedctl: {alarm['kind'].replace('_', ' ')}" + ("" if alarm["active"] else " cleared"),
+            "Title": f"feedctl: {alarm['kind'].replace('_', ' ')}"
+            + " cleared" * (alarm["state"] == "cleared"),
             "Priority": "high" if alarm["active"] else "low",
         }
     call("webhook", config.alarms.webhook_url, body.encode(), headers)
@@ -89,6 +101,8 @@ async def webhook(farm: Farm) -> AsyncIterator[None]:
     if config.webhook_url:
         tasks.start(outbox.load())
         tasks.keep(lambda: _deliver(farm, outbox))
+    if weekday := config.weekly_summary:
+        tasks.keep(lambda: _sum_up(farm, outbox, get_args(Weekday).index(weekday)))
     if heartbeat_url := config.heartbeat_url:
         tasks.keep(lambda: _beat(farm, heartbeat_url))
     with farm.context.events.listen(on_event):
@@ -118,6 +132,28 @@ async def _deliver(farm: Farm, outbox: Outbox) -> None:
             failures = 0
             outbox.delivered(message)
             farm.context.alarms.set(BOARD, AlarmKind.WEBHOOK, None, "webhook")
+
+
+async def _sum_up(farm: Farm, outbox: Outbox, weekday: int) -> None:
+    """Once a week, or as soon after as the daemon runs. The first waits for its day."""
+    await farm.ready.wait()
+    context, zone = farm.context, farm.config.timezone
+    sent = await context.load(SUMMARY_KEY, SentSummary) if farm.tanks else None
+    while sent:
+        day = (datetime.fromtimestamp(context.now().wall_s, zone) - timedelta(hours=SUMMARY_HOUR)).date()
+        due_on = day - timedelta((day.weekday() - weekday) % 7)
+        if due_on != sent.due_on and not context.clock_surely_wrong:
+            if due_on > sent.due_on if sent.due_on else due_on == context.now().day:
+                summary = await run_command(farm, "summary", {}, Origin.BOARD)
+                summary |= {
+                    "id": f"summary-{due_on}",
+                    "tank": BOARD,
+                    "time": stamp(context.now().wall_s, zone),
+                }
+                summary |= {"kind": "weekly_summary", "state": "summary", "active": False}
+                outbox.post(Event(Topic.SUMMARY, BOARD, summary))
+            context.save(SUMMARY_KEY, sent := SentSummary(due_on=due_on))
+        await asyncio.sleep(SUMMARY_LOOK_S)
 
 
 async def _beat(farm: Farm, url: SecretStr) -> None:

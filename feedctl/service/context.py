@@ -21,6 +21,7 @@ from feedctl.service.alarms import Alarms
 from feedctl.service.events import Events, Topic
 from feedctl.service.host import Host
 from feedctl.service.ledger_writer import LedgerWriter
+from feedctl.service.withdrawals import Withdrawals
 from feedctl.store.files import StateInUseError, lock_state, set_aside
 from feedctl.store.ledger import LEDGER_FILE, RESTORED, DamagedLedgerError, Ledger, StateRow
 from feedctl.store.recordings import BOARD_FILE, RECORDINGS
@@ -51,6 +52,7 @@ class Context:
         self._locks = ExitStack()
         self.alarms = Alarms(host.wall_s, self.writer.put, self._announce)
         self.saved = SavedBoard()
+        self.withdrawals = Withdrawals()
         self.feed_tables: dict[str, FeedTable] = {}  # by feed
         self.running_time = RunningTime(None, self.steady_s())
         self._trusted_s = self.steady_s()

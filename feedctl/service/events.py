@@ -16,6 +16,7 @@ class Topic(StrEnum):
     TELEMETRY = "telemetry"
     MEAL = "meal"
     ALARM = "alarm"
+    SUMMARY = "summary"  # only for the webhook
 
 
 @dataclass(frozen=True)

@@ -64,8 +64,9 @@ class Farm:
     async def load(self) -> None:
         await self.roster.load()
         await self.load_feed_tables()
-        for name in self.config.tanks:
-            state = await TankState.load(self.context, name)
+        states = {name: await TankState.load(self.context, name) for name in self.config.tanks}
+        await self.context.withdrawals.load(self.config, self.context.writer, states)
+        for name, state in states.items():
             follow_config(self.context, state)
             self.roster.hold_if_in_doubt(state)
             for meal in state.interrupted() if self.on_duty else ():

@@ -34,7 +34,9 @@ def back_up(state_dir: Path, config: Path, target: Path, recordings: bool) -> li
     left_out = [path for path in [state_dir / READINGS_FILE] if is_damaged(path)]
     with tempfile.TemporaryDirectory(dir=target.absolute().parent) as scratch:
         draft = Path(scratch, "backup.zip")
-        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        with zipfile.ZipFile(
+            draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+        ) as archive:
             for name in DATABASES:
                 if (state_dir / name).exists() and state_dir / name not in left_out:
                     _copy_database(state_dir / name, Path(scratch, name))

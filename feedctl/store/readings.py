@@ -150,9 +150,11 @@ def daily_figures(
     return dict(figures)
 
 
-def read_series(state_dir: Path, tank: str, quantity: Quantity) -> Series:
-    query = "SELECT times, readings FROM days WHERE tank = ? AND quantity = ? ORDER BY day"
-    days = _select(state_dir, query, tank, quantity.value)
+def read_series(
+    state_dir: Path, tank: str, quantity: Quantity, first: date = date.min, last: date = date.max
+) -> Series:
+    query = "SELECT times, readings FROM days WHERE tank = ? AND quantity = ? AND day BETWEEN ? AND ? ORDER BY day"
+    days = _select(state_dir, query, tank, quantity.value, first.isoformat(), last.isoformat())
     return _unpacked([b"".join(day[column] for day in days) for column in (0, 1)])
 
 

@@ -28,18 +28,18 @@ def opened(tank, day, count, weight_g):
     return StateRow(tank, memory.model_dump_json())
 
 
-def invent_history(config, days):
+def invent_history(config, days, slots=SLOTS):
     """Up to yesterday."""
     now = datetime.now(config.timezone)
     first = now.date() - timedelta(days)
     zero_s = datetime.combine(first, time(), config.timezone).timestamp()
     rows = [Checkpoint(now.timestamp() - zero_s, now.timestamp(), True)]
     for name in config.tanks:
-        rows += _tank(config, name, first, days, zero_s)
+        rows += _tank(config, name, first, days, zero_s, slots)
     write_ledger(config.state_dir, sorted(rows, key=lambda row: getattr(row, "started_s", 0)))
 
 
-def _tank(config, name, first, days, zero_s):
+def _tank(config, name, first, days, zero_s, slots):
     rng, tank = random.Random(name), config.tanks[name]
     count, weight_g, phase = tank.fish_count, tank.fish_weight_g, rng.random() * 6
     rows = [opened(name, first, count, weight_g)]
@@ -58,14 +58,14 @@ def _tank(config, name, first, days, zero_s):
         elif rng.random() < 0.01:
             count -= 1
             record(Change.DEATHS, count=1)
-        for slot in SLOTS:
+        for slot in slots:
             at_s = datetime.combine(day, slot, config.timezone).timestamp()
-            ration_g, served = 0.04 * count * weight_g**0.6, rng.random() > 0.004
+            ration_g, served = 0.12 / len(slots) * count * weight_g**0.6, rng.random() > 0.004
             grams = served * ration_g * (0.9 + 0.1 * math.sin(index / 25 + phase) + rng.gauss(0, 0.08))
             weight_g += grams / count / CONVERSION
             feed, price = ("Grower 3 mm", 1.9) if weight_g < 400 else ("Finisher 5 mm", 1.6)
             meal = {"grams": round(grams, 2), "ended_s": at_s + 200, "served": served, "ordinary": served}
             meal |= {"reason": Reason.FULL if served else Reason.WATER, "slot_day": day, "slot": slot}
-            meal |= {"ration_g": ration_g, "share": 1 / len(SLOTS), "feed": feed, "price_per_kg": price}
+            meal |= {"ration_g": ration_g, "share": 1 / len(slots), "feed": feed, "price_per_kg": price}
             rows.append(MealRecord(new_id(), name, Kind.SCHEDULED, day, at_s, at_s - zero_s + 200, **meal))
     return rows

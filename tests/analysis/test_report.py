@@ -17,6 +17,7 @@ from feedctl.control.quantities import Quantity
 from feedctl.control.ration.stock import Change, StockRecord
 from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.errors import BadValueError
+from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import new_id
 from feedctl.store.readings import add_readings
 from harness import TANK, toml
@@ -52,6 +53,10 @@ def meal(day, grams=100.0, **fields):
     usual = {"reason": Reason.FULL, "ordinary": True, "ration_g": 125, "feed": "grower", "price_per_kg": 2.0}
     record = MealRecord(new_id(), "t1", Kind.SCHEDULED, DAY_0 + timedelta(day), 0, 0, grams, ended_s=1)
     return replace(record, **usual | fields)
+
+
+def entry(day, kind, note="", tank="t1", **figures):
+    return Entry(new_id(), tank, EntryKind(kind), DAY_0 + timedelta(day), 0, 0, "board", figures, note)
 
 
 def stock(day, change, count=None, weight_g=None, **fields):
@@ -148,9 +153,31 @@ def test_years_of_history_give_back_the_conversion_that_they_were_made_with(farm
     assert CONVERSION < row["fcr"] < 1.25 * CONVERSION  # a few fish died
 
 
+def test_it_has_the_water_the_treatments_every_note_and_the_withdrawal(farm, tmp_path):
+    course = {"medicine": "Drug A", "dose_g": None, "lot": "", "withdrawal_degree_days": None}
+    farm.write(
+        meal(0),
+        entry(-3, "treatment", "Salt bath", percent=50, until="2027-03-02"),
+        entry(-9, "treatment", "Too early", percent=0, until="2027-02-28"),
+        entry(1, "course", **course, until="2027-03-05", withdrawal_days=40),
+        entry(2, "delivery", "Wet bags", tank="_board", feed="grower", lot="A", kg=25),
+    )
+    noon_s = np.array([1_803_902_400, 1_803_988_800])
+    add_readings(
+        farm.config.state_dir, "t1", farm.config.timezone, {Quantity.OXYGEN: (noon_s, np.array([6.0, 8]))}
+    )
+    (day,), (tank,) = farm.rows("all"), farm.rows("tank")
+    assert (day["do_mg_l"], tank["do_mg_l"], tank["withdrawal_clear_on"]) == (6, 7, "2027-04-15")
+    farm.run("--out", tmp_path / "r.html", *MARCH)
+    html = (tmp_path / "r.html").read_text()
+    assert all(words in html for words in ("Salt bath", "Course of Drug A", "Wet bags", "no harvest before"))
+    assert "Too early" not in html
+
+
 def test_names_and_notes_stay_text(farm, tmp_path):
     feed, note = "=1+1 <i>$鱼$</i>", '@SUM(A1), "<script>alert(1)</script>"\nmore'
-    farm.write(meal(0, feed=feed, kind=Kind.HAND, note=note), stock(0, Change.DEATHS, 1, note=note))
+    entries = entry(0, "hand feed", note, grams=100), entry(0, "stock", note, change="deaths", count=1)
+    farm.write(meal(0, feed=feed, kind=Kind.HAND, note=note), *entries)
     farm.run("--out", tmp_path / "r.csv", *MARCH)
     (row,) = csv.DictReader(io.StringIO((tmp_path / "r.csv").read_bytes().decode("utf-8-sig")))
     assert (row["feed"], row["notes"], row["feed_g"]) == (f"'{feed}", f"'{note}", "100.0")

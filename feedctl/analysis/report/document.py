@@ -4,8 +4,9 @@ import base64
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from feedctl.analysis.report.figures import Amounts, Report, TankFigures, total, totals_by
+from feedctl.analysis.report.figures import SHOWN_WATER, Amounts, Report, TankFigures, total, totals_by
 from feedctl.analysis.report.plots import draw
+from feedctl.control.books.withdrawal import words_of
 from feedctl.control.ration.batches import Batch
 
 MAX_LISTED = 500
@@ -69,6 +70,11 @@ def _headline(report: Report, whole: Amounts) -> str:
     )
 
 
+def _feeding(tank: TankFigures) -> list[str]:
+    water = (_figure(tank.mean_of(quantity), 1) for quantity in SHOWN_WATER)
+    return [tank.name, *_amounts(tank.amounts), _figure(tank.recent.appetite_pct), *water]
+
+
 def _growth(tank: TankFigures) -> list[str]:
     return [tank.name, *map(_figure, (tank.fish_count, tank.deaths, tank.last_weighed_g)), *_conversion(tank)]
 
@@ -104,6 +110,10 @@ def as_html(report: Report) -> str:
         if meal.reason
     ]
     notes = [(str(day), tank.name, note) for tank in tanks for day, note in tank.notes]
+    notes += [(str(day), "The farm", note) for day, note in report.notes]
+    withheld = [
+        (str(report.last), tank.name, words_of(tank.withdrawals)) for tank in tanks if tank.withdrawals
+    ]
     by_feed, by_day = totals_by(lambda line: line.feed, lines), totals_by(lambda line: line.day, lines)
     unpriced = (
         f"{(whole.feed_g - whole.priced_g) / 1000:,.2f} kg has no price, so a cost that needs it is left out."
@@ -115,12 +125,13 @@ def as_html(report: Report) -> str:
         f"<h1>{title}</h1><p>{report.first} to {report.last}</p>",
         _headline(report, whole),
         f"<p>{unpriced} Give each [feeds] section its price_per_kg.</p>" if whole.cost is None else "",
-        '<img alt="Feed each day, appetite and weight" '
+        *_listing("In withdrawal", ["On", "Tank", "Medicine"], withheld),
+        '<img alt="Feed each day, appetite, water and weight" '
         f'src="data:image/svg+xml;base64,{base64.b64encode(draw(report)).decode()}">',
         "<h2>By tank</h2><p>Appetite is what the fish took, as a share of the ration, in meals that they ended.</p>",
         _table(
-            ["Tank", *AMOUNTS, "In the last week, %"],
-            ([tank.name, *_amounts(tank.amounts), _figure(tank.recent.appetite_pct)] for tank in tanks),
+            ["Tank", *AMOUNTS, "In the last week, %", "Mean water, °C", "Mean oxygen, mg/L"],
+            map(_feeding, tanks),
         ),
         "<h2>Growth and feed conversion</h2><p>Feed given over weight gained, between weighings. "
         "Fish that were harvested or moved count as gain, and those that died do not.</p>",
@@ -130,7 +141,7 @@ def as_html(report: Report) -> str:
         "<h2>By feed</h2>",
         _table(["Feed", *AMOUNTS], ([name, *_amounts(one)] for name, one in by_feed.items())),
         *_listing("Missed meals", ["Due", "Tank", "Why"], missed),
-        *_listing("Notes", ["Date", "Tank", "Note"], notes),
+        *_listing("Notes and treatments", ["Date", "Tank", "Note"], notes),
         f"<details{' open' * (len(by_day) <= 31)}><summary>By day</summary>",
         _table(["Date", *AMOUNTS], ([day, *_amounts(one)] for day, one in by_day.items())),
         "</details></html>\n",

@@ -2,32 +2,44 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import date
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from feedctl.config import Config
 from feedctl.config.fields import suggestion
 from feedctl.config.remote import board_name
+from feedctl.control.alarms import BOARD
+from feedctl.control.books.withdrawal import MedicineBook, Withdrawal
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration.batches import Batch, batches_of
 from feedctl.control.ration.conversion import Balance, Conversion, Span, growth_pct_per_day, spans_between
 from feedctl.control.ration.intake import Served
-from feedctl.control.ration.stock import Change, StockHistory
+from feedctl.control.ration.stock import Change
 from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.errors import BadValueError
+from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import read_ledger
-from feedctl.store.readings import daily_figures
+from feedctl.store.meal_rows import MISSED, MISSED_SLOTS, select_meals
+from feedctl.store.medicine import read_medicine_book
+from feedctl.store.readings import DailyFigures, daily_figures
 from feedctl.store.stock import read_histories
 
 K = TypeVar("K")
 
 IMPORTED = "imported log"  # stands for the feed's name
 RECENT_DAYS = 7
+SHOWN_WATER = (Quantity.WATER_TEMP, Quantity.OXYGEN)
+ALWAYS_NOTED = (EntryKind.TREATMENT, EntryKind.COURSE, EntryKind.END, EntryKind.CONFIRMATION)
+
+_TEACHING = tuple(reason.value for reason in Reason if Served(1, 1, reason).is_valid_intake)
+_SENSED = f"(ordinary AND grams > 0 AND reason IN {_TEACHING})"
+_SUMS = f"""tank, day, feed, total(grams), total(grams * (kind = '{Kind.HAND}')),
+    total(grams * (price_per_kg IS NOT NULL)), total(grams * price_per_kg) / 1000, sum(served), {MISSED_SLOTS},
+    total(grams * {_SENSED}), total(ration_g * {_SENSED}), group_concat(nullif(note, ''), ' | ')"""
 
 
-@dataclass(frozen=True)
-class Amounts:
+class Amounts(NamedTuple):
     feed_g: float = 0.0
     by_hand_g: float = 0.0
     priced_g: float = 0.0
@@ -47,21 +59,16 @@ class Amounts:
         return 100 * self.sensed_g / self.sensed_ration_g if self.sensed_ration_g else None
 
 
-_SUMMED = [field.name for field in fields(Amounts)]
-
-
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     day: date
     tank: str
     feed: str
     amounts: Amounts
-    notes: tuple[str, ...] = ()
+    notes: str = ""
 
 
 def total(lines: Iterable[Line]) -> Amounts:
-    parts = [line.amounts for line in lines]
-    return Amounts(*(sum(getattr(part, name) for part in parts) for name in _SUMMED))
+    return Amounts(*map(sum, zip(*(line.amounts for line in lines), strict=True)))
 
 
 def totals_by(key: Callable[[Line], K], lines: Iterable[Line]) -> dict[K, Amounts]:
@@ -84,6 +91,12 @@ class TankFigures:
     conversion: Conversion | None
     missed: list[MealRecord]
     notes: list[tuple[date, str]]
+    water: DailyFigures  # each day's means
+    withdrawals: list[Withdrawal]  # on the last day
+
+    def mean_of(self, quantity: Quantity) -> float | None:
+        values = [figures[quantity] for figures in self.water.values() if quantity in figures]
+        return sum(values) / len(values) if values else None
 
     @property
     def last_weighed_g(self) -> float | None:
@@ -97,6 +110,7 @@ class Report:
     last: date
     tanks: list[TankFigures]
     batches: list[Batch]  # that had fish in those tanks on those days, each from its stocking through `last`
+    notes: list[tuple[date, str]]  # about the whole farm
 
     @property
     def lines(self) -> list[Line]:
@@ -107,16 +121,14 @@ def build_report(config: Config, first: date, last: date, only: str | None = Non
     """A tank that has left the config is still reported for the days when it was fed."""
     if first > last:
         raise BadValueError(f"--from {first} is after --to {last}")
-    meals: dict[str, list[MealRecord]] = {name: [] for name in config.tanks}
-    for meal in _meals(config, first, last):
-        meals.setdefault(meal.tank, []).append(meal)
-    if only is not None and only not in meals:
-        raise BadValueError(f"there is no tank {only!r}; {suggestion(only, meals)}")
+    lines = _lines(config, first, last)
+    if only is not None and only not in lines:
+        raise BadValueError(f"there is no tank {only!r}; {suggestion(only, lines)}")
     histories = read_histories(config)
-    balance = Balance(histories)
+    balance, book = Balance(histories), read_medicine_book(config.state_dir, histories)
     tanks = [
-        _tank(config, name, meals[name], histories.get(name), balance.spans.get(name, []), first, last)
-        for name in meals
+        _tank(config, name, lines[name], book, balance.spans.get(name, []), first, last)
+        for name in lines
         if only in (None, name)
     ]
     batches = [
@@ -126,52 +138,44 @@ def build_report(config: Config, first: date, last: date, only: str | None = Non
             only in (None, stay.tank) and stay.first <= last and first <= stay.last for stay in batch.stays
         )
     ]
-    return Report(board_name(config.mqtt), first, last, tanks, batches)
+    return Report(board_name(config.mqtt), first, last, tanks, batches, _notes(config, BOARD, first, last))
 
 
-def _meals(config: Config, first: date, last: date) -> list[MealRecord]:
-    where = "kind != ? AND day BETWEEN ? AND ?"
-    values = [Kind.CALIBRATION, first.isoformat(), last.isoformat()]
-    return read_ledger(config.state_dir, MealRecord, where, *values)
+def _lines(config: Config, first: date, last: date) -> dict[str, list[Line]]:
+    """By tank. A meal costs what its feed did at the time or, if it had no price then, what it does now."""
+    lines: dict[str, list[Line]] = {name: [] for name in config.tanks}
+    where, then = "kind != ? AND day BETWEEN ? AND ?", "GROUP BY day, tank, feed ORDER BY day, min(rowid)"
+    rows = select_meals(config, _SUMS, where, Kind.CALIBRATION, str(first), str(last), then=then)
+    for tank, day, name, *sums, notes in rows:
+        amounts, feed = Amounts(*sums), config.feeds.get(name)
+        if feed and feed.price_per_kg:
+            cost = amounts.priced_cost + feed.price_per_kg * (amounts.feed_g - amounts.priced_g) / 1000
+            amounts = amounts._replace(priced_g=amounts.feed_g, priced_cost=cost)
+        lines.setdefault(tank, []).append(Line(date.fromisoformat(day), tank, name, amounts, notes or ""))
+    return lines
 
 
-def _is_missed(meal: MealRecord) -> bool:
-    return not meal.served and meal.reason is not Reason.FASTING
-
-
-def _lines(config: Config, tank: str, meals: list[MealRecord], first: date, last: date) -> list[Line]:
+def _with_imported(tank: str, lines: list[Line], logged: DailyFigures) -> list[Line]:
     """An imported log fills the days on which feedctl fed nothing."""
-    groups: dict[tuple[date, str], list[MealRecord]] = defaultdict(list)
-    for meal in meals:
-        groups[meal.day, meal.feed].append(meal)
-    lines = [
-        Line(day, tank, feed, _amounts(config, group), tuple(one.note for one in group if one.note))
-        for (day, feed), group in groups.items()
-    ]
     fed = {line.day for line in lines if line.amounts.feed_g}
-    for day, figures in daily_figures(config.state_dir, tank, first).items():
-        if day <= last and day not in fed and Quantity.FEED in figures:
-            lines.append(Line(day, tank, IMPORTED, Amounts(figures[Quantity.FEED])))
-    return sorted(lines, key=lambda line: line.day)
-
-
-def _amounts(config: Config, meals: list[MealRecord]) -> Amounts:
-    """Of one feed. A meal costs what its feed did at the time or, if it had no price then, what it does now."""
-    feed = config.feeds.get(meals[0].feed)
-    priced = [
-        (one.grams, price) for one in meals if (price := one.price_per_kg or (feed and feed.price_per_kg))
+    imported = [
+        Line(day, tank, IMPORTED, Amounts(figures[Quantity.FEED]))
+        for day, figures in logged.items()
+        if day not in fed and Quantity.FEED in figures
     ]
-    sensed = [one for one in meals if one.reason and Served.of(one).is_valid_intake]
-    return Amounts(
-        feed_g=sum(one.grams for one in meals),
-        by_hand_g=sum(one.grams for one in meals if one.kind is Kind.HAND),
-        priced_g=sum(grams for grams, _ in priced),
-        priced_cost=sum(grams * price / 1000 for grams, price in priced),
-        meals=sum(one.served for one in meals),
-        missed=sum(map(_is_missed, meals)),
-        sensed_g=sum(one.grams for one in sensed),
-        sensed_ration_g=sum(one.ration_g for one in sensed),
-    )
+    return sorted(lines + imported, key=lambda line: line.day)
+
+
+def _notes(config: Config, tank: str, first: date, last: date) -> list[tuple[date, str]]:
+    """Every record that a person typed a note on, and every treatment that touches these days."""
+    kinds = ", ".join("?" * len(ALWAYS_NOTED))
+    where = f"""tank = ? AND NOT undone AND coalesce(json_extract(figures, '$.since'), day) <= ?
+        AND coalesce(json_extract(figures, '$.until'), day) >= ? AND (note != '' OR kind IN ({kinds}))"""
+    entries = read_ledger(config.state_dir, Entry, where, tank, str(last), str(first), *ALWAYS_NOTED)
+    return [
+        (one.day, ": ".join(filter(None, [one.summary[0].upper() + one.summary[1:], one.note])))
+        for one in entries
+    ]
 
 
 def _weights_g(spans: list[Span]) -> dict[date, float]:
@@ -188,17 +192,18 @@ def _weights_g(spans: list[Span]) -> dict[date, float]:
 def _tank(
     config: Config,
     name: str,
-    meals: list[MealRecord],
-    history: StockHistory | None,
+    lines: list[Line],
+    book: MedicineBook,
     spans: list[Span],
     first: date,
     last: date,
 ) -> TankFigures:
-    lines = _lines(config, name, meals, first, last)
+    figures = daily_figures(config.state_dir, name, first, (Quantity.FEED, *SHOWN_WATER))
+    logged = {day: figures[day] for day in sorted(figures) if day <= last}
+    lines, history = _with_imported(name, lines, logged), book.histories.get(name)
+    unserved = f"tank = ? AND day BETWEEN ? AND ? AND {MISSED}"
     within = [record for record in (history.records if history else ()) if first <= record.day <= last]
     weights_g, spans = _weights_g(spans), spans_between(spans, first, last)
-    notes = [(one.day, f"{one.change.capitalize()}: {one.note}") for one in within if one.note]
-    notes += [(one.day, f"By hand: {one.note}") for one in meals if one.kind is Kind.HAND and one.note]
     return TankFigures(
         name=name,
         lines=lines,
@@ -209,6 +214,8 @@ def _tank(
         weights_g={day: weight_g for day, weight_g in weights_g.items() if first <= day <= last},
         growth_pct_per_day=growth_pct_per_day(spans),
         conversion=Conversion.of(dict.fromkeys(spans, 1.0)),
-        missed=list(filter(_is_missed, meals)),
-        notes=notes,
+        missed=read_ledger(config.state_dir, MealRecord, unserved, name, str(first), str(last)),
+        notes=_notes(config, name, first, last),
+        water=logged,
+        withdrawals=book.withdrawals(name, last),
     )

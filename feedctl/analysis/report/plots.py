@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from feedctl.analysis.charts import BLUE, COLOURS, GREY, chart
 from feedctl.analysis.report.figures import RECENT_DAYS, Amounts, Line, Report
+from feedctl.control.quantities import Quantity
 
 Values = NDArray[np.float64]
 Curve = tuple[Values, Values]  # days since 1970, as matplotlib counts them, and values
@@ -21,6 +22,10 @@ Curve = tuple[Values, Values]  # days since 1970, as matplotlib counts them, and
 EPOCH = date(1970, 1, 1)
 LEAST_DAYS_SHOWN = 6
 LEGEND_CHARS = 18
+WATER_TITLES = {
+    Quantity.WATER_TEMP: "Water temperature, daily mean, °C",
+    Quantity.OXYGEN: "Oxygen, daily mean, mg/L",
+}
 
 
 def draw(report: Report) -> bytes:
@@ -42,10 +47,22 @@ def draw(report: Report) -> bytes:
         )
         return days, 100 * eaten / np.where(ration > 0, ration, np.nan)
 
+    def water(quantity: Quantity) -> dict[str, Curve]:
+        curves = {tank.name: (days, np.full(len(days), np.nan)) for tank in report.tanks}
+        for tank in report.tanks:
+            for day, figures in tank.water.items():
+                if 0 <= (index := (day - first).days) < len(days):
+                    curves[tank.name][1][index] = figures.get(quantity, np.nan)
+        return curves
+
+    measured = [one for one in WATER_TITLES if any(tank.mean_of(one) is not None for tank in report.tanks)]
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the letters
         path = Path(folder, "charts.svg")
-        with chart(path, rows=3, size_in=(10, 8.5), share_x=True) as (feed, eating, growth):
+        heights = [3, 3, *[2] * len(measured), 3]
+        size_in = 10, 0.95 * sum(heights)
+        with chart(path, rows=len(heights), size_in=size_in, heights=heights, share_x=True) as panels:
+            feed, eating, *waters, growth = panels
             mpl.rcParams["svg.fonttype"] = "none"
             _fix_margins(feed)
             feeds = dict.fromkeys(line.feed for line in lines if line.amounts.feed_g)
@@ -56,6 +73,9 @@ def draw(report: Report) -> bytes:
             eating.set_title(f"Appetite over {RECENT_DAYS} days, % of the ration", loc="left", y=1)
             eating.axhline(100, color=GREY, linewidth=0.8, linestyle=":")
             _tanks(eating, {tank.name: appetite(tank.lines) for tank in report.tanks}, appetite(lines))
+            for panel, quantity in zip(waters, measured, strict=True):
+                panel.set_title(WATER_TITLES[quantity], loc="left", y=1)
+                _tanks(panel, water(quantity))
             growth.set_title("Weight of one fish at each weighing, g", loc="left", y=1)
             _tanks(growth, {tank.name: _weights(tank.weights_g) for tank in report.tanks}, marker="o")
             growth.set_xlim(min(days[0], days[-1] - LEAST_DAYS_SHOWN) - 0.5, days[-1] + 0.5)

@@ -1,16 +1,16 @@
 """The report as rows, for CSV and JSON."""
 
-import csv
 import io
 
 from feedctl.analysis.report import By
-from feedctl.analysis.report.figures import Amounts, Report, TankFigures, totals_by
+from feedctl.analysis.report.figures import SHOWN_WATER, Amounts, Report, TankFigures, totals_by
+from feedctl.store.meal_rows import as_text
+from feedctl.store.medicine import withdrawal_view
 from feedctl.store.stock import batch_view, growth_view
+from feedctl.store.tidy import write_csv
 from feedctl.store.views import rounded
 
 Row = dict[str, str | float | None]
-
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def amounts_row(amounts: Amounts) -> Row:
@@ -33,6 +33,8 @@ def _tank_row(tank: TankFigures) -> Row:
         "deaths": tank.deaths,
         "last_weighed_g": rounded(tank.last_weighed_g),
         **growth_view(tank.growth_pct_per_day, tank.conversion),
+        **{quantity.value: rounded(tank.mean_of(quantity), 2) for quantity in SHOWN_WATER},
+        **withdrawal_view(tank.withdrawals),
     }
 
 
@@ -42,10 +44,12 @@ def rows_by(by: By, report: Report) -> list[Row]:
     if by is By.BATCH:
         return [batch_view(batch) for batch in report.batches]
     if by is By.ALL:
+        water = {tank.name: tank.water for tank in report.tanks}
         return [
             {"date": one.day.isoformat(), "tank": one.tank, "feed": one.feed}
             | amounts_row(one.amounts)
-            | {"notes": " | ".join(one.notes)}
+            | {"notes": one.notes}
+            | {q.value: rounded(water[one.tank].get(one.day, {}).get(q), 2) for q in SHOWN_WATER}
             for one in report.lines
         ]
     groups = totals_by(lambda line: line.feed if by is By.FEED else line.day.isoformat(), report.lines)
@@ -53,13 +57,7 @@ def rows_by(by: By, report: Report) -> list[Row]:
 
 
 def as_csv(rows: list[Row]) -> str:
-    """Text is quoted, and text that a spreadsheet would run as a formula is led by an apostrophe."""
     text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(rows[:1])
-    for row in rows:
-        writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
-            for cell in row.values()
-        )
+    cells = ([as_text(cell) if isinstance(cell, str) else cell for cell in row.values()] for row in rows)
+    write_csv(text, [*map(list, rows[:1]), *cells])
     return text.getvalue()

@@ -111,6 +111,13 @@ def _components(config: Config, mqtt: MqttConfig, tank: str) -> dict[str, Json]:
     for key, looks in live.items():
         components[key] = _sensor(telemetry, key, looks | MEASURED | {"expire_after": TELEMETRY_EXPIRES_S})
     components |= _alarms(state)
+    components["in_withdrawal"] = {
+        "platform": "binary_sensor",
+        "name": "In withdrawal",
+        "icon": "mdi:pill",
+        "state_topic": state,
+        "value_template": "{{ 'ON' if value_json.get('in_withdrawal') else 'OFF' }}",
+    }
     for verb, icon in BUTTONS.items():
         components[verb] = {"platform": "button"}
         if mqtt.allow_commands and not config.tanks[tank].watch_only:

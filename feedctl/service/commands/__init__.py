@@ -15,7 +15,9 @@ from feedctl.service.commands import (
     operate,
     plan,
     records,
+    reports,
     stock,
+    trace,
     treatments,
     undo,
 )
@@ -29,6 +31,8 @@ COMMANDS: dict[str, type[Command]] = {
     **records.COMMANDS,
     **feeds.COMMANDS,
     **treatments.COMMANDS,
+    **reports.COMMANDS,
+    **trace.COMMANDS,
     **stock.COMMANDS,
     **plan.COMMANDS,
     **feed_table.COMMANDS,

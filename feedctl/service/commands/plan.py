@@ -1,18 +1,22 @@
 """The look ahead: each tank's fish and hopper, and each feed's need."""
 
 import asyncio
+import math
 from collections.abc import Mapping
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from feedctl.config.fields import Json, NotBool
+from feedctl.control.books.feed_store import purchase
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration.outlook import WEEK_DAYS, Outlook, Prospects
 from feedctl.service.commands.base import Command, ForAnyTanks
+from feedctl.service.commands.feeds import feed_store, kg
 from feedctl.service.commands.stock import FishWeight
 from feedctl.service.farm import Farm
 from feedctl.service.tank.loop import Tank
+from feedctl.store.medicine import withdrawal_view
 from feedctl.store.views import rounded
 
 Days = Annotated[int, Field(ge=1, le=730), NotBool]
@@ -64,14 +68,33 @@ class Plan(ForAnyTanks):
 
     async def run(self, farm: Farm) -> Json:
         tanks, ahead = self.tanks(farm), await outlooks(farm, self.days, self.target_g)
-        needs = feed_needs(farm, ahead)
         return {
             "days": self.days,
             "tanks": [self._tank_view(tank, ahead[tank.name]) for tank in tanks],
-            "feeds": [
-                {"feed": feed, "need_kg": rounded(sum(need) / 1000, 2)} for feed, need in needs.items()
-            ],
+            "feeds": await self._feed_views(farm),
         }
+
+    async def _feed_views(self, farm: Farm) -> list[Json]:
+        """They look past the plan's end, since feed that runs out soon after it must be ordered within it."""
+        feeds, today, store = farm.config.all_feeds, farm.context.now().day, await feed_store(farm)
+        ahead = await outlooks(farm, self.days + 1 + max(feed.lead_days for feed in feeds.values()))
+        views = []
+        for name, need in feed_needs(farm, ahead).items():
+            feed, balance = feeds[name], store.balances.get(name)
+            left_g = balance.store_g + store.hoppers_g(name) if balance else None
+            needs_g, bag_g = need[: self.days + 1 + feed.lead_days], feed.bag_kg and 1000 * feed.bag_kg
+            order = None if left_g is None else purchase(left_g, needs_g, today, feed.lead_days, bag_g)
+            views.append(
+                {
+                    "feed": name,
+                    "need_kg": rounded(sum(need[: self.days]) / 1000, 2),
+                    "left_kg": None if left_g is None else kg(left_g),
+                    "runs_out_on": order and order.runs_out_on.isoformat(),
+                    "order_kg": order and math.ceil(order.grams / 100) / 10,
+                    "order_by": order and order.order_by.isoformat(),
+                }
+            )
+        return views
 
     def _tank_view(self, tank: Tank, outlook: Outlook) -> Json:
         volume_m3, weeks = tank.config.volume_m3, []
@@ -95,6 +118,7 @@ class Plan(ForAnyTanks):
             "hopper_days": rounded(outlook.hopper_days),
             "water_temp_c": rounded(outlook.temp_c),
             "eaten_pct": round(100 * outlook.eaten_share),
+            **withdrawal_view(tank.context.withdrawals.of(tank.name, tank.context.now().day)),
             "ahead": weeks,
         }
 

@@ -22,6 +22,7 @@ from feedctl.service.farm import Farm
 from feedctl.service.state.config_figures import config_question, follow_config
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.loop import Tank
+from feedctl.service.withdrawals import harvest_question
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import new_id
 from feedctl.store.stock import batch_view, read_histories
@@ -111,7 +112,12 @@ class RecordStock(Record):
             raise BadValueError(
                 f"{tank.name} held only {stock.fish_count} fish; record a new count if that is wrong"
             )
-        self.stop_unless_sure(plausibility.stock_question(tank.state.basis, [record], self.weights_g or ()))
+        breaches = farm.context.withdrawals.breaches(tank.name, [record])
+        self.stop_unless_sure(
+            harvest_question(breaches),
+            plausibility.stock_question(tank.state.basis, [record], self.weights_g or ()),
+        )
+        farm.context.withdrawals.confirm(breaches, self._origin)
         tank.state.enter_stock(record, self._origin)
         if other:
             arrival = replace(record, id=record.id + ARRIVAL, tank=other.name, change=Change.MOVED_IN)
@@ -170,7 +176,8 @@ class CheckImport(Record):
                 entered_s = now_s + (change is Change.COUNT)  # a day's count already allows for its deaths
                 record = StockRecord(new_id(), state.tank, logged.day, change, entered_s, *figures)
                 records.append(replace(record, imported=True, import_id=import_id))
-        self.stop_unless_sure(plausibility.stock_question(state.basis, records))
+        harvest = harvest_question(context.withdrawals.breaches(state.tank, records))
+        self.stop_unless_sure(harvest, plausibility.stock_question(state.basis, records))
         return records
 
 
@@ -184,6 +191,7 @@ class TakeImport(CheckImport):
     async def run(self, farm: Farm) -> Json:
         tank = farm.tank(self.tank)
         records = await self.checked(farm.context, tank.state, self.id)
+        farm.context.withdrawals.confirm(farm.context.withdrawals.breaches(tank.name, records), self._origin)
         if news := bool(records or self.readings):
             figures = {"file": self.file, "readings": self.readings, "stock_records": len(records)}
             tank.state.enter(EntryKind.IMPORT, self._origin, figures, id=self.id)
@@ -203,7 +211,7 @@ class CheckFigures(OnTheBoard):
         doubts = {}
         for name in self.tanks.keys() & farm.tanks.keys():
             tank, figures = farm.tanks[name], self.tanks[name]
-            if not (question := config_question(tank.state, figures, farm.context.now())):
+            if not (question := config_question(farm.context, tank.state, figures)):
                 continue
             if not self.sure:
                 doubts[name] = question

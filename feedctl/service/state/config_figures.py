@@ -10,18 +10,19 @@ from feedctl.control.ration.stock import Change, StockRecord
 from feedctl.control.records import Moment
 from feedctl.service.context import Context
 from feedctl.service.state.tank_state import TankState
+from feedctl.service.withdrawals import harvest_question
 from feedctl.store.ledger import new_id
 
 
 def follow_config(context: Context, state: TankState) -> None:
     """Applies the config to the state. While its figures are in doubt, the last accepted ones are used."""
-    written, now = context.config.tanks[state.tank], context.now()
+    written = context.config.tanks[state.tank]
     figures, accepted = written.figures, state.saved.accepted
     state.use_config(written)
     if accepted is None:  # there are no earlier figures to fall back on
-        _take_stock(state, figures, now)
-    if not (doubt := config_question(state, figures, now)):
-        _take_stock(state, figures, now)
+        _take_stock(context, state, figures)
+    if not (doubt := config_question(context, state, figures)):
+        _take_stock(context, state, figures)
         state.accept_figures(figures)
     elif accepted:  # a cap holds as it is written, whatever else is in doubt
         state.use_config(_with(written, replace(accepted, max_daily_g=written.max_daily_g)))
@@ -33,11 +34,11 @@ def follow_config(context: Context, state: TankState) -> None:
     context.alarms.mute(state.tank, not state.stock.fish_count)
 
 
-def config_question(state: TankState, figures: ConfigFigures, now: Moment) -> str | None:
+def config_question(context: Context, state: TankState, figures: ConfigFigures) -> str | None:
     accepted = state.saved.accepted
     if figures in (accepted, state.saved.confirmed):
         return None
-    before, edits = state.basis, _edits(state, figures, now)
+    before, edits = state.basis, _edits(state, figures, context.now())
     after = replace(before.with_records(edits), rules=state.rules_of(_with(state.config, figures)))
     if accepted:
         before = replace(before, rules=state.rules_of(_with(state.config, accepted)))
@@ -46,6 +47,8 @@ def config_question(state: TankState, figures: ConfigFigures, now: Moment) -> st
         doubts += plausibility.stock_doubts(before, after)
     if figures.count_has_decimals and 0 < figures.fish_count < 1000:
         doubts.insert(0, plausibility.decimal_count_doubt(figures.fish_count))
+    if harvest := harvest_question(context.withdrawals.breaches(state.tank, edits)):
+        doubts.insert(0, harvest)
     return plausibility.question(doubts, before if accepted else after, after)
 
 
@@ -62,5 +65,8 @@ def _edits(state: TankState, figures: ConfigFigures, now: Moment) -> list[StockR
     return edits + [weighing] * (figures.fish_weight_g != weight_g)
 
 
-def _take_stock(state: TankState, figures: ConfigFigures, now: Moment) -> None:
-    state.take_configured_stock(figures.fish_count, figures.fish_weight_g, _edits(state, figures, now))
+def _take_stock(context: Context, state: TankState, figures: ConfigFigures) -> None:
+    edits = _edits(state, figures, context.now())
+    if figures == state.saved.confirmed:
+        context.withdrawals.confirm(context.withdrawals.breaches(state.tank, edits), "config")
+    state.take_configured_stock(figures.fish_count, figures.fish_weight_g, edits)
