@@ -1,6 +1,5 @@
 """A tank's stock from the ledger: its records, each day's feed and temperature, and its batches as rows."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
@@ -45,19 +44,19 @@ def fed_days(
     return found
 
 
-def read_histories(config: Config) -> dict[str, StockHistory]:
-    """Of every tank that the ledger knows, whether or not the daemon is running."""
-    state_dir, histories = config.state_dir, {}
-    records: dict[str, list[StockRecord]] = defaultdict(list)
-    for record in read_ledger(state_dir, StockRecord, "NOT undone"):
-        records[record.tank].append(record)
+def read_histories(
+    config: Config, known: Mapping[str, StockHistory] | None = None
+) -> dict[str, StockHistory]:
+    """Of every tank in the ledger, whether or not the daemon is running. The `known` ones are not read again."""
+    state_dir, histories = config.state_dir, dict(known or {})
     for row in read_ledger(state_dir, StateRow, IS_A_TANKS_ROW):
-        if opening := SavedTank.model_validate_json(row.text).opening:
+        if row.id not in histories and (opening := SavedTank.model_validate_json(row.text).opening):
             tank, logged = config.tanks.get(row.id), growth_figures(state_dir, row.id)
+            records = read_ledger(state_dir, StockRecord, "tank = ? AND NOT undone", row.id)
             fed_g = by_day(query(state_dir, DAILY_FEED, row.id))
             days = fed_days({*fed_g, *logged}, fed_g, logged, tank.water_temp_c if tank else None)
             species = tank.rules.species if tank else UNKNOWN_SPECIES
-            histories[row.id] = StockHistory(opening, records[row.id], species, days)
+            histories[row.id] = StockHistory(opening, records, species, days)
     return histories
 
 

@@ -119,8 +119,12 @@ def batches_of(histories: Histories, today: date, balance: Balance | None = None
         tank, (record, before, after) = tanks[name], step
         if record.day > today:
             break
-        tank.feed_until(record.day)
         fish = Fish(abs(after.fish_count - before.fish_count), balance.mass_g.get(record.id, 0.0))
+        if record.change is Change.DEATHS:
+            tank.died = tank.died.plus(fish)
+            if after.fish_count:  # most records are these, and they change no share
+                continue
+        tank.share_out(record.day)
         if record.change is Change.MOVED_OUT:
             moving[record.id + ARRIVAL] = tank.shares
         if record.change in ARRIVALS and fish.number:
@@ -144,6 +148,7 @@ class _Tank:
 
     def __init__(self, name: str, history: StockHistory, batches: dict[str, Batch]) -> None:
         self.shares: Shares = {}
+        self.died = Fish()  # since they were last shared out
         self._name, self._history, self._batches = name, history, batches
         self._fed_until = min([history.first.day, *(step.record.day for step in history.steps[:1])])
         self._since: dict[str, date] = {}
@@ -159,10 +164,12 @@ class _Tank:
         batch.stocked, batch.supplier = batch.stocked.plus(fish), batch.supplier or record.supplier
         return {name: Fish(1, 1)}
 
-    def feed_until(self, day: date) -> None:
+    def share_out(self, day: date) -> None:
+        """The deaths so far, and the feed up to that morning."""
         feed_g = sum(self._history.feed_between(self._fed_until, day))
-        self._fed_until = day
+        died, self.died, self._fed_until = self.died, Fish(), day
         for name, share in self.shares.items():
+            self._batches[name].died = self._batches[name].died.plus(died.part(share))
             self._batches[name].feed_g += feed_g * share.mass_g
             self._span_feed_g[name] += feed_g * share.mass_g
 
@@ -180,9 +187,7 @@ class _Tank:
     def account_for(self, step: Step, fish: Fish) -> None:
         for name, share in self.shares.items():
             batch = self._batches[name]
-            if step.record.change is Change.DEATHS:
-                batch.died = batch.died.plus(fish.part(share))
-            elif step.record.change is Change.HARVEST:
+            if step.record.change is Change.HARVEST:
                 batch.harvests.append((step.record, fish.part(share)))
             elif step.record.change is Change.COUNT:
                 batch.missing += (step.before.fish_count - step.after.fish_count) * share.number
@@ -199,7 +204,7 @@ class _Tank:
         self.shares, self._since = {}, {}
 
     def finish(self, today: date) -> None:
-        self.feed_until(today + timedelta(1))
+        self.share_out(today + timedelta(1))
         stock = self._history.on(today)
         for name, share in self.shares.items():
             self._batches[name].tanks[self._name] = Fish(stock.fish_count, stock.biomass_g).part(share)
