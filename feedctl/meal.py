@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Real
+from typing import Any
 
 from feedctl.control.dose import dose_within
 from feedctl.control.dosing import Doser
@@ -10,8 +12,11 @@ from feedctl.control.guard import is_out_of_time
 from feedctl.control.meal_plan import CAP_OVER_RATION, TICK_S, MealPlan
 from feedctl.control.models.forecast import FORECAST_GATE, Forecaster, ScoredForecast
 from feedctl.control.models.gate import PromotionGate
+from feedctl.control.policy.appetite_filter import AppetiteFilter
+from feedctl.control.policy.assessment import Assessment, assess, learn
 from feedctl.control.policy.base import Decision, Interval, Step, ending, make_policy
 from feedctl.control.policy.tuning import TUNING, Tuning
+from feedctl.control.profile import Profile, read_profile
 from feedctl.control.records import Reason
 from feedctl.control.signal import (
     INTERVAL_TICKS,
@@ -25,6 +30,7 @@ from feedctl.errors import BadValueError
 HOLD_AFTER_S = 1.5  # without a sample for this long, the screw waits...
 BLIND_AFTER_S = 10.0  # ...and after this long the rest of the meal is blind
 BLIND_RATION_S = 240.0  # a blind meal runs as if a ration took this long, and at half the top rate at most
+CRUMB_G = 0.001
 SHORTEST_LEASE_S = 0.005
 
 
@@ -48,14 +54,16 @@ class Meal:
         self.blind = False
         self.level: float | None = None
         self.decisions: list[Decision] = []
-        self._policy = make_policy(plan, tuning)
+        self._tuning, self._appetite = tuning, AppetiteFilter(plan, tuning)
+        self._ending: Decision | None = None  # held back until the least amount has been given
+        self._policy = make_policy(plan, tuning, self._appetite)
         self._vibration, self._mean = VibrationLevel(plan.noise_floor_um), IntervalMean()
         self._doser = Doser(plan)
         self._forecast = (
             ScoredForecast(forecaster, gate or PromotionGate(FORECAST_GATE)) if forecaster else None
         )
         self._ticks = self._unheard_ticks = 0
-        self._rate_g_s = self._reported_g = self._heard_g = 0.0
+        self._rate_g_s = self._reported_g = self._heard_g = self._told_g = 0.0
         self._reported = False
         self.add_baseline(map(self._vibration.add, before))
 
@@ -63,6 +71,7 @@ class Meal:
         """Take the level at each tick that led up to the meal, oldest first."""
         for level in interval_levels(levels):
             if level is not None:
+                self._appetite.update(level, 0.0)
                 self._policy.add_baseline(level)
 
     @property
@@ -75,8 +84,34 @@ class Meal:
 
     @property
     def keen_at_cap(self) -> bool:
-        """Whether the cap ended the meal while the fish clearly wanted more."""
-        return self.reason is Reason.CAP and self._policy.keen
+        """Whether the cap ended the meal while the fish clearly wanted more, on a tank where that can be trusted."""
+        return self.reason is Reason.CAP and self._policy.keen and not self.needs_look
+
+    @property
+    def needs_look(self) -> bool:
+        """Whether a person should watch a meal, because the response here has never been seen to fade."""
+        return bool(self._policy.needs_sensor and (heard := self.assessment) and heard.needs_look)
+
+    @property
+    def assessment(self) -> Assessment | None:
+        """How the fish have taken the meal, under any policy. None if it was not heard."""
+        return None if self.blind else assess(self.plan, self._appetite, self._heard_g, self._tuning)
+
+    @property
+    def learned(self) -> Profile:
+        """The tank's profile, with this meal in it once it has ended."""
+        if not (self.reason and (heard := self.assessment)):
+            return self.plan.profile.but(last=None) if self.reason else self.plan.profile
+        return learn(self.plan, self._appetite, heard, self._heard_g, self.reason, self._tuning)
+
+    @property
+    def profile(self) -> dict[str, Any]:
+        """`learned` as plain JSON data, for the next meal's `start_meal`."""
+        return self.learned.model_dump(mode="json")
+
+    @property
+    def _given_g(self) -> float:
+        return self.commanded_g
 
     @property
     def forecast_um(self) -> float | None:
@@ -114,7 +149,7 @@ class Meal:
         elif self.blind and (not self._doser.busy or self._doser.spent(left_g)):
             self.end(Reason.BLIND)
         elif self._doser.spent(left_g) and not self._policy.awaits_response:
-            self.end(self._policy.reason_at_cap)
+            self.end(self._ending.reason or Reason.CAP if self._ending else self._policy.reason_at_cap)
         hold = not self.blind and self._unheard_ticks * TICK_S >= HOLD_AFTER_S
         self._rate_g_s = 0.0 if self.reason else self._doser.rate_g_s(left_g, hold)
         self.commanded_g = min(self.commanded_g + self._rate_g_s * TICK_S, max(0.0, self.plan.cap_g))
@@ -136,28 +171,39 @@ class Meal:
         if (self._ticks - 1) % INTERVAL_TICKS:
             return
         self.level = self._mean.end_interval()
-        if self.blind or (self.level is None and self._policy.needs_sensor):
+        self._appetite.update(self.level, self._given_g - self._heard_g)
+        self._heard_g = self._given_g
+        if self._ending and not self._doser.busy:
+            self._take(replace(self._ending, time_s=self.elapsed_s))
+        if self.blind or self._ending or (self.level is None and self._policy.needs_sensor):
             return
-        fed_g, self._heard_g = self.commanded_g - self._heard_g, self.commanded_g
+        fed_g, self._told_g = self._heard_g - self._told_g, self._heard_g
         forecast = self._forecast.trusted if self._forecast else None
         interval = Interval(
             self.elapsed_s, self.level or 0.0, fed_g, self._heard_g, self._doser.busy, forecast
         )
-        if decision := self._policy.update(interval):
-            self._take(decision)
+        if not (decision := self._policy.update(interval)):
+            return
+        short_g = min(self.plan.least_g, self.plan.cap_g) - self._heard_g
+        if decision.reason and short_g >= max(self._doser.least_g, CRUMB_G):
+            words = f"Give {short_g:.0f} g more, to make up the least amount."
+            self._ending, decision = decision, Decision(self.elapsed_s, Step.OFFER, words, short_g)
+        self._take(decision)
 
     def _go_blind(self) -> None:
         self.blind = True
-        top_up_g = min(self.plan.blind_g, self.plan.cap_g) - max(self.commanded_g, self._reported_g)
+        top_up_g = min(max(self.plan.blind_g, self.plan.least_g), self.plan.cap_g) - max(
+            self.commanded_g, self._reported_g
+        )
         top_up_g = top_up_g if top_up_g >= self._doser.least_g else 0.0
         words = f"No sensor is answering. Give {top_up_g:.0f} g more, slowly."
         pace_g_s = min(self.plan.max_rate_g_s / 2, self.plan.ration_g / BLIND_RATION_S)
-        self._take(Decision(self.elapsed_s, Step.BLIND, words, top_up_g), pace_g_s)
+        self._take(Decision(self.elapsed_s, Step.BLIND, words, top_up_g, pace_g_s=pace_g_s))
 
-    def _take(self, decision: Decision, pace_g_s: float = math.inf) -> None:
+    def _take(self, decision: Decision) -> None:
         self.decisions.append(decision)
         self.reason = decision.reason
-        self._doser.offer(decision.offer_g, pace_g_s)
+        self._doser.offer(decision.offer_g, decision.pace_g_s or math.inf)
 
 
 class DoseMeal(Meal):
@@ -169,6 +215,10 @@ class DoseMeal(Meal):
         assert dose  # or it would have been refused
         self._dose, self._pulses, self._still_ticks = dose, 1, 0
         self.released_g = self.commanded_g = dose.after_g(1)
+
+    @property
+    def _given_g(self) -> float:
+        return self.grams
 
     def advance(self, level: float | None, dispensed_g: float | None = None) -> float:
         if self.reason or dispensed_g is None:
@@ -208,10 +258,13 @@ def start_meal(
     max_run_s: float | None = None,
     noise_floor_um: float | None = None,
     forecast: bool = True,
+    least_g: float = 0.0,
+    profile: dict[str, Any] | None = None,
 ) -> Meal:
     """The meal that the daemon runs, with the shipped forecaster unless `forecast` is false.
 
-    It is capped at 1.3 times `ration_g`, and topped up to half of it if the sensor is lost.
+    It is capped at 1.3 times `ration_g`, and topped up to half of it if the sensor is lost. `profile` is that of
+    the tank's last meal.
     """
     ration_g = checked("ration_g", ration_g)
     if checked("fish_count", fish_count, 1) % 1:
@@ -231,6 +284,8 @@ def start_meal(
         min_run_s=checked("min_run_s", min_run_s, 0, 60),
         max_run_s=math.inf if max_run_s is None else checked("max_run_s", max_run_s, max(min_run_s, TICK_S)),
         noise_floor_um=None if noise_floor_um is None else checked("noise_floor_um", noise_floor_um, 0),
+        least_g=checked("least_g", least_g, 0),
+        profile=read_profile(profile),
     )
     return Meal(plan, shipped_forecaster(plan) if forecast else None)
 

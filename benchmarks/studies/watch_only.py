@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("--meals", type=int, default=200)
     options = parser.parse_args()
     rows = []
-    for kind in Kind:
+    for kind in list(Kind)[:7]:  # a farm that only watches gives no portions
         trials = [trial(kind, options.seed + n, options.fish) for n in range(options.meals)]
         rows.append([kind, *(f"{fmean(column):.1%}" for column in zip(*trials, strict=True))])
     header = ["kind", "noticed", "really uneaten", "claimed", "claimed but eaten", "overclaims by over 5%"]

@@ -4,23 +4,27 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle
+from functools import lru_cache
+from itertools import cycle, pairwise
 from pathlib import Path
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from feedctl.control.meal_plan import MealPlan
 from feedctl.control.policy.base import POLICIES
 from feedctl.control.policy.tuning import TUNING, Tuning
+from feedctl.control.profile import Profile
 from feedctl.control.records import Reason
 from feedctl.devices.relay import Relay
 from feedctl.errors import BadValueError
 from feedctl.meal import Meal, shipped_forecaster
 from feedctl.sim.tank import Conditions, FishModel
-from feedctl.sim.trials import Kind, draw_trial, serve, settle
+from feedctl.sim.trials import Kind, draw_trial, ordinary_meals, serve, settle
 
 # Where little should be given, waste over feed given says little, so it is counted against the ration.
-AGAINST_RATION = frozenset({Kind.POOR, Kind.OFF_FEED, Kind.RAIN})
+NO_APPETITE = frozenset({Kind.OFF_FEED, Kind.OFF_FEED_SPLASH, Kind.PORTION_FULL})
+AGAINST_RATION = NO_APPETITE | {Kind.POOR, Kind.POOR_SPLASH, Kind.RAIN}
 _RESAMPLES = 1000
 
 
@@ -33,6 +37,7 @@ class Setup:
     relay: bool = False
     forecast: bool = True
     tuning: Tuning = TUNING
+    earlier: int = 0  # ordinary meals from which each tank has its profile
 
 
 def tuned(changes: Sequence[str]) -> Tuning:
@@ -55,6 +60,7 @@ class Outcome:
     waste_pct: float
     appetite_met_pct: float | None  # None for fish with no appetite
     minutes: float
+    starts: int
     reason: Reason
 
 
@@ -86,12 +92,12 @@ class Score:
     appetite_met_p10_pct: float | None
     grams: float
     minutes: float
+    motor_starts: float
     reasons: dict[str, int]
 
 
-def try_meal(kind: Kind, policy: str, seed: int, setup: Setup) -> Outcome:
-    tank, plan = draw_trial(kind, seed, setup.fish, setup.conditions)
-    plan = replace(plan, policy=policy, lean=setup.lean)
+def _meal(plan: MealPlan, policy: str, profile: Profile, setup: Setup) -> Meal:
+    plan = replace(plan, policy=policy, lean=setup.lean, profile=profile)
     if setup.relay:
         plan = replace(
             plan,
@@ -100,15 +106,34 @@ def try_meal(kind: Kind, policy: str, seed: int, setup: Setup) -> Outcome:
             max_run_s=Relay.spec.max_run_s,
         )
     forecaster = shipped_forecaster(plan) if setup.forecast and policy != "timer" else None
-    meal = Meal(plan, forecaster, tuning=setup.tuning)
-    for _ in serve(meal, tank):
-        pass
+    return Meal(plan, forecaster, tuning=setup.tuning)
+
+
+@lru_cache(maxsize=4096)  # several kinds of meal share a tank
+def profile_of(kind: Kind, seed: int, setup: Setup) -> Profile:
+    """What the tank's earlier meals have taught."""
+    profile = Profile()
+    for tank, plan in ordinary_meals(kind, seed, setup.fish, setup.conditions, setup.earlier):
+        meal = _meal(plan, "adaptive", profile, setup)
+        for _ in serve(meal, tank):
+            pass
+        profile = meal.learned
+    return profile
+
+
+def try_meal(kind: Kind, policy: str, seed: int, setup: Setup) -> Outcome:
+    tank, plan = draw_trial(kind, seed, setup.fish, setup.conditions)
+    meal = _meal(
+        plan, policy, profile_of(kind.usually, seed, setup) if policy == "adaptive" else Profile(), setup
+    )
+    starts = sum(now > 0 and not before for before, now in pairwise(serve(meal, tank)))
     settle(tank)
     whole_g = plan.ration_g if kind in AGAINST_RATION else tank.given_g
-    met_pct = 100 * tank.eaten_g / tank.appetite_g if tank.appetite_g else None
+    wanted_g = plan.ration_g if kind is Kind.PORTION else tank.appetite_g
+    met_pct = 100 * tank.eaten_g / wanted_g if tank.appetite_g else None
     assert meal.reason
     waste_pct = 100 * tank.uneaten_g / whole_g if whole_g else 0.0
-    return Outcome(tank.given_g, waste_pct, met_pct, meal.elapsed_s / 60, meal.reason)
+    return Outcome(tank.given_g, waste_pct, met_pct, meal.elapsed_s / 60, starts, meal.reason)
 
 
 def score(kind: Kind, policy: str, setup: Setup, after_meal: Callable[[], None] = lambda: None) -> Score:
@@ -127,6 +152,7 @@ def score(kind: Kind, policy: str, setup: Setup, after_meal: Callable[[], None] 
         appetite_met_p10_pct=float(np.percentile(met_pct, 10)) if met_pct else None,
         grams=float(np.mean([each.given_g for each in outcomes])),
         minutes=float(np.mean([each.minutes for each in outcomes])),
+        motor_starts=float(np.mean([each.starts for each in outcomes])),
         reasons=dict(Counter(str(each.reason) for each in outcomes).most_common()),
     )
 
@@ -137,7 +163,7 @@ def draw_scores(scores: Sequence[Score], path: Path) -> None:
 
     colours = dict(zip(POLICIES, cycle(COLOURS))) | {"timer": GREY}
     kinds = list(dict.fromkeys(each.kind for each in scores))
-    kinds.sort(key=lambda kind: kind is Kind.OFF_FEED)
+    kinds.sort(key=lambda kind: kind in NO_APPETITE)
     columns = min(4, len(kinds) + 1)
     rows = math.ceil((len(kinds) + 1) / columns)
     title = f"Simulated tanks: means of {scores[0].meals} meals, with 95% intervals"
@@ -163,7 +189,7 @@ def draw_scores(scores: Sequence[Score], path: Path) -> None:
             panel.set(
                 title=kind.words, xlabel=f"waste, % of {of_kind[0].waste_of}", xlim=(0, 130), ylim=(0, 112)
             )
-            if kind is Kind.OFF_FEED:
+            if kind in NO_APPETITE:
                 panel.set_yticks([])
             else:
                 panel.set_ylabel("appetite met, %")

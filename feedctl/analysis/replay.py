@@ -9,9 +9,10 @@ import numpy as np
 from feedctl.analysis.table import Floats
 from feedctl.analysis.trace import Trace
 from feedctl.control.meal_plan import TICK_S, MealPlan
-from feedctl.control.policy.adaptive import Adaptive
+from feedctl.control.policy.appetite_filter import AppetiteFilter
 from feedctl.control.policy.base import Decision, Interval, Step, ending
 from feedctl.control.policy.observe import MealObserver, ObservedMeal
+from feedctl.control.policy.rounds import Rounds
 from feedctl.control.policy.tuning import TUNING
 from feedctl.control.records import Reason
 from feedctl.control.signal import INTERVAL_S, INTERVAL_TICKS, ROUNDING_UM, interval_levels, summed_um
@@ -139,7 +140,7 @@ def _hold_rate(trace: Trace, start_s: float, plan: MealPlan) -> list[Decision]:
 
 def _judge_rounds(levels_um: Floats, fed_g: Floats, starts: np.ndarray, plan: MealPlan) -> list[Decision]:
     """The policy hears the feed that was really given, whatever it would itself have offered."""
-    policy = Adaptive(plan, TUNING)
+    policy = Rounds(plan, TUNING, AppetiteFilter(plan, TUNING))
     before_um = [float(um) for um in levels_um[: starts[0]] if not np.isnan(um)]
     for level_um in before_um if len(before_um) >= _QUIET_INTERVALS else 2 * _quietest(levels_um):
         policy.add_baseline(level_um)

@@ -13,16 +13,25 @@ from feedctl.errors import BadValueError
 if TYPE_CHECKING:
     from feedctl.analysis.evaluate import Estimate, Score
 
-KINDS = "ordinary, big, knocks, faint, poor, off-feed or rain"
+KINDS = (
+    "ordinary, big, knocks, faint, poor, off-feed, rain, production, slow-feeder, portion, portion-full, "
+    "poor-splash or off-feed-splash"
+)
 
 
 def evaluate(
-    meals: Annotated[int, typer.Option(min=2, max=100_000, help="Meals of each kind, for each policy.")] = 20,
+    meals: Annotated[int, typer.Option(min=2, max=100_000, help="Meals of each kind, for each policy.")] = 10,
     kind: Annotated[list[str] | None, typer.Option(help=f"Only this kind: {KINDS}. May be repeated.")] = None,
     policy: Annotated[
         list[str] | None,
         typer.Option(help=f"Only this policy: {', '.join(POLICIES)}. May be repeated."),
     ] = None,
+    earlier: Annotated[
+        int,
+        typer.Option(
+            min=0, max=100, help="Ordinary meals that each tank has had before. 0 scores first meals."
+        ),
+    ] = 6,
     fish: Annotated[str, typer.Option(help="The fish model: individuals or school.")] = "individuals",
     seed: Annotated[int, typer.Option(min=0, help="The first tank's seed.")] = 1_000_000,
     lean: Annotated[float, typer.Option(help="From -1 (thrift) to 1 (growth).")] = 0.0,
@@ -63,6 +72,7 @@ def evaluate(
         relay,
         forecast,
         tuned(changes or ()),
+        earlier,
     )
     if plot:
         from feedctl.analysis.charts import check_chart_path
@@ -77,12 +87,18 @@ def evaluate(
 
     if json:
         print_json(
-            {"simulated": True, "fish": model, "seed": seed, "scores": [asdict(each) for each in scores]}
+            {
+                "simulated": True,
+                "fish": model,
+                "seed": seed,
+                "earlier": earlier,
+                "scores": [asdict(each) for each in scores],
+            }
         )
     else:
         rows = [(each.kind if each.policy == policies[0] else None, *_cells(each)) for each in scores]
         title = f"Simulated: means of {meals} meals (95% intervals), fish model {model}"
-        print_table(["kind", "policy", "waste %", "appetite met %", "p10", "min"], rows, title)
+        print_table(["kind", "policy", "waste %", "appetite met %", "p10", "min", "starts"], rows, title)
         print("Waste is a share of the feed given, or * of the ration. p10: 10th percentile of appetite met.")
     if plot:
         draw_scores(scores, plot)
@@ -104,6 +120,7 @@ def _cells(score: "Score") -> list[str | None]:
         None if met is None else _shown(met, 0),
         None if p10 is None else f"{p10:.0f}",
         f"{score.minutes:.1f}",
+        f"{score.motor_starts:.0f}",
     ]
 
 

@@ -11,6 +11,7 @@ class Reason(StrEnum):
     CAP = "meal cap reached"
     RATION = "ration given"
     NO_RESPONSE = "no response"
+    CUT_OFF = "response cut off"
     DISTURBED = "water disturbed"
     BLIND = "fed blind"
     TOO_LONG = "time limit"
@@ -47,6 +48,7 @@ _WORDS = {
     Reason.CAP: "The fish were still eating when the meal reached its cap.",
     Reason.RATION: "The set amount was given.",
     Reason.NO_RESPONSE: "The fish did not answer the feed.",
+    Reason.CUT_OFF: "The response of the fish ended at once, as it does when feed stops falling.",
     Reason.DISTURBED: "The water was too noisy to tell whether the fish were eating.",
     Reason.BLIND: "The sensor was lost, so a small timed meal was given.",
     Reason.TOO_LONG: "The meal reached its time limit.",

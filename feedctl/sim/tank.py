@@ -38,7 +38,8 @@ class Tank:
         sink_s, at_surface = rng.uniform(8, 20), rng.uniform(0.02, 0.08)
         self._staying = math.exp(-TICK_S / sink_s) if conditions.sinking else 1.0
         self._at_surface = at_surface if conditions.sinking else 1.0
-        self._splash = self._since_first_feed_s = 0.0
+        self._rippling = math.exp(-TICK_S / Random(f"ripples {seed}").uniform(0.3, 1.5))
+        self._splash = self._ripples = self._since_first_feed_s = 0.0
 
         # Peak displacement against fish weight and count, as fitted in the vibration paper.
         peak_um = (1.7316 * stock.fish_weight_g + 236.41) * (5.425 * min(stock.fish_count, 120) + 47.11) / 264
@@ -79,9 +80,11 @@ class Tank:
         self.eaten_g += eaten_g
         self.intensity += (stir - self.intensity) * (1 - self._settling)
         self._splash += (min(0.1, dropped_g * self._splash_per_g) - self._splash) * 0.3
+        self._ripples += (dropped_g / TICK_S - self._ripples) * (1 - self._rippling)
+        splash = self._splash + self._ripples * self.conditions.splash * self.weather.quiet
         level = (
             self.intensity * self._at_surface
-            + (self._splash + self.weather.step(self._since_first_feed_s)) * _FEEDING_LEVEL
+            + (splash + self.weather.step(self._since_first_feed_s)) * _FEEDING_LEVEL
         )
         self.samples = [sensor.read(level) for sensor in self._sensors]
         return self.samples[0]

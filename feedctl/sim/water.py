@@ -19,6 +19,7 @@ class Conditions:
     aerator: bool = False  # starts in mid-meal
     rain: bool = False  # as loud as feeding; starts in mid-meal
     faint: bool = False  # feeding is only 3-6 times the quiet level
+    splash: float = 0.0  # quiet levels that the pellets' ripples add, for each g/s
     sinking: bool = False  # the feed sinks out of reach, and eating it barely moves the surface
     wary_s: float = 0.0  # the fish leave feed for this much longer before they rise to it
     gain: float = 1.0

@@ -70,7 +70,7 @@ def test_evaluate_can_change_a_constant_of_the_policy(feedctl):
     options = ["evaluate", "--meals", 2, "--kind", "poor", "--policy", "adaptive", "--no-forecast", "--json"]
     shipped, sooner = (
         json.loads(feedctl(*options, *more))["scores"][0]["grams"]
-        for more in ([], ["--set", "stop_fraction=2"])
+        for more in ([], ["--set", "margin=0.5"])
     )
     assert sooner < 0.9 * shipped
 

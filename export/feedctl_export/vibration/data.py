@@ -34,10 +34,13 @@ class Trace:
 
 
 def simulate(seed: int, unseen_fish: FishModel | None) -> Trace:
-    """One meal in a tank of its own, fed steadily or in pulses, for too short a time or too long."""
+    """One meal in a tank of its own: steady, in pulses or in runs that taper, and too small or too large."""
     rng = Random(f"vibration {seed}")
     count, weight_g = round(log_uniform(rng, 15, 200)), log_uniform(rng, 40, 500)
-    ration_g = count * weight_g * rng.uniform(0.01, 0.03)
+    big = rng.random() < 0.3
+    count = round(log_uniform(rng, 400, 20_000)) if big else count
+    ration_g = count * weight_g * (log_uniform(rng, 0.003, 0.02) if big else rng.uniform(0.01, 0.03))
+    top_g_s = ration_g / log_uniform(rng, 25, 500 if big else 150)
     appetite = rng.uniform(0.5, 1.25) if rng.random() < 0.85 else rng.uniform(0, 0.4)
     stock = Stock(count, weight_g, rng.choice([3, 5, 7]), ration_g * appetite)
     conditions = Conditions(
@@ -45,35 +48,53 @@ def simulate(seed: int, unseen_fish: FishModel | None) -> Trace:
         aerator=rng.random() < 0.1,
         rain=rng.random() < 0.05,
         faint=rng.random() < 0.2,
+        splash=rng.uniform(1, 4) / top_g_s if rng.random() < 0.15 else 0.0,
         zero_when_quiet=rng.random() < 0.25,
     )
-    fish, pulsed = rng.choice(list(FishModel)), rng.random() < 0.6
+    fish, way = rng.choice(list(FishModel)), rng.choices(["steady", "pulsed", "tapered"], [2, 3, 5])[0]
     tank = Tank(stock, rng.getrandbits(48), fish, conditions)
-    rates = list(_rates(rng, ration_g * rng.uniform(0.7, 1.3), ration_g / log_uniform(rng, 25, 150), pulsed))
+    if way == "tapered":
+        rates = list(_runs(rng, max(appetite, 0.1) * ration_g * rng.uniform(0.9, 1.2), top_g_s))
+    else:
+        rates = list(_rates(rng, ration_g * rng.uniform(0.7, 1.3), top_g_s, way == "pulsed"))
     xyz_um = np.array([tank.step(rate * TICK_S) for rate in rates], float)
     if rng.random() < 0.3:  # as a controller gives it, with the quiet level taken off
         xyz_um = np.maximum(0, xyz_um - xyz_um[:30].mean(axis=0))
     part = None if unseen_fish is None else "test" if fish is unseen_fish else "train"
-    kind = f"{'pulsed' if pulsed else 'steady'} meals,{fish} fish"
+    kind = f"{way} meals,{fish} fish,{'big' if big else 'small'} tanks"
     return Trace(xyz_um, np.array(rates), (weight_g, count, stock.pellet_mm), str(seed), kind, part)
 
 
-def _rates(rng: Random, total_g: float, top_g_s: float, pulsed: bool) -> Iterator[float]:
-    def hold(rate_g_s: float, seconds: float) -> list[float]:
-        return [rate_g_s] * round(seconds / TICK_S)
+def _hold(rate_g_s: float, seconds: float) -> list[float]:
+    return [rate_g_s] * round(seconds / TICK_S)
 
-    yield from hold(0, rng.uniform(3, 12))
+
+def _runs(rng: Random, total_g: float, top_g_s: float) -> Iterator[float]:
+    """As a tank with a profile is fed: a taste, steady runs that slow down, and a few small rounds."""
+    left_g, round_g = total_g, total_g * rng.uniform(0.015, 0.04)
+    yield from _hold(0, rng.uniform(3, 12)) + _hold(top_g_s, round_g / top_g_s) + _hold(0, 9)
+    while left_g > 3 * round_g:
+        run_g = min(rng.uniform(0.15, 0.4) * total_g, rng.uniform(0.4, 0.8) * left_g)
+        rate_g_s = min(top_g_s, left_g / rng.uniform(25, 70))
+        yield from _hold(rate_g_s, run_g / rate_g_s) + _hold(0, rng.uniform(7, 15))
+        left_g -= run_g
+    for _ in range(rng.randint(1, 4)):
+        yield from _hold(top_g_s, round_g / top_g_s) + _hold(0, rng.uniform(7, 15))
+
+
+def _rates(rng: Random, total_g: float, top_g_s: float, pulsed: bool) -> Iterator[float]:
+    yield from _hold(0, rng.uniform(3, 12))
     if not pulsed:
-        yield from hold(top_g_s, total_g / top_g_s)
+        yield from _hold(top_g_s, total_g / top_g_s)
     run_s, rest_s, jitter = log_uniform(rng, 1, 12), log_uniform(rng, 3, 15), rng.uniform(0, 0.4)
     shrink, slow = rng.uniform(0.85, 1), rng.choice([1, rng.uniform(0.8, 1)])
     elapsed_s = 0.0
     while pulsed and total_g > 0 and elapsed_s < 360:
         on_s, off_s = (each * rng.lognormvariate(0, jitter) for each in (run_s, rest_s))
-        yield from hold(top_g_s, on_s) + hold(0, off_s)
+        yield from _hold(top_g_s, on_s) + _hold(0, off_s)
         total_g, elapsed_s = total_g - top_g_s * on_s, elapsed_s + on_s + off_s
         run_s, top_g_s = max(0.5, run_s * shrink), top_g_s * slow
-    yield from hold(0, rng.uniform(5, 20))
+    yield from _hold(0, rng.uniform(5, 20))
 
 
 def rained_on(trace: Trace, seed: int) -> Trace:

@@ -1,224 +1,182 @@
-"""Policy `adaptive`: offer a little, listen until it has cleared, and size the next round by the responses so far.
+"""Policy `adaptive`: a taste, steady runs under the two-declining-cycles rule, and a taper.
 
-docs/appetite.md explains it on one page. Every level is compared with another from the same meal, so the sensor's
-scale does not matter.
+docs/appetite.md explains it on one page. A tank without a profile has its meal in small rounds instead (`rounds.py`).
 """
 
-from statistics import median
-
-import numpy as np
-
 from feedctl.control.meal_plan import MealPlan
+from feedctl.control.policy.appetite_filter import AppetiteFilter
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
-from feedctl.control.policy.response import FeedingDetector, FeedingVerdict, Round
-from feedctl.control.policy.satiation import AppetitePosterior
+from feedctl.control.policy.rounds import Rounds
 from feedctl.control.policy.tuning import Tuning
 from feedctl.control.policy.two_declines import Cycles
+from feedctl.control.profile import Response
 from feedctl.control.records import Reason
 from feedctl.control.signal import INTERVAL_S
 
 
 class Adaptive(Policy):
-    def __init__(self, plan: MealPlan, tuning: Tuning) -> None:
-        super().__init__(plan, tuning)
-        self._appetite = AppetitePosterior(plan.ration_g, tuning)
-        self._listener = Listener(self._appetite, plan.ration_g, tuning)
-        self._cycles = Cycles(self.tuning)
-        self._detector: FeedingDetector | None = None  # until the fish are known to be eating
-        self._rounds = 0
-        self._given_g = self._first_baseline = 0.0
+    def __init__(self, plan: MealPlan, tuning: Tuning, appetite: AppetiteFilter) -> None:
+        super().__init__(plan, tuning, appetite)
+        self._rounds = None if appetite.known or plan.is_portion else Rounds(plan, tuning, appetite)
+        self._cycles = Cycles(tuning)
+        self._offers = self._doubts = 0
+        self._given_g = self._listened_s = self._pace_g_s = 0.0
+        self._cut_from_g: float | None = None  # a run may be cut short once this much has been given
 
     @property
     def keen(self) -> bool:
-        return (
-            bool(self._rounds)
-            and not self._detector
-            and self._appetite.at_least_g(0.5) > self.tuning.keen_margin * self._given_g
-        )
+        if self._rounds:
+            return self._rounds.keen
+        return self.appetite.ready and self.appetite.wanted_g() > self.tuning.keen_share * self._given_g
 
     def add_baseline(self, level: float) -> None:
-        self._listener.add_baseline(level)
-
-    def first_offer(self, time_s: float) -> Decision:
-        self._first_baseline = self._listener.baseline
-        self._detector = FeedingDetector(self._first_baseline, self.plan, self.tuning)
-        return self._offer(time_s, self.tuning.tastes[0] * self.plan.ration_g, "to see whether they answer")
+        if self._rounds:
+            self._rounds.add_baseline(level)
 
     def update(self, interval: Interval) -> Decision | None:
-        if not self._rounds:
-            self.add_baseline(interval.level)
-            return self.first_offer(interval.time_s) if self._listener.has_baseline else None
         self._given_g = interval.given_g
-        if self._listener.update(interval, tasting=self._detector is not None):
-            return self._try_again(interval) or self._go_on(interval)
-        running = interval.feeding and any(self._listener.round.fed_g)
-        if running and self._cycles.add(interval) and self._cycles.fell_beyond_noise():
-            self._cycles = Cycles(self.tuning)
-            return Decision(
-                interval.time_s, Step.CUT, "Feeding fell for two cycles in a row: end this round."
-            )
-        return None
+        if self._rounds:
+            return self._in_rounds(self._rounds, interval)
+        if not self._offers:
+            return self._taste(interval)
+        if interval.feeding:
+            return self._cut(interval)
+        self._listened_s += INTERVAL_S
+        if self.plan.is_portion:
+            return self._after_taste_of_portion(interval)
+        return self._next_run(interval) if self._has_cleared() else None
 
-    def _try_again(self, interval: Interval) -> Decision | None:
-        """None once the fish are known to be eating."""
-        if not self._detector:
+    def _in_rounds(self, rounds: Rounds, interval: Interval) -> Decision | None:
+        """Rounds miss a very faint response. If the filters hear one at two meals running, runs take over."""
+        decision, last = rounds.update(interval), self.plan.profile.last
+        unheard = decision and decision.reason in (Reason.NO_RESPONSE, Reason.DISTURBED)
+        again = last and last.response is Response.KEEN and self.appetite.ready
+        if unheard and again and self.appetite.chance_under(self._given_g) < self.tuning.rounds_overruled:
+            self._rounds, self._offers = None, rounds.offers
+            return self._next_run(interval)
+        return decision
+
+    def _taste(self, interval: Interval) -> Decision | None:
+        tuning, portion = self.tuning, self.plan.is_portion
+        if len(self.appetite.before) < (
+            tuning.baseline_intervals if portion else tuning.known_baseline_intervals
+        ):
             return None
-        tuning = self.tuning
-        self._detector.add(self._listener.round)
-        last_taste = (
-            self._rounds >= len(tuning.tastes) or interval.given_g >= sum(tuning.tastes) * self.plan.ration_g
-        )
-        verdict = self._detector.verdict(self._listener.lag_s, last_taste)
-        if verdict is FeedingVerdict.EATING:
-            self._detector = None
+        share = tuning.portion_taste if portion else tuning.taste
+        return self._offer(interval, share * self.plan.ration_g, "to see whether they answer")
+
+    def _cut(self, interval: Interval) -> Decision | None:
+        """Ends a run, but not the meal."""
+        fell = self._cycles.add(interval) and self.tuning.stop_rule and self._cycles.fell_beyond_noise()
+        if self._cut_from_g is None or interval.given_g < self._cut_from_g:
             return None
-        if verdict is FeedingVerdict.NOT_EATING and self._rounds == 1 and self._listener.reads_zero:
+        if self.plan.is_portion:
+            return self._end(interval) if self.appetite.chance_under(0) > self.tuning.portion_cut else None
+        if fell:
+            words = "Feeding fell for two cycles in a row: end this run."
+        elif self.appetite.afloat_g > self.tuning.most_afloat * self.plan.usual_g:
+            words = "Feed is waiting to be eaten: end this run."
+        elif (
+            self.appetite.chance_under(self._margin_g() + self.tuning.ahead_s * self._pace_g_s)
+            > self.tuning.run_risk
+        ):
+            words = "The fish may be nearly full: end this run."
+        else:
+            return None
+        self._cut_from_g = None
+        return Decision(interval.time_s, Step.CUT, words, keenness=self.appetite.keenness)
+
+    def _has_cleared(self) -> bool:
+        tuning, appetite = self.tuning, self.appetite
+        if not appetite.ready or self._listened_s < tuning.pause_s:
+            return False
+        eating = appetite.afloat_g > tuning.cleared * self.plan.usual_g and appetite.chance_under(0) < 0.6
+        return not eating or self._listened_s >= tuning.longest_pause_s
+
+    def _margin_g(self) -> float:
+        """What is left to the fish on purpose. It is more where the end of their response is hard to hear."""
+        tuning, plan = self.tuning, self.plan
+        share = tuning.margin + tuning.faint_margin * min(self.appetite.faintness, tuning.most_faintness)
+        share += tuning.disturbed_margin * min(1.0, self.appetite.disturbance)
+        # The estimate leans toward the usual meal, so it runs high on a poor day.
+        poor_g = tuning.poor_margin * max(0.0, plan.usual_g - self._given_g)
+        pulse_g = plan.min_rate_g_s * plan.min_run_s
+        return (share - tuning.run_lean * plan.whole_lean) * self._given_g + poor_g + pulse_g / 2
+
+    def _next_run(self, interval: Interval) -> Decision:
+        tuning, appetite, given_g = self.tuning, self.appetite, self._given_g
+        usual_g, margin_g = max(self.plan.usual_g, given_g), self._margin_g()
+        audible_g = min(tuning.audible_round_s * appetite.audible_g_s, tuning.largest_round * usual_g)
+        least_g = max(tuning.least_run * max(given_g, tuning.least_run_from * usual_g), audible_g)
+        disturbed = appetite.disturbance > tuning.disturbed
+        if appetite.chance_under(margin_g + tuning.least_run * given_g) > tuning.stop_chance:
+            self._doubts += 1
+            if (
+                self._doubts > tuning.most_doubts
+                or appetite.chance_under(tuning.much_more * usual_g) > tuning.sure
+            ):
+                return self._end(interval)
+        safe_g = appetite.wanted_g(tuning.safe_chance) - margin_g
+        if safe_g < tuning.taper_under * least_g:
             return self._offer(
-                interval.time_s, tuning.threshold_taste * self.plan.ration_g, "as the sensor read nothing"
+                interval, max(least_g, safe_g / 2), f"as they are {appetite.keenness:.0%} keen"
             )
-        if verdict is FeedingVerdict.NOT_EATING:
-            return ending(interval.time_s, Reason.NO_RESPONSE)
-        if last_taste:
-            return ending(interval.time_s, Reason.DISTURBED)
-        return self._offer(
-            interval.time_s, tuning.tastes[self._rounds] * self.plan.ration_g, "as the answer was not clear"
+        longest = tuning.longest_run if appetite.known and not disturbed else tuning.wary_run
+        longest = min(longest, tuning.first_run) if given_g < tuning.first_run * usual_g / 2 else longest
+        pace_g_s = max(
+            safe_g / tuning.run_s, least_g / tuning.least_run_s, tuning.audible_pace * appetite.audible_g_s
         )
+        return self._offer(interval, longest * usual_g, "until they slow down", pace_g_s, least_g)
 
-    def _go_on(self, interval: Interval) -> Decision:
-        tuning = self.tuning
-        plan, appetite, noise_ratio, given_g = (
-            self.plan,
-            self._appetite,
-            self._listener.noise_ratio,
-            interval.given_g,
+    def _after_taste_of_portion(self, interval: Interval) -> Decision | None:
+        tuning, plan = self.tuning, self.plan
+        if self._offers > 1:
+            return ending(interval.time_s, Reason.RATION, self.appetite.keenness)
+        if self._listened_s < tuning.portion_pause_s or not self.appetite.ready:
+            return None
+        doubt = self.appetite.chance_under(plan.ration_g / 2)
+        if doubt > tuning.portion_stop:
+            return self._end(interval)
+        trusted = self.appetite.known and self.appetite.known.trusted
+        # Appetite is judged across portions: each keen one in a row makes the next larger, up to the cap.
+        growth = (
+            tuning.portion_growth * plan.profile.keen_portions if trusted and doubt < 1 - tuning.sure else 0
         )
-        enough_g = given_g * (tuning.stop_fraction + tuning.noise_margin * noise_ratio)
-        if least_pulse_g := plan.min_rate_g_s * plan.min_run_s:
-            enough_g += least_pulse_g + tuning.relay_margin * given_g
-        if appetite.at_least_g(0.5) - given_g < enough_g - tuning.lean_margin * plan.lean * given_g:
-            # Fish that seem full after a taste, on water that has since turned rough, may never have answered.
-            doubtful = (
-                given_g < sum(tuning.tastes) * plan.ration_g
-                and self._listener.baseline > tuning.disturbed_rise * self._first_baseline
-            )
-            reason = (
-                Reason.DISTURBED if doubtful or noise_ratio > tuning.disturbed_noise_ratio else Reason.FULL
-            )
-            return ending(interval.time_s, reason, appetite.relative_response)
-        # The usual meal only sets the pace.
-        usual_g = min(
-            plan.ration_g, max(plan.expected_g or plan.ration_g, given_g, tuning.least_usual * plan.ration_g)
-        )
-        early = given_g < tuning.early_share * usual_g and appetite.relative_response > tuning.early_response
-        largest = tuning.largest_early if early else tuning.largest_late
-        if noise_ratio > tuning.clear_noise_ratio:
-            largest = tuning.largest_in_noise
-        most_g = min(
-            largest * usual_g * (1 + tuning.largest_per_noise * noise_ratio),
-            max(tuning.offer_growth * given_g, tuning.tastes[0] * plan.ration_g),
-        )
-        hurry = max(1.0, self._listener.listened_s / tuning.hurry_after_s) ** 2
-        least_g = max(
-            tuning.smallest_offer * hurry * max(given_g, usual_g / 2),
-            tuning.offer_shrink * sum(self._listener.round.fed_g),
-            usual_g
-            * max(tuning.audible_offer * noise_ratio, tuning.threshold_offer * self._listener.reads_zero),
-        )
-        offer_g = min(
-            most_g,
-            max(least_g, tuning.offer_fraction * (appetite.at_least_g(tuning.offer_quantile) - given_g)),
-        )
-        return self._offer(
-            interval.time_s,
-            offer_g,
-            f"as they are {appetite.relative_response:.0%} keen",
-            appetite.relative_response,
-        )
+        rest_g = min((1 + growth) * plan.ration_g, plan.cap_g) - self._given_g
+        seconds = tuning.portion_s if doubt > 1 - tuning.sure else tuning.portion_s / 3
+        return self._offer(interval, rest_g, "the rest of the portion", rest_g / seconds, 0.0)
 
-    def _offer(self, time_s: float, grams: float, why: str, keenness: float | None = None) -> Decision:
-        self._listener.begin_round(time_s)
-        self._cycles = Cycles(self.tuning)
-        self._rounds += 1
-        return Decision(
-            time_s, Step.OFFER, f"Round {self._rounds}: offer {grams:.1f} g, {why}.", grams, keenness
-        )
+    def _end(self, interval: Interval) -> Decision:
+        tuning, plan, appetite = self.tuning, self.plan, self.appetite
+        eaten_g = self._given_g + min(0.0, appetite.wanted_g())
+        if plan.is_portion:
+            # Full fish refuse a portion. Fish that refuse a meal's worth in a row are off their feed.
+            refused = plan.profile.refused_share + plan.ration_g / plan.biomass_g
+            reason = Reason.NO_RESPONSE if refused >= tuning.refused_share else Reason.FULL
+        elif appetite.chance_cut_off > tuning.sure and eaten_g < tuning.cut_off_share * plan.usual_g:
+            reason = Reason.CUT_OFF
+        elif appetite.disturbance > tuning.disturbed:
+            reason = Reason.DISTURBED
+        elif appetite.chance_unanswered > 0.5 or self._given_g < tuning.least_appetite * plan.ration_g:
+            reason = Reason.NO_RESPONSE
+        else:
+            reason = Reason.FULL
+        return ending(interval.time_s, reason, appetite.keenness)
 
-
-class Listener:
-    """Listens to each round until its feed has cleared, and passes the response on."""
-
-    def __init__(self, appetite: AppetitePosterior, ration_g: float, tuning: Tuning) -> None:
-        self._appetite, self._ration_g, self._tuning = appetite, ration_g, tuning
-        self._before: list[float] = []
-        self.round = Round([], tuning)
-        self.lag_s = tuning.first_lag_s
-        self.noise_ratio = 0.0  # the water's own noise, against a keen response to a typical offer
-        self.reads_zero = False  # on quiet water: the sensor has a threshold, which hides a faint response
-        self.listened_s = 0.0  # in the whole meal
-        self._lag_fits = np.zeros(len(tuning.lags_s))
-        self._intervals = 0  # since the screw stopped
-        self._heard_s = 0.0
-
-    @property
-    def has_baseline(self) -> bool:
-        return len(self._before) >= self._tuning.baseline_intervals
-
-    @property
-    def baseline(self) -> float:
-        """The level before the present round."""
-        return median(self._before or [0.0])
-
-    def add_baseline(self, level: float) -> None:
-        self._before = [*self._before[1 - 2 * self._tuning.baseline_intervals :], level]
-
-    def begin_round(self, time_s: float) -> None:
-        self.round, self._intervals, self._heard_s = Round(self._before, self._tuning), 0, time_s
-
-    def update(self, interval: Interval, tasting: bool) -> bool:
-        """Whether the round is over, and the appetite has been told of it."""
-        self.round.add(
-            interval.level, interval.fed_g, round((interval.time_s - self._heard_s) / INTERVAL_S) - 1
-        )
-        self._heard_s = interval.time_s
-        self._intervals = 0 if interval.feeding or interval.fed_g else self._intervals + 1
-        if not self._has_cleared(tasting):
-            return False
-        self.listened_s += self._intervals * INTERVAL_S
-        self._learn(interval.given_g)
-        tuning = self._tuning
-        lead_s = tuning.lead_s + tuning.lead_per_noise_s * min(self.noise_ratio, tuning.disturbed_noise_ratio)
-        lead_intervals = round(lead_s / INTERVAL_S)
-        self._before = self.round.levels[-min(self._intervals, lead_intervals) :]
-        return True
-
-    def _has_cleared(self, tasting: bool) -> bool:
-        tuning, since_s = self._tuning, self._intervals * INTERVAL_S
-        listen_s = (
-            tuning.listen_s
-            + tuning.listen_per_lag * self.lag_s
-            + tuning.listen_per_noise_s * self.noise_ratio
-        )
-        if since_s < max(listen_s, tuning.taste_listen_s if tasting else 0.0):
-            return False
-        return since_s >= tuning.longest_listen_s or self.round.is_down_to(tuning.cleared_share)
-
-    def _learn(self, given_g: float) -> None:
-        tuning, this, keenness = self._tuning, self.round, self._appetite.relative_response
-        if not (offer_g := sum(this.fed_g)):
-            return
-        if given_g - offer_g < tuning.lag_fit_share * self._ration_g:
-            self._lag_fits += [this.response(lag_s).correlation for lag_s in tuning.lags_s]
-            self.lag_s = tuning.lags_s[int(self._lag_fits.argmax())]
-        lag_s = tuning.lag_offset_s + tuning.lag_factor * self.lag_s
-        # The splash alone could pass for fish that are nearly full.
-        short = sum(map(bool, this.fed_g)) <= tuning.short_round_intervals
-        response = this.response(lag_s, after_splash=short and keenness < tuning.splash_response)
-        stderr = tuning.stderr_factor * response.stderr
-        size = offer_g / (tuning.typical_offer * self._ration_g)
-        noise = tuning.noise_ratio_scale * stderr * response.baseline_share * size
-        self.reads_zero = not self.baseline
-        if self.reads_zero:
-            stderr = max(stderr, tuning.hidden_response * self._appetite.keen_gain / size)
-        self._appetite.update(given_g, offer_g, response.gain, stderr)
-        ratio = min(tuning.most_noise_ratio, noise / max(self._appetite.keen_gain, 1e-30))
-        self.noise_ratio += tuning.noise_smoothing * (ratio - self.noise_ratio)
+    def _offer(
+        self,
+        interval: Interval,
+        grams: float,
+        why: str,
+        pace_g_s: float | None = None,
+        least_g: float | None = None,
+    ) -> Decision:
+        """A run has a pace, and may be cut after `least_g`. A round is given whole, at the top rate."""
+        self._offers += 1
+        self._cycles, self._listened_s = Cycles(self.tuning), 0.0
+        self._pace_g_s = min(pace_g_s or self.plan.max_rate_g_s, self.plan.max_rate_g_s)
+        self._cut_from_g = None if least_g is None else interval.given_g + least_g
+        what = f"offer {grams:.1f} g" if pace_g_s is None else f"run at {self._pace_g_s:.2g} g/s"
+        keenness = self.appetite.keenness if self.appetite.ready else None
+        words = f"Round {self._offers}: {what}, {why}."
+        return Decision(interval.time_s, Step.OFFER, words, grams, keenness, pace_g_s=self._pace_g_s)

@@ -6,11 +6,15 @@ A policy hears one activity level, which rises when fish feed. The level may com
 from dataclasses import dataclass
 from enum import StrEnum
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from feedctl.control.meal_plan import MealPlan
 from feedctl.control.policy.tuning import Tuning
 from feedctl.control.records import Reason
 from feedctl.errors import BadValueError
+
+if TYPE_CHECKING:
+    from feedctl.control.policy.appetite_filter import AppetiteFilter
 
 # A policy is imported when a meal needs it, so that reading the config does not load numpy.
 POLICIES = {
@@ -48,6 +52,7 @@ class Decision:
     offer_g: float = 0.0  # to give from now on; it replaces what is left of the last offer
     keenness: float | None = None  # the last response of the fish, as a share of that of hungry ones
     reason: Reason | None = None  # with END
+    pace_g_s: float | None = None  # the mean rate of the offer, if under the top rate
 
 
 class Policy:
@@ -56,8 +61,9 @@ class Policy:
     needs_sensor = True
     reason_at_cap = Reason.CAP
 
-    def __init__(self, plan: MealPlan, tuning: Tuning) -> None:
+    def __init__(self, plan: MealPlan, tuning: Tuning, appetite: "AppetiteFilter") -> None:
         self.plan, self.tuning = plan, tuning
+        self.appetite = appetite  # the meal keeps it up to date
 
     @property
     def keen(self) -> bool:
@@ -76,10 +82,10 @@ class Policy:
         raise NotImplementedError
 
 
-def make_policy(plan: MealPlan, tuning: Tuning) -> Policy:
+def make_policy(plan: MealPlan, tuning: Tuning, appetite: "AppetiteFilter") -> Policy:
     if not isinstance(plan.policy, str) or plan.policy not in POLICIES:
         raise BadValueError(f"policy {plan.policy!r} is not one of {', '.join(POLICIES)}.")
-    policy: Policy = resolve_name(POLICIES[plan.policy])(plan, tuning)
+    policy: Policy = resolve_name(POLICIES[plan.policy])(plan, tuning, appetite)
     return policy
 
 

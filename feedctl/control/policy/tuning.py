@@ -5,6 +5,107 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Tuning:
+    # A tank that has a profile. Amounts are shares of its usual meal, unless they say otherwise.
+    known_baseline_intervals: int = 16  # heard before the taste
+    taste: float = 0.02  # of the ration
+    safe_chance: float = 0.1  # the safe amount is what the fish want, but for this chance
+    run_s: float = 40.0  # a run's pace would give the safe amount in this time
+    longest_run: float = 0.35  # a pause then checks that the activity still follows the feed
+    first_run: float = 0.16
+    most_afloat: float = 0.07  # a run ends if more than this is waiting to be eaten
+    most_doubts: int = 1  # rounds that are given only because the fish may want much more
+    disturbed_margin: float = 0.15
+    wary_run: float = 0.12  # in disturbed water
+    least_run: float = 0.02  # of what has been given...
+    least_run_from: float = 0.7  # ...or of this much
+    audible_pace: float = 4.0  # a run is at least this many times as fast as can just be heard
+    audible_round_s: float = 16.0  # and a round as large as that rate gives in this time...
+    largest_round: float = 0.05  # ...up to this
+    least_run_s: float = 3.0
+    stop_rule: bool = True  # whether two declining cycles end a run
+    run_risk: float = 0.05  # so does this chance that the fish will be full...
+    ahead_s: float = 2.0  # ...within this time
+    pause_s: float = 9.0
+    longest_pause_s: float = 30.0
+    cleared: float = 0.015  # a pause goes on while more than this is still being eaten
+    taper_under: float = 2.0  # least runs: a smaller safe amount is offered in rounds
+    disturbed: float = 0.1  # of the activity of keen fish
+    # The meal ends at `stop_chance` that the fish want less than one more round and a margin, if they surely
+    # do not want `much_more`.
+    stop_chance: float = 0.25
+    much_more: float = 0.3
+    sure: float = 0.9
+    margin: float = 0.02
+    faint_margin: float = 0.2  # more, times the quiet level as a share of the level of keen fish
+    most_faintness: float = 0.35
+    poor_margin: float = 0.05  # of what the meal is short of a usual one
+    run_lean: float = 0.04
+
+    # A portion.
+    portion_taste: float = 0.11  # of the portion
+    portion_pause_s: float = 10.0
+    portion_stop: float = 0.35  # the chance that they want under half of it
+    portion_cut: float = 0.6  # the chance that it is being left
+    portion_s: float = 30.0
+    portion_growth: float = 0.1  # for each keen portion in a row
+    portion_refusal: float = 0.35  # the prior chance that nothing eats
+    portion_prior_power: float = 1.0
+    refused_share: float = 0.008  # of the biomass, in portions refused in a row: fish off their feed
+    unproven_portions: int = 24  # keen in a row, before a person is asked to look
+
+    # The bank of Kalman filters. Walks are standard deviations for each interval, and scatters for each meal.
+    hypotheses: int = 43
+    least_appetite: float = 0.08  # of the ration
+    most_appetite: float = 1.7
+    appetite_scatter: float = 0.3
+    odd_appetite: float = 0.25  # the prior for any appetite at all, against 1 for the usual one
+    no_appetite: float = 0.05
+    cut_offs: int = 4  # hypotheses that feed has stopped falling
+    cut_off_every: int = 4  # intervals
+    cut_off_chance: float = 3e-4
+    least_log_weight: float = 30.0  # under the best, so that any hypothesis can come back
+    least_meal_share: float = 0.003  # of the biomass
+    first_intervals: int = 18  # heard before an unknown gain is guessed
+    # Of the traits in a tank that is not known, in the order of `Traits`.
+    trait_spreads: tuple[float, ...] = (1.0, 0.3, 0.15, 1.0, 0.4, 0.8, 0.7, 0.5, 0.7, 0.5, 0.02)
+    trait_drift: float = 0.1  # of those, from meal to meal
+    trait_reversion: float = 0.1
+    evidence_forgetting: float = 0.008  # for each interval
+    kept_evidence: float = 2.0  # a log weight this far under the best is not forgotten
+    fade_walk: float = 0.015
+    fade_bend: float = 1.15  # the Hill coefficient
+    fade_scatter: float = 0.15
+    gain_scatter: float = 0.12
+    gain_doubt: float = 0.25  # more, for each weak meal in a row
+    gain_walk: float = 0.008
+    baseline_walk: float = 0.007
+    baseline_change: float = 2.5  # a baseline that is off by this factor casts doubt on the gain
+    stock_change: float = 1.3  # and a biomass, on every trait
+    splash_power: float = 0.7  # of the feed rate
+    splash_scatter: float = 1.2  # baselines, at the top rate
+    loud_splash: float = 3.0
+    level_floor: float = 0.02  # of the gain, so that a sensor may read 0
+    first_noise: float = 0.25
+    least_noise: float = 0.12
+    noise_following: float = 0.015
+    correlated_intervals: float = 2.5  # so many count as one measurement
+    surprise_following: float = 0.12
+    surprise_limit: float = 0.85  # of the mean innovation, in standard deviations
+    disturbance_jump: float = 0.2
+    disturbance_walk: float = 0.03
+
+    # What a meal showed, and what it teaches.
+    least_heard_intervals: int = 16
+    keen_share: float = 0.15  # fish that probably want this much more than they were given are keen
+    unanswered_share: float = 0.12  # of the feed given: an appetite under this is none
+    cut_off_share: float = 0.7  # later than this, a response that ends at once is taken for full fish
+    poor_share: float = 0.55  # a smaller meal teaches nothing
+    least_first_share: float = 0.15  # of the ration, on a tank that has no profile
+    usual_rise: float = 0.15
+    usual_fall: float = 0.03
+    rounds_overruled: float = 0.3  # the chance, by the filters, that rounds were right to hear no fish
+
+    # From here on, a tank that has no profile.
     # Tastes are offered until the fish are known to eat. They are shares of the ration.
     tastes: tuple[float, ...] = (0.017, 0.018, 0.023, 0.035, 0.045)
     threshold_taste: float = 0.031  # a sensor that reads 0 on quiet water can miss the response to the first

@@ -5,6 +5,7 @@ from itertools import pairwise
 from statistics import median
 
 from feedctl.control.meal_plan import MealPlan
+from feedctl.control.policy.appetite_filter import AppetiteFilter
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
 from feedctl.control.policy.tuning import Tuning
 from feedctl.control.records import Reason
@@ -54,8 +55,8 @@ def _falling(levels: list[float], by: float) -> bool:
 class TwoDeclines(Policy):
     """Stops when the forecast, or without one the level, has fallen over two 5 s cycles in a row."""
 
-    def __init__(self, plan: MealPlan, tuning: Tuning) -> None:
-        super().__init__(plan, tuning)
+    def __init__(self, plan: MealPlan, tuning: Tuning, appetite: AppetiteFilter) -> None:
+        super().__init__(plan, tuning, appetite)
         self._cycles: Cycles | None = None
         self._before: list[float] = []
         self._threshold = 0.0

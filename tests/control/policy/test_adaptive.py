@@ -91,9 +91,10 @@ def test_a_wrong_ration_or_usual_meal_does_not_decide_the_amount(wrong):
     assert 0.88 < fmean(shares) < 1.08
 
 
-def test_fish_that_want_far_more_than_the_ration_are_keen_at_the_cap():
+def test_a_first_meal_that_never_fades_asks_for_a_look_and_raises_no_ration():
     meal = fed(Tank(Stock(40, 150, 5, 400), 0), MealPlan(100, 130, 50, 2, 40, 150, 5))
-    assert (meal.reason, meal.keen_at_cap, meal.grams) == (Reason.CAP, True, pytest.approx(130))
+    assert (meal.reason, meal.grams) == (Reason.CAP, pytest.approx(130))
+    assert (meal.needs_look, meal.keen_at_cap) == (True, False)
 
 
 def test_a_cap_that_is_reached_before_any_answer_does_not_call_the_fish_keen():

@@ -1,0 +1,358 @@
+"""How much the fish want, from a model of the tank that is fitted as the meal goes on.
+
+Feed falls, floats and is eaten at keenness / (search + handling × feed afloat), the form of Alver et al. (2004).
+Keenness is a Hill function of what the fish still want. Eating, the pellets' splash, the quiet water and any
+disturbance add up to the level.
+
+The method is multiple-model adaptive estimation: a bank of extended Kalman filters, one for each hypothesis about the
+appetite, weighted by how well each has predicted the level. Each also refines the tank's traits, which start from the
+profile. The Jacobians are finite differences, the gain is robust, and the likelihood is Student's t.
+"""
+
+import math
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedctl.control.meal_plan import MealPlan
+from feedctl.control.policy.tuning import Tuning
+from feedctl.control.profile import TRAIT_COUNT, SourceProfile, Traits
+from feedctl.control.signal import INTERVAL_S
+
+Floats = NDArray[np.floating]
+
+# Each filter's state is the traits and then three more. The splash and the disturbance are linear, the rest logarithms.
+GAIN, POWER, FADE, VIGOUR, RIPPLE, SPLASH = map(
+    list(Traits.model_fields).index, ("gain", "power", "fade", "vigour", "ripple_s", "splash")
+)
+BASELINE, APPETITE, DISTURBANCE = range(TRAIT_COUNT, TRAIT_COUNT + 3)
+SIZE = TRAIT_COUNT + 3
+_LINEAR = np.isin(np.arange(SIZE), (SPLASH, DISTURBANCE))
+_STEP = np.where(_LINEAR, 1e-4, 0.01).astype(np.float32)
+_NUDGE = (np.eye(SIZE, SIZE + 1, 1) * _STEP[:, None])[:, :, None].astype(np.float32)  # column 0 is not nudged
+_TIMES, _PLUS = np.exp(_NUDGE * ~_LINEAR[:, None, None]), _NUDGE * _LINEAR[:, None, None]
+_TINY = 1e-12  # keeps decaying values out of the slow subnormal range
+_GAIN_PACE_S = 100.0  # the gain is the level at a meal in this time
+_CATCH_UP = 3  # intervals in one update, so that no tick is long
+
+
+def _vector(traits: Traits) -> Floats:
+    values = np.array(list(traits.model_dump().values()))
+    return np.append(np.log(values[:SPLASH]), values[SPLASH])
+
+
+class AppetiteFilter:
+    """Amounts inside are in meals, and levels in gains. Hypothesis 0 is that nothing eats."""
+
+    def __init__(self, plan: MealPlan, tuning: Tuning) -> None:
+        self._plan, self._tuning = plan, tuning
+        self.known = plan.profile.sources.get(plan.source)
+        if self.known and not (self.known.trusted or plan.is_portion):
+            self.known = None
+        self._meal_g = max(plan.ration_g, tuning.least_meal_share * plan.biomass_g)
+        if self.known:
+            self._meal_g = self.known.meal_share * plan.biomass_g
+        self.before: deque[float] = deque(maxlen=2 * tuning.baseline_intervals)
+        self._waiting: deque[tuple[float | None, float]] = deque()
+        self._started = False
+        self._given = 0.0
+        self._intervals = self.heard_intervals = 0
+
+    @property
+    def ready(self) -> bool:
+        return self._started and not self._waiting
+
+    def update(self, level: float | None, fed_g: float) -> None:
+        """Take an interval. Those before the first feed are the baseline."""
+        if not (fed_g or self._waiting or self._started):
+            self.before.extend([] if level is None else [level])
+            return
+        if not self.before:
+            return
+        self._waiting.append((level, fed_g / self._meal_g))
+        if not self._started and (self._gain_holds() or len(self._waiting) >= self._tuning.first_intervals):
+            self._start()
+        for _ in range(min(_CATCH_UP, len(self._waiting)) * self._started):
+            self._step(*self._waiting.popleft())
+
+    def chance_under(self, grams: float) -> float:
+        """The probability that the fish want less than `grams` beyond what they have been given."""
+        if (total := self._given + grams / self._meal_g) <= 0:
+            return 0.0
+        z = (math.log(total) - self._state[:, APPETITE]) / np.sqrt(self._cov[:, APPETITE, APPETITE] + 1e-4)
+        return float(
+            self._weight @ np.where(self._flowing, 0.5 + 0.5 * np.tanh(0.85 * z), total >= self._cut_at)
+        )
+
+    def wanted_g(self, chance: float = 0.5) -> float:
+        """The inverse of `chance_under`. It is negative for feed that is already too much."""
+        low, high = -self._given * self._meal_g, 2 * max(self._meal_g, self._plan.ration_g)
+        for _ in range(14):
+            middle = (low + high) / 2
+            low, high = (middle, high) if self.chance_under(middle) < chance else (low, middle)
+        return high
+
+    @property
+    def afloat_g(self) -> float:
+        """Feed that is waiting to be eaten, and will be."""
+        wanted = np.maximum(0, np.exp(self._state[:, APPETITE]) - self._tank[4, 0])
+        return float(self._weight @ np.minimum(self._tank[1, 0], wanted)) * self._meal_g
+
+    @property
+    def audible_g_s(self) -> float:
+        """The rate at which keen fish add as much to the level as the water's own noise does to an interval."""
+        power = math.exp(self._weight @ self._state[:, POWER])
+        water = self.faintness**power + self.disturbance
+        return float(power * self._noise * water * self._meal_g / _GAIN_PACE_S)
+
+    @property
+    def keenness(self) -> float:
+        """As a share of that of fish that want a whole meal."""
+        return min(1.0, float(self._weight @ self._keenness))
+
+    @property
+    def chance_unanswered(self) -> float:
+        return float(self._weight[0])
+
+    @property
+    def chance_cut_off(self) -> float:
+        """The probability that feed has stopped falling."""
+        return float(self._weight @ ~self._flowing)
+
+    @property
+    def disturbance(self) -> float:
+        """Activity that began in the meal and does not follow the feed, as a share of that of keen fish."""
+        return float(self._weight @ self._state[:, DISTURBANCE])
+
+    @property
+    def faintness(self) -> float:
+        """The quiet level, as a share of that of keen fish."""
+        return self._baseline / math.exp(self._weight @ self._state[:, GAIN])
+
+    def learned(self, trusted: bool) -> SourceProfile:
+        """The posterior over the traits, loosened a little so that it can follow a tank that changes."""
+        tuning, weight = self._tuning, self._weight * self._flowing + _TINY
+        weight /= weight.sum()
+        states = self._state[:, :TRAIT_COUNT].astype(float)
+        mean = weight @ states
+        cov = np.tensordot(weight, self._cov[:, :TRAIT_COUNT, :TRAIT_COUNT], 1)
+        cov += ((states - mean).T * weight) @ (states - mean)
+        # Meals seldom show where a trait has gone wrong, so each is drawn back toward the usual.
+        mean[1:SPLASH] += tuning.trait_reversion * (_vector(Traits(gain=1)) - mean)[1:SPLASH]
+        cov += np.diag(np.square(tuning.trait_spreads) * tuning.trait_drift**2 + 1e-8)
+        mean[GAIN] = np.clip(mean[GAIN] + math.log(self._unit), -34, 34)
+        values = [*np.exp(mean[:SPLASH]), mean[SPLASH]]
+        return SourceProfile(
+            traits=Traits(
+                **{name: float(f"{x:.5g}") for name, x in zip(Traits.model_fields, values, strict=True)}
+            ),
+            spread=np.linalg.cholesky(cov).clip(-100, 100).round(5).tolist(),
+            baseline=min(max(self._baseline * self._unit, 1e-15), 1e15),
+            noise=round(self._noise, 3),
+            meal_share=self._meal_g / self._plan.biomass_g,
+            biomass_g=self._plan.biomass_g,
+            pellet_mm=self._plan.pellet_mm,
+            meals=self.known.meals + 1 if self.known else 1,
+            trusted=trusted,
+        )
+
+    def _quiet(self) -> float:
+        levels = np.array(self.before)
+        return float(np.minimum(levels, 3 * np.quantile(levels, 0.75)).mean())  # without knocks
+
+    def _gain_holds(self) -> bool:
+        """Whether the quiet level is as the profile has it. If not, the sensor may have been changed."""
+        if not self.known:
+            return False
+        least = self._tuning.level_floor * self.known.traits.gain
+        ratio = (self._quiet() + least) / (self.known.baseline + least)
+        return abs(math.log(ratio)) < math.log(self._tuning.baseline_change)
+
+    def _first_gain(self) -> float:
+        """A rough gain from the first response, for the filters to start from."""
+        levels = [level for level, _ in self._waiting if level is not None] or [0.0]
+        fed = [fed for _, fed in self._waiting if fed]
+        pace = _GAIN_PACE_S * sum(fed) / (len(fed) * INTERVAL_S + 4)
+        peak = np.convolve(levels, np.ones(6) / 6, "valid").max()
+        return float(max((peak - self._quiet()) / pace**0.75, 2 * self._quiet(), 1e-15))
+
+    def _prior_traits(self) -> tuple[Floats, Floats]:
+        tuning, known, plan = self._tuning, self.known, self._plan
+        widest = np.diag(np.square(tuning.trait_spreads))
+        if not known:
+            return _vector(Traits(gain=self._first_gain())), widest
+        mean, cov = _vector(known.traits), np.array(known.spread) @ np.array(known.spread).T
+        restocked = abs(math.log(plan.biomass_g / known.biomass_g)) > math.log(tuning.stock_change)
+        if restocked or plan.pellet_mm != known.pellet_mm:
+            cov += widest / 3
+        cov[GAIN, GAIN] += min(1.0, tuning.gain_scatter + tuning.gain_doubt * known.doubts) ** 2
+        cov[FADE, FADE] += tuning.fade_scatter**2
+        if not self._gain_holds():
+            first = math.log(self._first_gain())
+            # Rough water raises the baseline alone, and a stronger sensor raises the gain with it.
+            moved = mean[GAIN] + math.log(max(self._quiet(), 1e-15) / known.baseline)
+            mean[GAIN] = np.median([mean[GAIN], first, moved])
+            cov[GAIN, GAIN] += widest[GAIN, GAIN] / 2
+        return mean, cov
+
+    def _prior_appetites(self) -> tuple[Floats, Floats]:
+        """The hypotheses about the appetite, and their probabilities."""
+        tuning, plan = self._tuning, self._plan
+        if plan.is_portion:
+            grams = np.geomspace(
+                plan.ration_g / 3, max(1.3 * self._meal_g, 3 * plan.ration_g), tuning.hypotheses
+            )
+            chance, nothing = grams**tuning.portion_prior_power, tuning.portion_refusal
+        else:
+            shares = np.geomspace(tuning.least_appetite, tuning.most_appetite, tuning.hypotheses)
+            off = np.log(shares / plan.profile.usual_share) / tuning.appetite_scatter
+            chance, nothing = np.exp(-(off**2) / 2) + tuning.odd_appetite, tuning.no_appetite
+            grams = shares * plan.ration_g
+        return grams / self._meal_g, np.append(nothing, (1 - nothing) * chance / chance.sum())
+
+    def _start(self) -> None:
+        tuning = self._tuning
+        mean, cov = self._prior_traits()
+        self._unit, mean[GAIN] = math.exp(mean[GAIN]), 0.0
+        self._baseline = min(max(self._quiet() / self._unit, 1e-3), 1e3)
+        self._noise = self.known.noise if self.known else tuning.first_noise
+        appetites, chance = self._prior_appetites()
+        count = 1 + tuning.hypotheses + tuning.cut_offs
+
+        usual, reach = _vector(Traits(gain=1)), 3 * np.array(tuning.trait_spreads)
+        self._low = np.append(usual - reach, (-20, -20, 0)).astype(np.float32)
+        self._high = np.append(usual + reach, (9, 9, 50)).astype(np.float32)
+        self._low[[GAIN, POWER, SPLASH]] = -6, math.log(0.7), 0
+        self._high[[GAIN, POWER, VIGOUR, SPLASH]] = 5, math.log(2.3), math.log(1.5), 100
+
+        state, self._cov = np.zeros((count, SIZE)), np.zeros((count, SIZE, SIZE))
+        state[:, :TRAIT_COUNT], self._cov[:, :TRAIT_COUNT, :TRAIT_COUNT] = mean, cov
+        state[:, BASELINE], self._cov[:, BASELINE, BASELINE] = (
+            math.log(self._baseline),
+            0.25 / len(self.before),
+        )
+        state[:, APPETITE] = np.log(np.concatenate([[1e-7], appetites, np.ones(tuning.cut_offs)]))
+        self._cov[:, APPETITE, APPETITE] = (0.6 * math.log(appetites[1] / appetites[0])) ** 2
+        self._state = state.clip(self._low, self._high).astype(np.float32)
+
+        # The splash may be louder than it has ever been, above all if nothing is eating.
+        top_pace = _GAIN_PACE_S * max(self._plan.max_rate_g_s, self._plan.min_rate_g_s) / self._meal_g
+        power = math.exp(self._state[0, POWER])
+        as_loud_as_water = self._baseline**power / top_pace**tuning.splash_power
+        self._cov[:, SPLASH, SPLASH] += (as_loud_as_water * tuning.splash_scatter**power) ** 2
+        self._cov[0, SPLASH, SPLASH] += (
+            as_loud_as_water * tuning.loud_splash**power + (not self.known) / 2
+        ) ** 2
+        self._cov[0, RIPPLE, RIPPLE] += tuning.trait_spreads[RIPPLE] ** 2
+
+        self._drift = np.zeros((count, SIZE))
+        self._drift[:, [GAIN, FADE, BASELINE]] = np.square(
+            [tuning.gain_walk, tuning.fade_walk, tuning.baseline_walk]
+        )
+        self._tank = np.zeros((5, SIZE + 1, count), np.float32)
+        self._flowing, self._cut_at = np.arange(count) <= tuning.hypotheses, np.zeros(count)
+        self._log_weight = np.append(np.log(chance), np.full(tuning.cut_offs, -tuning.least_log_weight))
+        self._log_prior, self._weight = self._log_weight.copy(), np.exp(self._log_weight)
+        self._surprise = 0.0
+        self._started = True
+
+    def _step(self, level: float | None, fed: float) -> None:
+        self._given += fed
+        self._intervals += 1
+        if fed and self._intervals % self._tuning.cut_off_every == 0:
+            self._suppose_cut_off()
+        predicted, total = self._predict(fed)
+        if level is not None:
+            self.heard_intervals += 1
+            self._correct(math.log(min(level / self._unit, 1e4) + self._tuning.level_floor), predicted, total)
+
+    def _suppose_cut_off(self) -> None:
+        """The least likely hypothesis that feed has stopped falling gives way to one that it stopped just now."""
+        first = 1 + self._tuning.hypotheses
+        best, spare = 1 + self._log_weight[1:first].argmax(), first + self._log_weight[first:].argmin()
+        self._state[spare], self._cov[spare] = self._state[best], self._cov[best]
+        self._tank[:, :, spare], self._cut_at[spare] = self._tank[:, :, best], self._given
+        self._log_weight[spare] = self._log_weight[best] + math.log(self._tuning.cut_off_chance)
+
+    def _predict(self, fed: float) -> tuple[Floats, Floats]:
+        """Moves every tank on by an interval. Arrays are (the state and each nudge of it, hypotheses)."""
+        tuning, state = self._tuning, self._state.T
+        values = np.where(_LINEAR[:, None], state, np.exp(np.minimum(state, 20)))[:, None] * _TIMES + _PLUS
+        gain, power, loudness, fade, vigour, search_s, handling_s, delay_s, settle_s, ripple_s = values[
+            :SPLASH
+        ]
+        splash, baseline, appetite, disturbance = values[SPLASH:]
+        falling, afloat, waves, ripples, eaten = self._tank
+        pace = _GAIN_PACE_S / INTERVAL_S
+
+        falling += np.float32(fed) * self._flowing + _TINY
+        landed = falling / (1 + delay_s / INTERVAL_S)
+        falling -= landed
+        afloat += landed
+        wanted = np.maximum(appetite - eaten, 1e-9)
+        keenness = (1 + fade**tuning.fade_bend) / (1 + (fade / wanted) ** tuning.fade_bend) + 1e-9
+        clearing = INTERVAL_S * keenness / (search_s + handling_s * afloat)
+        bite = np.minimum(afloat * clearing / (1 + clearing), 0.7 * wanted)
+        afloat -= bite
+        eaten += bite
+        waves += ((pace * bite + _TINY) ** loudness * keenness**vigour + _TINY - waves) / (
+            1 + settle_s / INTERVAL_S
+        )
+        splashing = np.float32((pace * fed) ** tuning.splash_power) * self._flowing
+        ripples += (splashing + _TINY - ripples) / (1 + ripple_s / INTERVAL_S)
+
+        self._keenness = keenness[0]
+        total = (baseline / gain) ** power + waves + splash * ripples + disturbance
+        return np.log(gain * total ** (1 / power) + tuning.level_floor), total[0]
+
+    def _correct(self, measured: float, predicted: Floats, total: Floats) -> None:
+        tuning, state, cov = self._tuning, self._state, self._cov
+        innovation, jacobian = (
+            measured - predicted[0],
+            ((predicted[1:] - predicted[0]).T / _STEP).astype(float),
+        )
+
+        mean_innovation = float(self._weight @ innovation)
+        noise = self._noise + tuning.noise_following * (
+            min(1.25 * abs(mean_innovation), 3 * self._noise) - self._noise
+        )
+        self._noise = noise = min(max(noise, tuning.least_noise), 2.0)
+        # A level that stays over every prediction is rain or an aerator, since no appetite can explain it.
+        self._surprise += tuning.surprise_following * (
+            min(2.0, max(-2.0, mean_innovation / noise)) - self._surprise
+        )
+        rise, fall = (max(0.0, side * self._surprise - tuning.surprise_limit) for side in (1, -1))
+        self._drift[:, DISTURBANCE] = (tuning.disturbance_jump * rise * total) ** 2 + (
+            (tuning.disturbance_walk + fall) * state[:, DISTURBANCE]
+        ) ** 2
+        cov.reshape(len(cov), -1)[:, :: SIZE + 1] += self._drift
+
+        cross = (cov @ jacobian[:, :, None])[:, :, 0]
+        model_var, noise_var = (cross * jacobian).sum(axis=1), tuning.correlated_intervals * noise**2
+        nis = innovation**2 / (model_var + noise**2) / tuning.student_dof  # the normalised innovation squared
+        kalman_gain = cross / (model_var + noise_var * (1 + nis))[:, None]
+        cov -= kalman_gain[:, :, None] * cross[:, None, :]
+        change = np.minimum(np.maximum(kalman_gain * innovation[:, None], -0.4), 0.4).astype(np.float32)
+        self._state = np.minimum(np.maximum(state + change, self._low), self._high)
+        # Each tank is moved to where it would have been under the corrected state.
+        tank = self._tank
+        tank += ((tank[:, 1:] - tank[:, :1]) * ((self._state - state) / _STEP).T).sum(axis=1, keepdims=True)
+        np.clip(tank, 0, 1e3, out=tank)
+
+        innovation_var, each = model_var + noise_var, 1 / tuning.correlated_intervals
+        misfit = np.log1p(innovation**2 / (each * innovation_var * tuning.student_dof))
+        log_weight = (
+            self._log_weight - np.log(innovation_var) / 2 - each * (tuning.student_dof + 1) / 2 * misfit
+        )
+        # The model is only roughly right, so it must not rule out for long an appetite that has yet to be reached.
+        ahead = self._flowing & (state[:, APPETITE] > math.log(self._given + _TINY))
+        gap = log_weight.max() + self._log_prior - self._log_prior[log_weight.argmax()] - log_weight
+        log_weight += (
+            tuning.evidence_forgetting
+            * np.clip(gap - tuning.kept_evidence, 0, tuning.least_log_weight)
+            * ahead
+        )
+        self._log_weight = np.maximum(log_weight - log_weight.max(), -tuning.least_log_weight)
+        weight = np.exp(self._log_weight)
+        self._weight = weight / weight.sum()
