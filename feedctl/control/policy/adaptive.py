@@ -20,7 +20,7 @@ class Adaptive(Policy):
         self._rounds = None if appetite.known or plan.is_portion else Rounds(plan, tuning, appetite)
         self._cycles = Cycles(tuning)
         self._offers = self._doubts = 0
-        self._given_g = self._listened_s = self._pace_g_s = 0.0
+        self._given_g = self._listened_s = self._pace_g_s = self._disturbance = 0.0
         self._cut_from_g: float | None = None  # a run may be cut short once this much has been given
 
     @property
@@ -67,24 +67,24 @@ class Adaptive(Policy):
 
     def _cut(self, interval: Interval) -> Decision | None:
         """Ends a run, but not the meal."""
-        fell = self._cycles.add(interval) and self.tuning.stop_rule and self._cycles.fell_beyond_noise()
+        tuning, appetite = self.tuning, self.appetite
+        fell = self._cycles.add(interval) and tuning.stop_rule and self._cycles.fell_beyond_noise()
         if self._cut_from_g is None or interval.given_g < self._cut_from_g:
             return None
         if self.plan.is_portion:
-            return self._end(interval) if self.appetite.chance_under(0) > self.tuning.portion_cut else None
+            return self._end(interval) if appetite.chance_under(0) > tuning.portion_cut else None
         if fell:
-            words = "Feeding fell for two cycles in a row: end this run."
-        elif self.appetite.afloat_g > self.tuning.most_afloat * self.plan.usual_g:
-            words = "Feed is waiting to be eaten: end this run."
-        elif (
-            self.appetite.chance_under(self._margin_g() + self.tuning.ahead_s * self._pace_g_s)
-            > self.tuning.run_risk
-        ):
-            words = "The fish may be nearly full: end this run."
+            why = "Feeding fell for two cycles in a row"
+        elif appetite.disturbance > self._disturbance + tuning.disturbed:
+            why = "The water has turned rough"
+        elif appetite.afloat_g > tuning.most_afloat * self.plan.usual_g:
+            why = "Feed is waiting to be eaten"
+        elif appetite.chance_under(self._margin_g() + tuning.ahead_s * self._pace_g_s) > tuning.run_risk:
+            why = "The fish may be nearly full"
         else:
             return None
         self._cut_from_g = None
-        return Decision(interval.time_s, Step.CUT, words, keenness=self.appetite.keenness)
+        return Decision(interval.time_s, Step.CUT, f"{why}: end this run.", keenness=appetite.keenness)
 
     def _has_cleared(self) -> bool:
         tuning, appetite = self.tuning, self.appetite
@@ -108,8 +108,9 @@ class Adaptive(Policy):
         usual_g, margin_g = max(self.plan.usual_g, given_g), self._margin_g()
         audible_g = min(tuning.audible_round_s * appetite.audible_g_s, tuning.largest_round * usual_g)
         least_g = max(tuning.least_run * max(given_g, tuning.least_run_from * usual_g), audible_g)
-        disturbed = appetite.disturbance > tuning.disturbed
-        if appetite.chance_under(margin_g + tuning.least_run * given_g) > tuning.stop_chance:
+        rough = appetite.disturbance > tuning.rough
+        stop_chance = tuning.rough_stop_chance if rough else tuning.stop_chance
+        if appetite.chance_under(margin_g + tuning.least_run * given_g) > stop_chance:
             self._doubts += 1
             if (
                 self._doubts > tuning.most_doubts
@@ -117,15 +118,15 @@ class Adaptive(Policy):
             ):
                 return self._end(interval)
         safe_g = appetite.wanted_g(tuning.safe_chance) - margin_g
-        if safe_g < tuning.taper_under * least_g:
-            return self._offer(
-                interval, max(least_g, safe_g / 2), f"as they are {appetite.keenness:.0%} keen"
-            )
-        longest = tuning.longest_run if appetite.known and not disturbed else tuning.wary_run
-        longest = min(longest, tuning.first_run) if given_g < tuning.first_run * usual_g / 2 else longest
+        if rough or safe_g < tuning.taper_under * least_g:
+            offer_g = max(least_g, min(safe_g / 2, tuning.rough_round * usual_g))
+            return self._offer(interval, offer_g, f"as they are {appetite.keenness:.0%} keen")
+        has_run = appetite.known and given_g > tuning.first_run * usual_g / 2
+        longest = tuning.longest_run if has_run else tuning.first_run
         pace_g_s = max(
             safe_g / tuning.run_s, least_g / tuning.least_run_s, tuning.audible_pace * appetite.audible_g_s
         )
+        self._disturbance = appetite.disturbance
         return self._offer(interval, longest * usual_g, "until they slow down", pace_g_s, least_g)
 
     def _after_taste_of_portion(self, interval: Interval) -> Decision | None:
@@ -155,7 +156,7 @@ class Adaptive(Policy):
             reason = Reason.NO_RESPONSE if refused >= tuning.refused_share else Reason.FULL
         elif appetite.chance_cut_off > tuning.sure and eaten_g < tuning.cut_off_share * plan.usual_g:
             reason = Reason.CUT_OFF
-        elif appetite.disturbance > tuning.disturbed:
+        elif appetite.disturbance > tuning.rough:
             reason = Reason.DISTURBED
         elif appetite.chance_unanswered > 0.5 or self._given_g < tuning.least_appetite * plan.ration_g:
             reason = Reason.NO_RESPONSE

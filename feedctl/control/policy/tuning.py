@@ -14,8 +14,7 @@ class Tuning:
     first_run: float = 0.16
     most_afloat: float = 0.07  # a run ends if more than this is waiting to be eaten
     most_doubts: int = 1  # rounds that are given only because the fish may want much more
-    disturbed_margin: float = 0.15
-    wary_run: float = 0.12  # in disturbed water
+    disturbed_margin: float = 0.05
     least_run: float = 0.02  # of what has been given...
     least_run_from: float = 0.7  # ...or of this much
     audible_pace: float = 4.0  # a run is at least this many times as fast as can just be heard
@@ -29,7 +28,10 @@ class Tuning:
     longest_pause_s: float = 30.0
     cleared: float = 0.015  # a pause goes on while more than this is still being eaten
     taper_under: float = 2.0  # least runs: a smaller safe amount is offered in rounds
-    disturbed: float = 0.1  # of the activity of keen fish
+    disturbed: float = 0.1  # of the activity of keen fish: a rise by this much ends a run
+    rough: float = 0.25  # from this much, feed is given only in rounds
+    rough_round: float = 0.07
+    rough_stop_chance: float = 0.15
     # The meal ends at `stop_chance` that the fish want less than one more round and a margin, if they surely
     # do not want `much_more`.
     stop_chance: float = 0.25
@@ -90,8 +92,8 @@ class Tuning:
     noise_following: float = 0.015
     correlated_intervals: float = 2.5  # so many count as one measurement
     surprise_following: float = 0.12
-    surprise_limit: float = 0.85  # of the mean innovation, in standard deviations
-    disturbance_jump: float = 0.2
+    surprise_limit: float = 0.65  # of the mean innovation, in standard deviations
+    disturbance_jump: float = 0.35
     disturbance_walk: float = 0.03
 
     # What a meal showed, and what it teaches.
