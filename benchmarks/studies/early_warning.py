@@ -2,7 +2,7 @@
 
 python benchmarks/studies/early_warning.py [--first-seed 0] [--log FEED_LOG WEIGHINGS SPECIES TANK...]
 
-Settings are chosen on seeds under 1000. A slide is laid over a healthy log, from each of many days. A real log has
+Settings are chosen on seeds under 2000. A slide is laid over a healthy log, from each of many days. A real log has
 no record of health, so each alarm in it counts as false.
 """
 
@@ -111,7 +111,7 @@ def score(rule: Rule, tanks: list[tuple[Species, list[Day]]], every: int) -> lis
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--tanks", type=int, default=120)
     parser.add_argument("--log", nargs="+")
     given = parser.parse_args()

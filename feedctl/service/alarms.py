@@ -125,7 +125,8 @@ class Alarms:
 
     def acknowledge(self, alarm: Alarm) -> None:
         self._keep(replace(alarm, acknowledged=True))
-        self._recent_of(_key(alarm)).untold = False
+        recent = self._recent_of(_key(alarm))
+        recent.untold, recent.causes = False, frozenset()
 
     def _recent_of(self, key: Key) -> _Recent:
         return self._recent.setdefault(key, _Recent(self._steady_s()))

@@ -18,10 +18,10 @@ from feedctl.control.ration.intake import Day
 from feedctl.control.ration.species import Species
 
 SLIDE_WEIGHTS = (0.1, 0.2, 0.3, 0.4)  # oldest first; a slide of 12% a day scores 0.38 on its fourth
-LIMIT_OVER_SCATTER = 2.15
-LIMITS = (0.26, 0.35)  # on that score, however steady or erratic the tank is
+LIMIT_OVER_SCATTER = 2.3
+LIMITS = (0.28, 0.45)  # on that score, however steady or erratic the tank is
 USUAL_SCATTER, SCATTER_PRIOR_DAYS = 0.14, 8
-SUDDEN_SHARE = 0.55  # of the norm: one such day is enough
+SUDDEN_OVER_SCATTER = 4.5  # one day with such a shortfall is enough: about half of the norm
 SEVERE_SHARE = 0.3
 WELL_SHARE = 0.8  # of the norm: a day over this raises no warning, and ends one
 NORM_DAYS, LEAST_NORM_DAYS = 14, 3
@@ -29,6 +29,7 @@ NORM_LASTS_DAYS = 30  # without a healthy day for this long, the change is taken
 UNJUDGED_DAYS, RECOVERY_DAYS = 3, 7  # after handling; until the second, only a sudden fall counts
 LEAST_OXYGEN_FACTOR = 0.3
 FAR_UNDER_SHARE, FAR_UNDER_DAYS = 0.5, 3  # of the ration, which needs no norm
+FAR_UNDER_ENDS_AT = 0.65
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class PoorAppetite:
             usual = f"where {self.expected_g:,.0f} g is usual at their size and in this water"
             return f"The fish are eating well under their usual. {took}, {usual}."
         return (
-            f"The fish have had under half of their ration for {FAR_UNDER_DAYS} days or more. {took} of "
+            f"The fish have had about half of their ration, or less, for {FAR_UNDER_DAYS} days or more. {took} of "
             f"{self.expected_g:,.0f} g. Watch a meal: it may end too soon, or the ration may be too large."
         )
 
@@ -59,15 +60,18 @@ def poor_appetite(
 ) -> PoorAppetite | None:
     """As the last day that could tell left it. `days` are those of one batch of fish, oldest first."""
     norm, poor, handled, far_under_days = _Norm(), None, date.min, 0
-    for day in days:
-        handled = day.date if day.handled else handled
+    for before, day in pairwise([*days[:1], *days]):
+        if day.handled:  # a weighing corrects the weight, and fish do not eat more for having been weighed
+            handled = day.date
+            norm.rescale(species.daily_g(1, before.fish_weight_g) / species.daily_g(1, day.fish_weight_g))
         since_handled, intake_g, table_g = (day.date - handled).days, day.intake_g, _table_g(species, day)
         if not (intake_g and table_g) or (since_handled < UNJUDGED_DAYS and not poor):
             continue
         recovering, by_choice = since_handled < RECOVERY_DAYS, not day.was_limited
         usual_g = table_g * (norm.share_on(day.date) or 0.0)
         under_norm = by_choice and intake_g < usual_g * norm.least_share(recovering)
-        far_under = by_choice and intake_g < FAR_UNDER_SHARE * ration_g(day)
+        least_share = FAR_UNDER_ENDS_AT if far_under_days >= FAR_UNDER_DAYS else FAR_UNDER_SHARE
+        far_under = by_choice and intake_g < least_share * ration_g(day) * _oxygen_factor(species, day)
         far_under_days = far_under_days + 1 if far_under else 0
         poor = None
         if under_norm or far_under_days >= FAR_UNDER_DAYS:
@@ -78,12 +82,14 @@ def poor_appetite(
 
 
 def _table_g(species: Species, day: Day) -> float:
+    temp_c = day.readings.get(Quantity.WATER_TEMP)
+    return species.daily_g(day.fish_count, day.fish_weight_g, temp_c) * _oxygen_factor(species, day)
+
+
+def _oxygen_factor(species: Species, day: Day) -> float:
     """Appetite is taken to fall in proportion to the oxygen, under the level that allows a full ration."""
     oxygen = day.readings.get(Quantity.OXYGEN, math.inf) / species.full_do_mg_l
-    temp_c = day.readings.get(Quantity.WATER_TEMP)
-    return species.daily_g(day.fish_count, day.fish_weight_g, temp_c) * min(
-        max(oxygen, LEAST_OXYGEN_FACTOR), 1
-    )
+    return min(max(oxygen, LEAST_OXYGEN_FACTOR), 1)
 
 
 class _Norm:
@@ -103,13 +109,20 @@ class _Norm:
         end = max(LEAST_NORM_DAYS, len(self._healthy) - len(self._shortfalls))
         return median(share for _, share in self._healthy[:end][-NORM_DAYS:])
 
+    def rescale(self, factor: float) -> None:
+        self._healthy = [(day, factor * share) for day, share in self._healthy]
+
     def least_share(self, recovering: bool) -> float:
         """Of the norm: the next day is poor if it is under this."""
-        if self._poor or recovering:
-            return WELL_SHARE if self._poor else SUDDEN_SHARE
+        if self._poor:
+            return WELL_SHARE
+        scatter = self._scatter
+        sudden = math.exp(-SUDDEN_OVER_SCATTER * scatter)
+        if recovering:
+            return sudden
         earlier = sum(weight * one for weight, one in zip(SLIDE_WEIGHTS, self._shortfalls, strict=False))
-        limit = min(max(LIMIT_OVER_SCATTER * self._scatter, LIMITS[0]), LIMITS[1])
-        return min(max(math.exp((earlier - limit) / SLIDE_WEIGHTS[-1]), SUDDEN_SHARE), WELL_SHARE)
+        limit = min(max(LIMIT_OVER_SCATTER * scatter, LIMITS[0]), LIMITS[1])
+        return min(max(math.exp((earlier - limit) / SLIDE_WEIGHTS[-1]), sudden), WELL_SHARE)
 
     @property
     def _scatter(self) -> float:

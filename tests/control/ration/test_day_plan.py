@@ -171,6 +171,13 @@ def test_a_slide_of_12_percent_a_day_is_told_on_its_fourth_and_stays_told():
     assert farm.live(ate(110)).poor is None
 
 
+def test_a_weighing_that_corrects_the_weight_is_no_loss_of_appetite():
+    farm = Farm()
+    farm.live(*[ate(120)] * 8)
+    farm.change(fish_weight_g=300, handled=True)
+    assert [farm.live(ate(120)).poor for _ in range(14)] == [None] * 14
+
+
 def test_fish_that_grow_and_eat_no_more_are_noticed():
     farm = Farm()
     for day in range(25):
