@@ -4,8 +4,9 @@ import asyncio
 
 import pytest
 
-from feedctl.control.alarms import Alarm
+from feedctl.control.alarms import Alarm, AlarmKind
 from feedctl.control.records import Reason
+from feedctl.service.alarms import Alarms
 from feedctl.service.events import Topic
 from feedctl.store.ledger import read_ledger
 from harness import Harness, hurried
@@ -134,3 +135,14 @@ async def test_only_fish_that_answer_clear_no_response(tmp_path):
     await harness.ask("feed", tank="t1", grams=30, again=True)
     await harness.meal_ends(3)
     assert harness.alarms() == set()
+
+
+@hurried
+async def test_an_acknowledged_cause_is_told_again_though_another_came_between():
+    notices = []
+    alarms = Alarms(lambda: 0.0, lambda alarm: None, notices.append)
+    alarms.report("t1", AlarmKind.MEAL_CUT, "Rain.")
+    alarms.acknowledge(notices[-1])
+    for cause in "A jam.", "Rain.", "Rain.":
+        alarms.report("t1", AlarmKind.MEAL_CUT, cause)
+    assert [one.detail for one in notices] == ["Rain.", "A jam.", "Rain."]
