@@ -35,7 +35,7 @@ class Size:
     days: int  # of history
 
 
-SMALL, LARGE = Size("2 new tanks", 2, 0), Size("16 tanks with five years of history", 16, 5 * 365)
+SMALL, LARGE = Size("2 new tanks", 2, 0), Size("16 tanks with five years of 12 meals a day", 16, 5 * 365)
 
 
 def hungry(effort: Effort) -> dict[str, object]:

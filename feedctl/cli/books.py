@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from feedctl.cli.client import ask
-from feedctl.cli.common import DEFAULT_CONFIG, AnyTank, ConfigOption, JsonOption, answer
+from feedctl.cli.common import DEFAULT_CONFIG, AnyTank, ConfigOption, JsonOption, answer, spare_cpu
 from feedctl.cli.report import DATES
 from feedctl.errors import BadValueError
 
@@ -22,11 +22,7 @@ def csv(
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Write meals, water, stock records or daily totals as tidy CSV, for R or a spreadsheet."""
-    import gc
-    import os
-
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.disable()  # rows make no cycles, so collecting only takes time
+    spare_cpu()
 
     from feedctl.config import load_config
     from feedctl.store.tidy import Selection, Table, rows_of, write_csv

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from feedctl.cli.common import DEFAULT_CONFIG
+from feedctl.cli.common import DEFAULT_CONFIG, spare_cpu
 from feedctl.errors import DoubtError, FeedctlError
 from feedctl.places import default_state_dir, last_state_dir, socket_path, state_dir_of
 
@@ -82,6 +82,8 @@ def _state_dirs(config: Path) -> list[Path]:
 
 
 def _run_here(config: Path, verb: str, arguments: dict[str, object], devices: bool) -> Any:
+    spare_cpu()
+
     import asyncio
 
     from feedctl.cli.logs import set_up_logs

@@ -1,6 +1,8 @@
 """Options and output that the commands share."""
 
+import gc
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -27,6 +29,12 @@ InstalledOption = Annotated[
     bool, typer.Option("--installed", help="Use the model that the farm, or its --tank, runs.")
 ]
 InstalledTankOption = Annotated[str | None, typer.Option("--tank", help="With --installed.")]
+
+
+def spare_cpu() -> None:
+    """For a command that reads years of records and then exits. Call it before numpy is imported."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(1_000_000)  # what it makes lives until it ends, so collecting only takes time
 
 
 def installed_file(config: Path, model: str, tank: str | None) -> Path:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from feedctl.analysis.report import By
-from feedctl.cli.common import DEFAULT_CONFIG, AnyTank, ConfigOption, JsonOption, print_json
+from feedctl.cli.common import DEFAULT_CONFIG, AnyTank, ConfigOption, JsonOption, print_json, spare_cpu
 from feedctl.errors import BadValueError
 
 DEFAULT_DAYS = 30
@@ -34,11 +34,7 @@ def report(
     json: JsonOption = False,
 ) -> None:
     """Report feed, cost, appetite, growth, feed conversion and missed meals, as one HTML file or as CSV."""
-    import gc
-    import os
-
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(1_000_000)  # all that it makes lives until it ends, so collecting only takes time
+    spare_cpu()
 
     from feedctl.analysis.report.figures import build_report
     from feedctl.analysis.report.tables import as_csv, rows_by

@@ -12,8 +12,8 @@ from feedctl.store.queries import query
 
 KINDS = (EntryKind.DELIVERY, EntryKind.STOCKTAKE, EntryKind.REFILL, EntryKind.HAND_FEED)
 FED = """
-SELECT day, tank, feed, sum(grams) FROM meals WHERE day >= ? AND grams > 0 AND ended_s IS NOT NULL AND kind != ?
-GROUP BY day, tank, feed ORDER BY min(rowid)
+SELECT day, tank, feed, sum(grams) FROM meals INDEXED BY ended_meals
+WHERE day >= ? AND grams > 0 AND ended_s IS NOT NULL AND kind != ? GROUP BY tank, day, feed ORDER BY min(rowid)
 """
 
 

@@ -8,6 +8,7 @@ from typing import ClassVar
 from feedctl.config import Config
 from feedctl.config.fields import Json
 from feedctl.control.ration.batches import Batch, batches_of
+from feedctl.control.ration.stock import StockHistory
 from feedctl.service.commands.base import Command
 from feedctl.service.commands.stock import batch_named
 from feedctl.service.farm import Farm
@@ -26,11 +27,12 @@ class Trace(Command):
 
     async def run(self, farm: Farm) -> Json:
         await farm.context.writer.commit()
-        return await asyncio.to_thread(_trace, farm.config, self.batch, farm.context.now().day)
+        known = {name: tank.state.stock_history for name, tank in farm.tanks.items()}
+        return await asyncio.to_thread(_trace, farm.config, known, self.batch, farm.context.now().day)
 
 
-def _trace(config: Config, name: str, today: date) -> Json:
-    histories = read_histories(config)
+def _trace(config: Config, known: dict[str, StockHistory], name: str, today: date) -> Json:
+    histories = read_histories(config, known)
     batch, book = (
         batch_named(batches_of(histories, today), name),
         read_medicine_book(config.state_dir, histories),

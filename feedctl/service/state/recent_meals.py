@@ -17,10 +17,13 @@ PORTIONS_KEPT_S = (LOOK_BACK_DAYS + 2) * DAY_S  # or the scheduler would take th
 LAST_DAY_S = 27 * HOUR_S  # the longest date, and the hour by which a clock may go back within it
 
 KEPT_MEALS = 20_000  # 61 days of 288 meals and more, so that a start takes no longer as the years pass
+SPARE_ROWS = 1000  # before the recent meals, where one that a crash left open may lie
 
 # The parameters are the tank, the running time and the time by the clock.
 _NEWEST = f"""tank = ?1 AND rowid > coalesce(
-    (SELECT rowid FROM meals WHERE tank = ?1 ORDER BY rowid DESC LIMIT 1 OFFSET {KEPT_MEALS}), 0)"""
+    (SELECT rowid FROM meals WHERE tank = ?1 ORDER BY rowid DESC LIMIT 1 OFFSET (
+        SELECT min({KEPT_MEALS}, count(*) + {SPARE_ROWS}) FROM meals INDEXED BY ended_meals
+        WHERE tank = ?1 AND ended_s IS NOT NULL AND run_s > ?2 - {KEPT_S})), 0)"""
 _TOTALLED = f"""kind = '{Kind.SCHEDULED}' AND share > 0 AND share < {PORTION_OF_DAY} AND ended_s IS NOT NULL
     AND medicine = '' AND run_s <= ?2 - {PORTIONS_KEPT_S}"""
 _KEPT = f"{_NEWEST} AND (run_s > ?2 - {KEPT_S} OR ended_s IS NULL) AND NOT ({_TOTALLED})"
