@@ -4,8 +4,9 @@ import asyncio
 import heapq
 import itertools
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from enum import IntEnum
+from functools import partial
 
 from feedctl.devices.modbus import EXCEPTION_FLAG, Request, exchange_s, frame_gap_s
 from feedctl.devices.port import Port, PortError, PortOpener
@@ -53,6 +54,10 @@ class Bus:
 
     def place(self, address: int) -> str:
         return f"{self.name}, address {address}"
+
+    def take_settings_of(self, other: "Bus") -> None:
+        """For when devices have joined or left this port."""
+        self.name, self.reply_s, self._boot_s = other.name, other.reply_s, other._boot_s
 
     def start_opening(self) -> asyncio.Task[PortError | None]:
         """Starts opening the port. The bus reopens it by itself whenever it is missing, even if this try fails."""
@@ -159,15 +164,27 @@ class Bus:
         return reply
 
     async def _send_and_receive(self, port: Port, request: Request) -> bytes:
-        loop = asyncio.get_running_loop()
         deadline = self.deadline_s(request)
         port.read()  # whatever is waiting answers an earlier request
         port.write(request.frame)
         earlier_quiet_at, self._quiet_at = self._quiet_at, deadline + self.reply_s / 2
-        received = b""
+        receive = partial(self._receive, port, request, bytearray(), deadline, earlier_quiet_at)
+        try:
+            return await receive()
+        except asyncio.CancelledError:
+            # The reply is on its way. Unless it is heard out, the next request must wait for a whole time-out.
+            with suppress(DeviceError, PortError):
+                await receive()
+            raise
+
+    async def _receive(
+        self, port: Port, request: Request, heard: bytearray, deadline: float, earlier_quiet_at: float
+    ) -> bytes:
+        loop = asyncio.get_running_loop()
         while True:
             await port.wait(deadline - loop.time())
-            received += port.read()
+            heard += port.read()
+            received = bytes(heard)
             _, echo, after_echo = received.partition(request.frame)
             if not request.looks_like_its_reply:
                 self.echoes |= bool(echo)

@@ -66,6 +66,21 @@ async def test_a_late_reply_is_not_taken_for_the_next_requests(tmp_path):
 
 
 @hurried
+async def test_a_request_that_is_cancelled_midway_holds_the_bus_no_longer_than_one_that_is_not(tmp_path):
+    bus, now_s, took_s = await bus_to(Harness(tmp_path), VirtualSensor()), asyncio.get_running_loop().time, []
+    for cancelled in False, True:
+        await asyncio.sleep(1)
+        from_s, first = now_s(), asyncio.create_task(bus.ask(modbus.read_registers(0x50, 0x41, 3)))
+        await asyncio.sleep(0.005)
+        if cancelled:
+            first.cancel()
+        await bus.ask(modbus.read_registers(0x50, 0x41, 3))
+        took_s.append(now_s() - from_s)
+        assert first.cancelled() == cancelled
+    assert took_s[1] == pytest.approx(took_s[0], abs=0.002)
+
+
+@hurried
 async def test_a_stop_goes_to_the_front_of_the_bus(tmp_path):
     screw = VirtualScrew()
     bus = await bus_to(Harness(tmp_path), screw, VirtualSensor())
