@@ -204,6 +204,12 @@ class Harness(Devices):
         await asyncio.sleep(down_s)
         await self.start()
 
+    async def reload(self):
+        """Returns once the daemon runs on `settings` as they are now."""
+        ready = self.host.notices.count("READY=1")
+        self.daemon.reload(lambda: load_config(self.write_config()))
+        await until(lambda: self.host.notices.count("READY=1") > ready)
+
     async def ask(self, verb, origin=Origin.BOARD, **arguments):
         return await run_command(self.daemon.farm, verb, arguments, origin)
 

@@ -19,6 +19,7 @@ FILES = {
     "calibrate": ["calibrate", "prime"],
     "run": ["run", "halt"],
     "operate": ["status", "feed", "stop", "pause", "resume", "acknowledge"],
+    "settings": ["set"],
     "stock": ["stock", "batches"],
     "plan": ["plan"],
     "records": ["refill", "hand-feed", "records", "undo"],
@@ -66,11 +67,12 @@ def build_app(chosen: str) -> typer.Typer:
     commands = {name: file for file, names in FILES.items() for name in names}
     for name in [chosen] if chosen in commands else commands:
         module = import_module(f"feedctl.cli.{commands[name]}")
-        command = getattr(module, name.replace("-", "_") + "_" * keyword.iskeyword(name))
+        command = getattr(module, name.replace("-", "_") + "_" * (keyword.iskeyword(name) or name == "set"))
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name, short_help=command.__doc__.splitlines()[0])(command)
+            parsing = {"ignore_unknown_options": name == "set"}  # so that a value may be negative
+            app.command(name, short_help=command.__doc__.splitlines()[0], context_settings=parsing)(command)
     return app
 
 

@@ -27,9 +27,9 @@ FromAddress = Annotated[
 
 
 def _feeder_of(config: Path, tank: str) -> "FeederConfig":
-    from feedctl.config import load_config
+    from feedctl.store.settings import load_in_force
 
-    if feeder := load_config(config).require_tank(tank).feeder:
+    if feeder := load_in_force(config).require_tank(tank).feeder:
         return feeder
     raise FeedctlError(f"{tank} has no feeder in the config; add its section")
 

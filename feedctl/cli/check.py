@@ -21,9 +21,9 @@ BENCH_S = 0.5
 
 def check(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False, sure: Sure = False) -> None:
     """Check the config and try each device, through the daemon if one is running."""
-    from feedctl.config import load_config
+    from feedctl.store.settings import load_in_force
 
-    farm = load_config(config)
+    farm = load_in_force(config)
     doubted = list(_doubted_figures(config, farm, sure))
     print_findings([Finding("config", Result.PASS, str(config)), *doubted, *_findings(config, farm)], json)
 

@@ -7,6 +7,7 @@ import typer
 from feedctl.cli.client import ask
 from feedctl.cli.common import DEFAULT_CONFIG, AnyTank, ConfigOption, JsonOption, Tank, answer, print_table
 from feedctl.cli.models import standing_lines
+from feedctl.cli.settings import source_of
 
 WATER_UNITS = {"do_mg_l": "mg/L O₂", "water_temp_c": "°C", "ph": "pH"}
 
@@ -95,6 +96,7 @@ def _details(tank: dict[str, Any]) -> list[str]:
     lines = [
         f"{tank['fish_count']} fish of {tank['fish_weight_g']:g} g, on {tank['feed']} feed",
         f"Ration from {tank['ration_source']}; cap is {tank['cap_source']}",
+        *(f"{key} = {one['text']}: {source_of(one)}" for key, one in tank["settings"].items()),
         f"Expected intake: {expected}{tank['expected_source']}",
     ]
     if tank["feed_due"] not in (None, tank["feed"]):

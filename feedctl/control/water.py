@@ -27,6 +27,17 @@ class WaterLimits:
             max_temp_c=self.max_temp_c - 0.2,
         )
 
+    def question(self, before: "WaterLimits", usual: "WaterLimits") -> str | None:
+        """Whether a new limit is so far from the species' that it may be a slip. The bounds are our judgement."""
+        doubts = []
+        for key, limit in vars(self).items():
+            apart = abs(limit - getattr(usual, key))
+            if limit != getattr(before, key) and apart > (8 if key.endswith("_c") else usual.min_do_mg_l / 2):
+                doubts.append(
+                    f"{key} would be {limit:g}, where the species' limit is {getattr(usual, key):g}."
+                )
+        return " ".join(doubts) or None
+
     def breach(self, quantity: Quantity, value: float) -> str | None:
         if quantity is Quantity.OXYGEN and not value >= self.min_do_mg_l:
             return f"Oxygen is {value:.1f} mg/L, under {self.min_do_mg_l:g}."

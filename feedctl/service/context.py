@@ -32,6 +32,7 @@ M = TypeVar("M", bound=BaseModel)
 
 SYNC_WAIT_S = 600.0  # a time service gets this long before the clock counts as untrusted
 JUMP_S = 120.0
+CHANGE_IN_PLACE = ("tanks", "feeds", "loops")  # sections of the config
 USED_FILE = "in-use"  # empty: it only shows that the folder has had a ledger
 SIGNS_OF_A_LEDGER = (USED_FILE, f"{LEDGER_FILE}*", SOCKET_FILE, BOARD_FILE, RECORDINGS)
 PUT_BACK = (
@@ -43,7 +44,8 @@ PUT_BACK = (
 class Context:
     def __init__(self, config: Config, host: Host, on_duty: bool) -> None:
         """When not `on_duty`, only commands run: no meal is due or missed, and no alarm is stored."""
-        self.config, self.host, self.on_duty = config, host, on_duty
+        self.host, self.on_duty = host, on_duty
+        self.start_from(config)
         self.steady_s = asyncio.get_running_loop().time
         self.events = Events()
         self.writer = LedgerWriter(host, self._checkpoint, self._on_ledger_health, self._on_put_back)
@@ -57,6 +59,13 @@ class Context:
         self.running_time = RunningTime(None, self.steady_s())
         self._trusted_s = self.steady_s()
         self._latest_wall_s = float(EARLIEST_S)
+
+    def start_from(self, written: Config) -> None:
+        """`written` stays as the file has it. `config` is what is in force, and the farm keeps it up to date."""
+        self.written = written
+        self.config = written.model_copy(
+            update={name: dict(getattr(written, name)) for name in CHANGE_IN_PLACE}
+        )
 
     def now(self) -> Moment:
         wall_s = self.host.wall_s()

@@ -13,11 +13,11 @@ import structlog
 from feedctl.config import Config
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.errors import FeedctlError
+from feedctl.service import reload
 from feedctl.service.context import Context
 from feedctl.service.farm import Farm
 from feedctl.service.host import Host
 from feedctl.service.ledger_writer import SLOW_S, LedgerError
-from feedctl.service.reload import shared_part
 from feedctl.service.tasks import wait_for
 from feedctl.store.files import lock_state
 from feedctl.store.last_good import ConfigFile
@@ -27,6 +27,7 @@ log = structlog.get_logger()
 Adapter = Callable[[Farm], AbstractAsyncContextManager[object]]  # MQTT, the page and the like
 LEDGER_RETRY_S = 10.0
 LAST_COMMIT_S = 3.0
+PATIENCE_S = 600.0  # a restart waits this long for a moment without a meal, and then holds new meals back
 
 
 @asynccontextmanager
@@ -69,6 +70,7 @@ class Daemon:
         self.farm: Farm | None = None
         self._config, self._host, self._adapters = config, host, adapters
         self._file: ConfigFile | None = None
+        self._running = config  # the last that was announced
         self._last_good: Config | None = None
         self._problem: str | None = None  # why the file is not the config in use
         self._shared: object = None  # of the running farm's config
@@ -106,13 +108,15 @@ class Daemon:
             while not self._stopping.is_set():
                 try:
                     config = await self._run_farm(context)
-                    self._last_good, context.config = context.config, config
+                    self._last_good = self._running
+                    context.start_from(config)
                 except Exception as error:
-                    if self._last_good is None or context.config is self._last_good:
+                    if self._last_good is None or context.written is self._last_good:
                         raise
                     if not isinstance(error, FeedctlError):
                         log.exception("the new config could not be run")
-                    context.config, self._problem = self._last_good, _words(error)
+                    self._problem = _words(error)
+                    context.start_from(self._last_good)
             if writing.done():
                 writing.result()
 
@@ -124,7 +128,7 @@ class Daemon:
             with suppress(LedgerError):  # commit the last farm's changes before this one reads
                 await context.writer.commit(SLOW_S if opened else 0)
             self.farm = farm = Farm(context)
-            self._shared = shared_part(context.config)
+            self._shared = reload.shared_part(context.written)
             context.folder_was_lost = False
             gc.collect()  # the last farm's cycles hold models and sockets, and no tick is due now
             for adapter in self._adapters:
@@ -135,7 +139,7 @@ class Daemon:
                 await farm.load()
                 await farm.connect(reloading=self.ready.is_set())
             farm.ready.set()
-            await self._announce(context, context.config)
+            await self._announce(context, context.written)
             config = await self._main_loop(context, farm)
             if self._stopping.is_set():
                 self._host.notify("STOPPING=1")
@@ -143,6 +147,7 @@ class Daemon:
 
     async def _announce(self, context: Context, config: Config) -> None:
         """Announces that `config` is running, and stores it as the last good one."""
+        self._running = config
         self._config_alarm(context)
         try:
             if self._file:
@@ -154,7 +159,9 @@ class Daemon:
         self.ready.set()
 
     async def _main_loop(self, context: Context, farm: Farm) -> Config:
-        config, started_s, by_tank = context.config, context.steady_s(), False
+        config, started_s = context.written, context.steady_s()
+        in_place = False  # the running farm is taking `config`
+        wanted_s: float | None = None  # since when `config` has waited for the whole farm to restart
         while True:
             if farm.ticking:
                 self._host.notify("WATCHDOG=1")
@@ -163,19 +170,23 @@ class Daemon:
             context.housekeep()
             for tank in farm.tanks.values():
                 farm.roster.check(tank)
-            if self._load_next:
-                config = await self._next_config(context, self._load_next) or config
-                by_tank = bool(farm.tanks) and shared_part(config) == self._shared
-            if by_tank and config is not context.config:
-                self._last_good = context.config.model_copy(update={"tanks": dict(context.config.tanks)})
-                if await farm.take_settings(config):
-                    await self._announce(context, config)
-                    config = context.config
+            if self._load_next and (new := await self._next_config(context, self._load_next)):
+                config, in_place = new, bool(farm.tanks) and reload.shared_part(new) == self._shared
+                wanted_s = None if in_place else wanted_s or context.steady_s()
+                if in_place:
+                    self._last_good = self._running
+                    await reload.begin(farm, config)
+            elif farm.roster.needs_reload and not (in_place or wanted_s):
+                in_place = True
+                await reload.begin(farm, config)
+            if context.writer.is_written and any(tank.is_outdated for tank in farm.tanks.values()):
+                await farm.restart_outdated()
+            if in_place and await reload.finish(farm):
+                in_place = False
+                await self._announce(context, config)
             # The socket and the last good config go with a lost folder, and a new farm makes them again.
-            farm.winding_down = (
-                (config is not context.config and not by_tank)
-                or context.folder_was_lost
-                or farm.roster.needs_reload
+            farm.winding_down = context.folder_was_lost or (
+                wanted_s is not None and (not farm.feeding or context.steady_s() - wanted_s > PATIENCE_S)
             )
             if context.writer.ledger is None:
                 if context.steady_s() - started_s > LEDGER_RETRY_S:
@@ -197,7 +208,7 @@ class Daemon:
             self._problem = _words(error)
             self._config_alarm(context)
             return None
-        log.info("new config accepted; it applies between meals")
+        log.info("new config accepted")
         self._problem = None
         return config
 

@@ -2,16 +2,15 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import structlog
 
-from feedctl.config import Config
 from feedctl.config.devices import BusDevice
 from feedctl.config.fields import Json
-from feedctl.config.tank import TankConfig
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.guard import Refusal
 from feedctl.control.meal_plan import TICK_S
@@ -33,7 +32,7 @@ from feedctl.service.status import state_of, telemetry_of
 from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import Tasks
 from feedctl.service.water import WaterMonitor
-from feedctl.service.wiring import make_buses
+from feedctl.service.wiring import make_buses, rewire
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.readings import add_readings
 
@@ -54,29 +53,46 @@ class Farm:
         )
         self.roster = Roster(context)
         self.ready = asyncio.Event()
-        self.winding_down = False  # a reload is waiting for the running meals to end
+        self.settled = asyncio.Event()  # clear while some tanks are being replaced
+        self.settled.set()
+        self.winding_down = False  # the whole farm is about to stop or restart, so no meal may start
+        self.leaving: set[str] = (
+            set()
+        )  # tanks that start no meal, because their devices or names are changing
+        self.on_new_config: list[Callable[[], None]] = []
         self.stops: Counter[str] = Counter()  # by tank: a request that waited while this rose is dropped
-        self._buses = make_buses(self.config, context.host.open_port)
-        self._tasks = Tasks()
+        self._buses = make_buses(context.written, context.host.open_port)
+        self._ticks_from_s = 0.0
+        self._tasks, self._replacing = Tasks(), asyncio.Lock()
         self._loops: dict[Tank, asyncio.Task[None]] = {}
         self._published: dict[str, Json] = {}  # each tank's last state, without its time
 
     async def load(self) -> None:
         await self.roster.load()
         await self.load_feed_tables()
-        states = {name: await TankState.load(self.context, name) for name in self.config.tanks}
-        await self.context.withdrawals.load(self.config, self.context.writer, states)
-        for name, state in states.items():
+        self.tanks = await self._load_tanks(list(self.config.tanks))
+        self._forget_what_is_gone()
+
+    async def _load_tanks(self, names: list[str]) -> dict[str, Tank]:
+        states = [await TankState.load(self.context, name) for name in names]
+        running = {name: tank.state for name, tank in self.tanks.items() if name not in self.leaving}
+        every = running | {state.tank: state for state in states}
+        await self.context.withdrawals.load(self.context.written, self.context.writer, every)
+        for state in states:
             follow_config(self.context, state)
             self.roster.hold_if_in_doubt(state)
             for meal in state.interrupted() if self.on_duty else ():
                 outcomes.conclude(state, self.context.alarms, meal)
-            tank = self.tanks[name] = Tank(self.context, self, state)
+        return await self._build(states)
+
+    async def _build(self, states: list[TankState]) -> dict[str, Tank]:
+        tanks = {state.tank: Tank(self.context, self, state) for state in states}
+        for tank in tanks.values():
             await tank.ration.load()
-        await self.registry.refresh()
-        for tank in self.tanks.values():
+        await self.registry.refresh({name: tank.models for name, tank in tanks.items()})
+        for tank in tanks.values():
             tank.update(self.context.now())
-        self._forget_what_is_gone()
+        return tanks
 
     async def load_feed_tables(self) -> None:
         where = "tank = ? AND kind = ? AND NOT undone"
@@ -115,6 +131,7 @@ class Farm:
                 raise FeedctlError(
                     "every port is in use by another program, a second feedctl; stop that first"
                 )
+        self._ticks_from_s = self.context.steady_s()
         for tank in self.tanks.values():
             self._start(tank)
         for name, probe in self.config.probes.items():
@@ -126,7 +143,15 @@ class Farm:
 
     def _start(self, tank: Tank) -> None:
         phase_s = TICK_S * list(self.tanks).index(tank.name) / len(self.tanks)
-        self._loops[tank] = self._tasks.start(tank.run(phase_s))
+        wait_s = (
+            phase_s - (self.context.steady_s() - self._ticks_from_s)
+        ) % TICK_S  # its own turn on the bus
+        self._loops[tank] = self._tasks.start(tank.run(wait_s))
+
+    async def _halt(self, tank: Tank) -> None:
+        if loop := self._loops.pop(tank, None):
+            loop.cancel()
+        await tank.close()
 
     def publish(self, tank: Tank, telemetry: bool = False) -> None:
         """The state is sent only if it has changed."""
@@ -139,29 +164,48 @@ class Farm:
             events.emit(Topic.TELEMETRY, tank.name, telemetry_of(tank, now))
 
     def may_start_a_meal(self, tank: Tank) -> bool:
-        return tank in self._loops and not self.winding_down
+        return tank in self._loops and not self.winding_down and tank.name not in self.leaving
 
-    async def take_settings(self, config: Config) -> bool:
-        """Applies a config with the same `shared_part`. Returns False while a tank must wait for its meal to end."""
-        for name, settings in config.tanks.items():
-            idle = not self.tanks[name].meal_run and self.context.writer.is_written
-            if settings != self.config.tanks[name] and idle:
-                await self._restart(self.tanks[name], settings)
-        return config.tanks == self.config.tanks
+    def follow_settings(self, tank: Tank) -> None:
+        tank = self.tanks[tank.name]  # it may have been restarted since the caller looked it up
+        follow_config(self.context, tank.state)
+        tank.replan()
 
-    async def _restart(self, old: Tank, settings: TankConfig) -> None:
-        """Restarts a tank on its existing `TankState`, so a command that reaches the old one is not lost."""
-        self._loops.pop(old).cancel()
-        await old.close()
-        self.config.tanks[old.name] = settings
-        self.roster.follow(old.name)
-        follow_config(self.context, old.state)
-        tank = Tank(self.context, self, old.state)
-        await tank.ration.load()
-        await self.registry.refresh({tank.name: tank.models})
-        tank.update(self.context.now())
-        self.tanks[tank.name] = tank
-        self._start(tank)
+    async def restart_outdated(self) -> None:
+        """Restarts the idle tanks whose parts have new settings. A caller that gives up does not cut that short."""
+        await asyncio.shield(self._tasks.start(self._restart_outdated()))
+
+    async def _restart_outdated(self) -> None:
+        """A tank keeps its `TankState`, so a command that reaches the old one is not lost."""
+        async with self._replacing:
+            for name, old in self.tanks.items():
+                if old.is_outdated and not old.meal_run and self.may_start_a_meal(old):
+                    await self._halt(old)
+                    self.tanks = self.tanks | await self._build([old.state])
+                    self._start(self.tanks[name])
+
+    async def replace_leaving(self) -> None:
+        """Closes the leaving tanks, which are idle, and starts those of the config that are then not running."""
+        written = self.context.written
+        async with self._replacing:
+            self.settled.clear()
+            try:
+                for name in self.leaving:
+                    await self._halt(self.tanks[name])
+                await self.context.writer.commit()
+                self._buses = await rewire(self._buses, written, self.context.host.open_port, OPEN_WAIT_S)
+                self.roster = Roster(self.context)
+                await self.roster.load()
+                staying = self.tanks.keys() - self.leaving
+                new = await self._load_tanks([name for name in written.tanks if name not in staying])
+                self.tanks = {name: new.get(name) or self.tanks[name] for name in written.tanks}
+                self._published = {name: one for name, one in self._published.items() if name in staying}
+                self.leaving = set()
+                for tank in new.values():
+                    self._start(tank)
+                self._forget_what_is_gone()
+            finally:
+                self.settled.set()
 
     async def close(self) -> None:
         self.on_duty, self.winding_down = False, True
@@ -199,7 +243,7 @@ class Farm:
 
     def delay(self, tank: Tank, late_s: float) -> Refusal | None:
         """Late meals on one loop are staggered, or they would all draw oxygen as soon as it came back."""
-        if self.winding_down:
+        if not self.may_start_a_meal(tank):
             return Refusal(Reason.TOO_SOON, "A new config is waiting for the running meals to end.")
         if tank.config.loop is None or late_s <= ON_TIME_S:
             return None

@@ -37,7 +37,7 @@ class Roster:
         self._context = context
         self._saved = SavedRoster()
         self._saved_tanks: dict[str, SavedTank] = {}  # as they were stored, by name
-        self._traits = {name: _traits_of(tank) for name, tank in context.config.tanks.items()}
+        self._traits = {name: _traits_of(tank) for name, tank in context.written.tanks.items()}
 
     async def load(self) -> None:
         """Before any tank is loaded. Raises LedgerError if a new name cannot be written down."""
@@ -150,11 +150,14 @@ class Roster:
 
     def follow(self, name: str) -> None:
         """Notes a tank's new settings, on the same devices."""
-        known, traits = self._saved.tanks[name], _traits_of(self._context.config.tanks[name])
+        known, traits = self._saved.tanks[name], _traits_of(self._context.written.tanks[name])
         self._traits[name] = traits
         if not known.may_be:
             self._saved.tanks[name] = replace(known, traits=traits)
             self._context.save(ROSTER, self._saved)
+
+    def is_in_doubt(self, name: str) -> bool:
+        return bool(self._saved.tanks[name].may_be)
 
     def hold_if_in_doubt(self, state: TankState) -> None:
         known = self._saved.tanks[state.tank]

@@ -7,6 +7,7 @@ from feedctl.control.books.feed_store import usual_pellet_mm
 from feedctl.control.records import Kind, Moment
 from feedctl.service.models.deployment import Deployment
 from feedctl.service.tank.loop import Tank
+from feedctl.store.medicine import withdrawal_view
 from feedctl.store.treatments import course_view, treatment_view
 from feedctl.store.views import alarm_view, meal_view, rounded, stamp
 
@@ -36,6 +37,7 @@ def state_of(tank: Tank, now: Moment) -> dict[str, Any]:
         "fish_weight_g": rounded(state.fish_weight_g(now.day)),
         "hopper_left_g": rounded(state.saved.hopper_left_g),
         "medicine": course and course.medicine,
+        **withdrawal_view(tank.context.withdrawals.of(tank.name, now.day)),
         "alarm_count": len(alarms),
         "alarm_kinds": " ".join(sorted({alarm.kind for alarm in alarms})),
         **{
@@ -128,6 +130,7 @@ def status_of(tank: Tank, now: Moment) -> dict[str, Any]:
         "held": refusal and refusal.words,
         "feed": tank.state.feed_name,
         **pellet_due(tank, now),
+        "settings": state.settings.views(zone),
         "hopper_g": tank.config.hopper_g,
         "treatment": treatment and treatment_view(treatment),
         "course": course

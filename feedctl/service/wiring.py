@@ -1,6 +1,7 @@
 """From the config to buses, and a way to stop every feeder without the daemon."""
 
 import asyncio
+from pathlib import Path
 
 from feedctl.config import Config
 from feedctl.config.devices import ProbeConfig
@@ -23,6 +24,21 @@ def make_buses(config: Config, opener: PortOpener) -> dict[str, Bus]:
         bus = Bus(port, first.baud, reply_s, opener, first.boot_s if len(devices) == 1 else 0.0)
         buses |= {wired.device.port: bus for wired in devices}
     return buses
+
+
+async def rewire(old: dict[str, Bus], config: Config, opener: PortOpener, wait_s: float) -> dict[str, Bus]:
+    """Returns the buses of a new config. One whose port and baud are the same stays open, and is not disturbed."""
+    spare = {(Path(bus.name).resolve(), bus.baud): bus for bus in old.values()}
+    buses, kept = make_buses(config, opener), {}
+    for bus in dict.fromkeys(buses.values()):
+        if same := spare.pop((Path(bus.name).resolve(), bus.baud), None):
+            same.take_settings_of(bus)
+            kept[bus] = same
+    for bus in spare.values():
+        bus.close()
+    if openings := [bus.start_opening() for bus in dict.fromkeys(buses.values()) if bus not in kept]:
+        await asyncio.wait(openings, timeout=wait_s)
+    return {port: kept.get(bus, bus) for port, bus in buses.items()}
 
 
 async def halt_feeders(config: Config) -> dict[str, str | None]:

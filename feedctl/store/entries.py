@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainSerializer
 
+from feedctl.config.typed import shown
 from feedctl.store.views import stamp
 
 Figures = Annotated[dict[str, Any], BeforeValidator(json.loads), PlainSerializer(json.dumps)]
@@ -24,6 +25,7 @@ class EntryKind(StrEnum):
     CONFIRMATION = "confirmation"  # of a harvest inside a withdrawal
     DELIVERY = "delivery"
     STOCKTAKE = "stocktake"
+    SETTING = "setting"
     FEED_TABLE = "feed table"
 
 
@@ -54,6 +56,9 @@ class Entry:
             return ", ".join([figures["change"], *sizes])
         if self.kind is EntryKind.FEED_TABLE:
             return f"table for {figures['feed']}" + f", from {figures['file']}" * bool(figures["file"])
+        if self.kind is EntryKind.SETTING:
+            new, old = figures["values"], figures["was"]
+            return "; ".join(f"{key} = {shown(new[key])} (was {shown(old[key])})" for key in new)
         if self.kind is EntryKind.IMPORT:
             return f"import of {figures['file']}"
         if self.kind is EntryKind.TREATMENT:

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from feedctl.analysis.dataset.gather import build_dataset
-from feedctl.config import load_config
 from feedctl.control.quantities import Quantity
 from feedctl.errors import FeedctlError
 from feedctl.inference.session import shipped
@@ -44,9 +43,7 @@ def rename(harness, **new_names):
 
 
 async def reload(harness):
-    farm = harness.daemon.farm
-    harness.daemon.reload(lambda: load_config(harness.write_config()))
-    await until(lambda: harness.daemon.farm is not farm and harness.daemon.farm.ready.is_set())
+    await harness.reload()
 
 
 async def assert_kept(harness, fed, fasting):

@@ -57,6 +57,7 @@ class Bridge:
         self._requests, self._sensors = Requests(farm, tasks), Sensors(farm)
         self._link: Link | None = None
         self._board_changed, self._announce_again = asyncio.Event(), asyncio.Event()
+        farm.on_new_config += [self._board_changed.set, self._announce_again.set]
         self._refusals = 0  # of what is being asked for again and again
         self._drops = 0  # connections in a row that did not last
 
@@ -189,21 +190,26 @@ class Bridge:
 
     async def _announce(self, link: Link) -> None:
         """Publishes Home Assistant's discovery. A farm may not use that, so a refusal raises no alarm."""
-        devices = discovery.announcements(self._farm.config) if self._config.discovery else {}
-        await self._clear_what_is_gone(
-            link, [*devices, *(self._topic(t, Topic.STATE) for t in self._farm.config.tanks)]
-        )
-        try:
-            if devices:
-                await link.subscribe(self._home_assistant_status)
-            while devices:
-                self._announce_again.clear()
-                for topic, payload in devices.items():
+        discovered, subscribed = self._config.discovery, False
+        while True:
+            self._announce_again.clear()
+            devices = discovery.announcements(self._farm.config) if self._config.discovery else {}
+            await self._clear_what_is_gone(
+                link, [*devices, *(self._topic(t, Topic.STATE) for t in self._farm.config.tanks)]
+            )
+            try:
+                if discovered and not subscribed:
+                    await link.subscribe(self._home_assistant_status)
+                    subscribed = True
+                for topic, payload in devices.items() if discovered else ():
                     await link.publish_acknowledged(topic, payload, retain=True)
-                await asyncio.sleep(1)
-                await self._announce_again.wait()
-        except BrokerError as error:
-            log.warning("no Home Assistant discovery; allow it, or set discovery = false", cause=str(error))
+            except BrokerError as error:
+                discovered = False
+                log.warning(
+                    "no Home Assistant discovery; allow it, or set discovery = false", cause=str(error)
+                )
+            await asyncio.sleep(1)
+            await self._announce_again.wait()
 
     async def _clear_what_is_gone(self, link: Link, retained: list[str]) -> None:
         """Clears the retained topics of tanks that have left the config, which the broker would keep for ever."""

@@ -16,6 +16,7 @@ from feedctl.service.commands import (
     plan,
     records,
     reports,
+    settings,
     stock,
     trace,
     treatments,
@@ -36,6 +37,7 @@ COMMANDS: dict[str, type[Command]] = {
     **stock.COMMANDS,
     **plan.COMMANDS,
     **feed_table.COMMANDS,
+    **settings.COMMANDS,
     **undo.COMMANDS,
     **commission.COMMANDS,
     **checks.COMMANDS,
@@ -53,6 +55,8 @@ async def run_command(farm: Farm, verb: str, arguments: Mapping[str, object], or
     except ValidationError as error:
         raise BadValueError(first_problem(error)) from None
     await farm.ready.wait()
+    if not isinstance(command, operate.Stop):
+        await farm.settled.wait()
     try:
         return await command.run(farm)
     finally:

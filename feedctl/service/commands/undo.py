@@ -16,6 +16,7 @@ from feedctl.control.alarms import BOARD
 from feedctl.control.ration.stock import ARRIVAL
 from feedctl.control.records import Kind, MealRecord
 from feedctl.service.commands.base import Command, ForAnyTanks, RefusedError
+from feedctl.service.commands.settings import retract_setting
 from feedctl.service.commands.stock import follow_unweighed_moves, restocked
 from feedctl.service.commands.treatments import follow_treatments
 from feedctl.service.farm import Farm
@@ -105,6 +106,7 @@ RETRACT: dict[EntryKind, Callable[[Tank, Entry], Awaitable[None]]] = {
     EntryKind.END: _treatment,
     EntryKind.COURSE: _course,
     EntryKind.CONFIRMATION: _confirmation,
+    EntryKind.SETTING: retract_setting,
 }
 
 
@@ -121,11 +123,11 @@ class Undo(Command):
             await farm.context.writer.commit()
             await farm.load_feed_tables()
             return {"undone": entries[0].summary}
-        tanks = [farm.tanks[entry.tank] for entry in entries if entry.tank in farm.tanks]
         for entry in entries:
             if entry.tank in farm.tanks and not entry.undone:
                 await RETRACT[entry.kind](farm.tanks[entry.tank], entry)
                 farm.context.writer.put(replace(entry, undone=True))  # last, so a failure can be tried again
+        tanks = [farm.tanks[entry.tank] for entry in entries if entry.tank in farm.tanks]
         for tank in () if entries else farm.tanks.values():
             if record := tank.state.stock_records.get(key):
                 tank.state.write_stock(replace(record, undone=True))

@@ -5,6 +5,7 @@ from typing import Any
 
 import structlog
 
+from feedctl.config.tank import TankConfig
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.guard import Refusal
 from feedctl.control.meal_plan import MealPlan
@@ -30,7 +31,7 @@ class TankModels:
         self, context: Context, state: TankState, ration: Deployment, on_new_ration_model: Callable[[], None]
     ) -> None:
         self._context = context
-        self._state, self._config, self._on_new_ration_model = state, state.config, on_new_ration_model
+        self._state, self._on_new_ration_model = state, on_new_ration_model
         self.capture = (
             CaptureMonitor(context, state) if self._config.camera or self._config.microphone else None
         )
@@ -40,6 +41,10 @@ class TankModels:
         self.waiting: dict[str, LoadedModel] = {}  # for the end of the meal
         self._meal_is_near = False
         self._clear_orphaned_alarms()
+
+    @property
+    def _config(self) -> TankConfig:
+        return self._state.config
 
     def _clear_orphaned_alarms(self) -> None:
         """Clears the alarms of any model whose camera or microphone has left the config."""

@@ -15,8 +15,8 @@ from feedctl.store.ledger import new_id
 
 
 def follow_config(context: Context, state: TankState) -> None:
-    """Applies the config to the state. While its figures are in doubt, the last accepted ones are used."""
-    written = context.config.tanks[state.tank]
+    """Applies the settings to the state. While its figures are in doubt, the last accepted ones are used."""
+    written = state.take_settings()
     figures, accepted = written.figures, state.saved.accepted
     state.use_config(written)
     if accepted is None:  # there are no earlier figures to fall back on

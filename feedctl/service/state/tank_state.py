@@ -25,6 +25,7 @@ from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import new_id
 from feedctl.store.readings import DailyFigures
 from feedctl.store.saved_state import FileRecord, SavedTank
+from feedctl.store.settings import FROM_THE_FILE, OF_A_TANK, Settings, settings_of
 from feedctl.store.stock import DAILY_FEED, by_day, fed_days, growth_figures
 from feedctl.store.treatments import STANDING, Treatments
 from feedctl.store.views import meal_view
@@ -40,8 +41,9 @@ class TankState:
     def __init__(
         self, context: Context, tank: str, saved: SavedTank, recent: RecentMeals, stock: list[StockRecord]
     ) -> None:
-        self.tank, self.config = tank, context.config.tanks[tank]
+        self.tank, self.config = tank, context.written.tanks[tank]
         self.recent = recent
+        self.settings, self.setting_entries = Settings(self.config, self.config, {}, {}), list[Entry]()
         self.treatments = Treatments([])
         self.stock_records = {record.id: record for record in stock}
         self.edition = 0  # goes up when a meal is added or ends
@@ -65,6 +67,7 @@ class TankState:
         await state.read_growth_figures()
         treated = await context.writer.read(lambda db: db.select(Entry, f"tank = ? AND {STANDING}", tank))
         state.treatments = Treatments(treated)
+        state.setting_entries = await context.writer.read(lambda db: db.select(Entry, OF_A_TANK, tank))
         return state
 
     # What is saved besides the records.
@@ -121,6 +124,14 @@ class TankState:
         self._context.save(self.tank, self._saved)
 
     # The config's figures.
+
+    def take_settings(self) -> TankConfig:
+        """Puts the newest value of each key in force, and notes any that the file has taken back."""
+        self.settings = settings_of(self._context.written, self.tank, self.setting_entries)
+        if self.settings.overtaken:
+            self.enter(EntryKind.SETTING, FROM_THE_FILE, self.settings.takeover)
+        self._context.config.tanks[self.tank] = self.settings.tank
+        return self.settings.tank
 
     def use_config(self, config: TankConfig) -> None:
         if (config.rules.species, config.water_temp_c) != (
@@ -315,6 +326,8 @@ class TankState:
     def write_entry(self, entry: Entry) -> None:
         self._context.writer.put(entry)
         self.treatments = self.treatments.with_entry(entry)
+        if entry.kind is EntryKind.SETTING:
+            self.setting_entries = [*{one.id: one for one in [*self.setting_entries, entry]}.values()]
 
     def enter_stock(self, record: StockRecord, origin: str) -> None:
         figures = {"change": record.change, "count": record.count, "weight_g": record.weight_g}

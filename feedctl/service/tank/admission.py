@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import median
 
+from feedctl.config.tank import TankConfig
 from feedctl.control import guard
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.books.treatments import Course, portion_g
@@ -57,7 +58,11 @@ class Admission:
     ) -> None:
         self._context = context
         self._state, self._ration, self._water, self._feeder = state, ration, water, feeder
-        self._loop_states, self._config = loop_states, state.config
+        self._loop_states = loop_states
+
+    @property
+    def _config(self) -> TankConfig:
+        return self._state.config
 
     def admit(self, order: Order, now: Moment, sensed: bool) -> Admitted | Refusal:
         """`sensed` is false where nothing can tell how these fish eat, so that their meals are timed."""

@@ -7,6 +7,8 @@ from typing import Protocol
 import structlog
 
 from feedctl.config.devices import BusDevice
+from feedctl.config.fields import Section
+from feedctl.config.tank import TankConfig
 from feedctl.control import guard
 from feedctl.control.activity.channels import Channel
 from feedctl.control.alarms import AlarmKind
@@ -50,19 +52,26 @@ class FarmServices(Protocol):
 
     water: WaterMonitor
     on_duty: bool
-    winding_down: bool
 
     def bus_of(self, device: BusDevice) -> Bus: ...
     def serials(self) -> dict[str, int | None]: ...
     def loop_states(self, tank: "Tank") -> list[TankState]: ...
     def delay(self, tank: "Tank", late_s: float) -> Refusal | None: ...
+    def may_start_a_meal(self, tank: "Tank") -> bool: ...
+    def follow_settings(self, tank: "Tank") -> None: ...
     def publish(self, tank: "Tank", telemetry: bool = False) -> None: ...
+
+
+def _parts_of(config: TankConfig) -> object:
+    """What a tank's parts are built from. Every other key is read from `TankState.config` when it is needed."""
+    sections = {name: value for name, value in config if isinstance(value, Section)}
+    return sections, config.noise_floor_um, config.signals, config.watch_only and config.feed
 
 
 class Tank:
     def __init__(self, context: Context, farm: FarmServices, state: TankState) -> None:
         self.context, self.state, self.water, self._farm = context, state, farm.water, farm
-        self.name, self.config = state.tank, state.config
+        self.name, self._built_from = state.tank, _parts_of(state.config)
         self.machine, self.tasks = StateMachine(), Tasks()
         sensors = [one.sensor(farm.bus_of(one)) for one in self.config.vibration]
         self.sensors = VibrationSensors(context, self.name, sensors, self.tasks)
@@ -88,6 +97,39 @@ class Tank:
         self.finish_task: asyncio.Task[MealRecord] | None = None  # gives the latest meal's final record
         self.ticked_s = self._failed_s = context.steady_s()
         self._judged_edition = state.edition
+
+    @property
+    def config(self) -> TankConfig:
+        return self.state.config
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a device or a model has new settings, which it takes only by a restart between meals."""
+        return _parts_of(self.config) != self._built_from
+
+    def follow_settings(self) -> None:
+        """Takes the newest settings, here and on this tank's loop. Their limits hold for a running meal too."""
+        self._farm.follow_settings(self)
+
+    def replan(self) -> None:
+        """After new settings."""
+        now = self.context.now()
+        self.ration.reconsider()
+        self.update(now)
+        if self.feeder:
+            self.feeder.choose_curve()
+        if self.admission and self._farm.on_duty:
+            self.scheduler.follow_timetable(now)
+        if (
+            (run := self.meal_run)
+            and self.admission
+            and self.feeder
+            and run.record.kind is not Kind.CALIBRATION
+        ):
+            run.keep_within(self.admission.day_caps())
+            if self.config.feeder and self.config.feeder.max_rate_g_s < run.meal.plan.max_rate_g_s:
+                run.end(Reason.STOPPED, "max_rate_g_s was lowered.")
+        self._interrupt_if_due(now)
 
     async def run(self, phase_s: float) -> None:
         """`phase_s` spreads the tanks over the tick, so that they do not all want the bus at once."""
@@ -132,7 +174,7 @@ class Tank:
         self.models.update(now, bool(self.meal_run), slot.due_s if slot else None, self.signals.needs_capture)
         if self.admission and self.state.stock.fish_count and self.models.asks_for_feed(now):
             admitted = self.admit(Order(Kind.ON_DEMAND), now)
-            if isinstance(admitted, Admitted) and not self._farm.winding_down:
+            if isinstance(admitted, Admitted) and self._farm.may_start_a_meal(self):
                 self.start(admitted)
         self._interrupt_if_due(now)
         self.update(now)

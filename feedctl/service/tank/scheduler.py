@@ -45,6 +45,10 @@ class Scheduler:
     def next_slot(self) -> Slot | None:
         return self._slots[0] if self._slots else None
 
+    def follow_timetable(self, now: Moment) -> None:
+        """Brings `next_slot` up to date, and serves nothing."""
+        self._owed(now)
+
     def check(self, now: Moment) -> None:
         state, over = self._state, []
         self.waiting = due = None
