@@ -3,17 +3,21 @@
 import asyncio
 import signal
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from feedctl.cli.logs import set_up_logs
 from feedctl.config import load_config
 from feedctl.remote.adapters import ADAPTERS
 from feedctl.service.commands import Origin, run_command
+from feedctl.service.commands.base import RefusedError
 from feedctl.service.daemon import Adapter, Daemon
 from feedctl.service.farm import Farm
-from feedctl.sim.demo import DemoFarm, SimulatedHost, demo_farm
+from feedctl.sim.clock import SimulatedHost
+from feedctl.sim.demo.farm import DemoFarm, demo_farm
+from feedctl.sim.demo.history import DAYS, SICK_TANK
 from feedctl.sim.trials import WASTE_AFTER_S
 
 BLOCKS = "▁▂▃▄▅▆▇█"
@@ -93,11 +97,16 @@ async def keep_serving(folder: Path, seed: int, port: int) -> None:
     stopping = asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with demo_farm(folder, seed, port) as demo, _running(demo, ADAPTERS) as farm:
-        await run_command(farm, "feed", {"tank": "t1"}, Origin.BOARD)
-        print(
-            f"Three simulated tanks are running. Open http://127.0.0.1:{port}/\n"
-            f"or try: feedctl status --config {demo.config}\nCtrl-C ends the demo.",
-            flush=True,
-        )
-        await stopping.wait()
+    async with demo_farm(folder, seed, port) as demo:
+        set_up_logs("info")  # from here on, so that the past is not logged
+        async with _running(demo, ADAPTERS) as farm:
+            with suppress(RefusedError):  # a scheduled meal has just begun
+                await run_command(farm, "feed", {"tank": "t1"}, Origin.BOARD)
+            print(
+                f"Three simulated tanks are running. Open http://127.0.0.1:{port}/\n"
+                f"or try: feedctl status --config {demo.config}\n"
+                f"They have {DAYS // 7} weeks of simulated history, and {SICK_TANK} is going off its feed. "
+                "Ctrl-C ends the demo.",
+                flush=True,
+            )
+            await stopping.wait()

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import TypeVar, TypeVarTuple
 
+from feedctl.service.host import Host
+
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
@@ -59,3 +61,17 @@ class HurriedLoop(asyncio.SelectorEventLoop):
 
     def _thread_done(self, _: object) -> None:
         self._hurried.threads_at_work -= 1
+
+
+class SimulatedHost(Host):
+    """Its wall clock keeps pace with the event loop's, however fast that runs."""
+
+    def __init__(self, from_s: float | None = None) -> None:
+        self._steady_s = asyncio.get_running_loop().time
+        self._offset_s = (from_s or time.time()) - self._steady_s()
+
+    def wall_s(self) -> float:
+        return self._offset_s + self._steady_s()
+
+    def synchronised(self) -> bool:
+        return True

@@ -71,8 +71,8 @@ class Shoal:
         liking *= math.exp(-self._salt_shock * abs(change.get(Quantity.SALINITY, 0)))
         return liking * math.exp(-self._ammonia_harm * water.get(Quantity.AMMONIA, 0))
 
-    def grow(self, eaten_g: float) -> None:
-        upkeep_g = 0.1 * self.species.daily_g(1, self.fish_weight_g)
+    def grow(self, eaten_g: float, days: float = 1) -> None:
+        upkeep_g = 0.1 * days * self.species.daily_g(1, self.fish_weight_g)
         self.fish_weight_g += (eaten_g / self.fish_count - upkeep_g) / self._feed_per_gain
 
 

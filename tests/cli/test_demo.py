@@ -61,7 +61,9 @@ def test_serve_keeps_tanks_running_behind_the_page_until_it_is_told_to_stop():
                     [*FEEDCTL, "status", "--json"], env=os.environ | {"FEEDCTL_CONFIG": config}
                 )
             )
-            assert [tank["state"] for tank in status["tanks"].values()] == ["feeding", "idle", "idle"]
+            assert status["tanks"]["t1"]["state"] == "feeding"
+            assert all(tank["next_meal"] for tank in status["tanks"].values())
+            assert [tank["alarm_kinds"] for tank in status["tanks"].values()] == ["", "", "poor_appetite"]
         finally:
             demo.terminate()
     assert demo.returncode == 0

@@ -1,0 +1,1 @@
+"""The farm that `feedctl demo` runs: its virtual devices, its config and its past."""
