@@ -13,7 +13,7 @@ from feedctl.control.quantities import Quantity
 from feedctl.control.ration import plausibility
 from feedctl.control.ration.batches import Batch, batches_of, default_name
 from feedctl.control.ration.plausibility import ConfigFigures
-from feedctl.control.ration.stock import ARRIVAL, DEPARTURES, Change, StockRecord
+from feedctl.control.ration.stock import ARRIVAL, DEPARTURES, Change, FedDay, StockRecord
 from feedctl.control.records import Reason
 from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, ForAnyTanks, Label, Note, OnTheBoard, Origin, Record
@@ -262,10 +262,13 @@ class ListBatches(Command):
 
 
 async def read_batches(farm: Farm) -> dict[str, Batch]:
-    """From the ledger, since fish may have come through a tank that has left the config."""
-    await farm.context.writer.commit()
-    today = farm.context.now().day
-    return await asyncio.to_thread(lambda: batches_of(read_histories(farm.config), today))
+    """The ledger adds the tanks that have left the config, since fish may have come through them."""
+    now, known = farm.context.now(), {}
+    for name, tank in farm.tanks.items():
+        known[name] = tank.state.stock_history
+        if fed_g := tank.state.fed_today_g(now):
+            known[name] = known[name].with_days({now.day: FedDay(fed_g)})
+    return await asyncio.to_thread(lambda: batches_of(read_histories(farm.config, known), now.day))
 
 
 def batch_named(batches: dict[str, Batch], name: str) -> Batch:
