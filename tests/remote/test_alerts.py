@@ -160,3 +160,24 @@ async def test_fleet_shows_every_board_and_marks_the_silent_ones(tmp_path):
     assert "SILENT" in table
     assert "\x1b" not in table
     assert peer.texts("availability") == ["online"]
+
+
+@in_real_time
+async def test_a_weekly_summary_is_sent_once_on_its_day_or_as_soon_after_as_the_daemon_runs(tmp_path):
+    server = await WebServer().start()
+    harness = await yard_on(tmp_path, alarms={"webhook_url": server.url, "weekly_summary": "Tuesday"})
+    await harness.ask("hand-feed", tank="t1", grams=120)
+    await harness.ask("stock", tank="t1", change="deaths", count=2)
+
+    def summaries():
+        return [one for *_, body in server.got if (one := json.loads(body))["kind"] == "weekly_summary"]
+
+    for when, count in ("03-02T06:50", 0), ("03-02T07:10", 1), ("03-03T09:00", 1), ("03-11T09:00", 2):
+        await harness.stop()
+        harness.host.set_clock(f"2027-{when}+08:00")
+        await harness.start()
+        await until(lambda count=count: len(summaries()) >= count)
+    assert [one["id"] for one in summaries()] == ["summary-2027-03-02", "summary-2027-03-09"]
+    assert summaries()[0]["message"].startswith(
+        "2027-02-23 to 2027-03-01: 120 g fed, 2 deaths.\nt1: 120 g fed"
+    )

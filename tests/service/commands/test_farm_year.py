@@ -16,6 +16,7 @@ from feedctl.analysis.report.figures import build_report
 from feedctl.config import load_config
 from feedctl.control.quantities import Quantity
 from feedctl.control.records import Kind, Reason
+from feedctl.errors import DoubtError
 from feedctl.service.commands import Origin, run_command
 from feedctl.service.daemon import off_duty
 from feedctl.store.readings import add_readings
@@ -109,6 +110,9 @@ class Manager:
         if day == 140:  # the withdrawal outlasts the grading
             course = {"medicine": "Medicine A", "days": 8, "dose_g": 3000, "withdrawal_degree_days": 500}
             await self.ask("course", tank="t1", sure=True, **course)
+        if day == 170:
+            with pytest.raises(DoubtError, match="inside a withdrawal"):
+                await self.stock("t7", "harvest", count=10)
 
     async def feed(self, tank):
         """Gives the day's ration, or the course's dose, and returns the grams."""
@@ -160,7 +164,12 @@ async def test_a_year_on_twelve_tanks_balances_and_gives_the_true_conversion(tmp
                 assert tank.state.stock.fish_count == len(sim.fish_g[name])
                 tanks[name]["feed"] = config.feed_due(name, tank.state.basis.stock.weight_g)
             batches, feeds = (await manager.ask("list-batches"))["batches"], await manager.ask("list-feeds")
+            if month == 305:
+                traces = [await manager.ask("trace", batch=batch) for batch in ("B0", "B1")]
 
+    assert [[one["medicine"] for one in trace["medicines"]] for trace in traces] == [["Medicine A"], []]
+    assert not any(one["in_withdrawal"] for trace in traces for one in trace["harvests"])
+    assert {("starter", "L0"), ("grower", "L0")} <= {(one["feed"], one["lot"]) for one in traces[0]["lots"]}
     assert min(fed_g["starter"], fed_g["grower"]) > 1e6
     for feed in feeds["feeds"]:
         assert feed["fed_kg"] == pytest.approx(fed_g[feed["feed"]] / 1000, abs=0.01)

@@ -3,6 +3,7 @@
 import pytest
 
 from feedctl.errors import DoubtError, FeedctlError
+from feedctl.service.commands import Origin
 from harness import Harness, hurried
 
 
@@ -55,3 +56,34 @@ async def test_a_slip_in_the_store_is_questioned_or_refused_and_changes_nothing(
         with pytest.raises(error, match=words):
             await harness.ask(verb, **figures)
     assert (await grower(harness))["store_kg"] == 26
+
+
+@hurried
+async def test_the_plan_orders_each_feed_in_time_and_follows_the_pellet_that_is_due(tmp_path):
+    small = {"pellet_mm": 3, "to_g": 170, "lead_days": 2, "bag_kg": 0.5}
+    harness = Harness(
+        tmp_path, feeds={"small": small, "large": {"pellet_mm": 5, "from_g": 170, "bag_kg": 25}}
+    )
+    harness.add_tank(pellet_mm=None, feed="small", daily_ration_g=100)
+    await harness.start()
+    await harness.ask("delivery", feed="small", kg=0.55)
+    await harness.ask("refill", tank="t1", grams=300)
+    first, second = (await harness.ask("plan", days=20))["feeds"]
+    assert (first["left_kg"], first["runs_out_on"], first["order_by"]) == (0.55, "2027-03-06", "2027-03-03")
+    assert first["order_kg"] % 0.5 == 0
+    assert 0 <= first["order_kg"] + first["left_kg"] - first["need_kg"] < 0.5
+    assert (second["feed"], second["left_kg"], second["order_kg"]) == ("large", None, None)
+    await harness.ask("stocktake", feed="large", kg=0)
+    assert (await harness.ask("plan", days=20))["feeds"][1]["order_kg"] == 25
+    await harness.ask("stock", tank="t1", change="weighing", weight_g=171)
+    status = await harness.status()
+    assert (status["feed"], status["feed_due"], status["pellet_due_mm"]) == ("small", "large", 5)
+
+
+@hurried
+async def test_the_page_can_fetch_a_tidy_table(tmp_path):
+    harness = await stocked(tmp_path)
+    await harness.ask("hand-feed", tank="t1", grams=40, note="=1+1")
+    reply = await harness.ask("csv", Origin.PAGE, table="meals")
+    assert reply["name"] == "feedctl-meals-2027-01-31-to-2027-03-01.csv"
+    assert reply["text"].splitlines()[1].endswith(',"Grower","","\'=1+1"')
