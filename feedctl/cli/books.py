@@ -24,13 +24,13 @@ def csv(
     """Write meals, water, stock records or daily totals as tidy CSV, for R or a spreadsheet."""
     spare_cpu()
 
-    from feedctl.config import load_config
+    from feedctl.store.settings import load_in_force
     from feedctl.store.tidy import Selection, Table, rows_of, write_csv
 
     if out and out.suffix.lower() != ".csv":
         raise BadValueError(f"{out}: the name must end in .csv")
     days = first.date() if first else date.min, last.date() if last else date.max
-    rows = rows_of(Table(table), Selection(load_config(config), tank, *days))
+    rows = rows_of(Table(table), Selection(load_in_force(config), tank, *days))
     if out is None:
         write_csv(sys.stdout, rows)
         return

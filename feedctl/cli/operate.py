@@ -102,6 +102,8 @@ def _details(tank: dict[str, Any]) -> list[str]:
     if tank["feed_due"] not in (None, tank["feed"]):
         lines.append(f"Fish of this weight are due for {tank['feed_due']}, {tank['pellet_due_mm']:g} mm")
     lines += [f"{one['kind'].capitalize()} {one['id']}: {one['summary']}" for one in tank["treatments"]]
+    if tank["in_withdrawal"]:
+        lines.append(f"IN WITHDRAWAL. {tank['withdrawal']}")
     if course := tank["course"]:
         lines.append(f"Today's dose: {course['given_today_g']:.0f} of {course['dose_g']:.0f} g given")
     if meal := tank["meal"]:

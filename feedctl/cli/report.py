@@ -38,14 +38,14 @@ def report(
 
     from feedctl.analysis.report.figures import build_report
     from feedctl.analysis.report.tables import as_csv, rows_by
-    from feedctl.config import load_config
+    from feedctl.store.settings import load_in_force
 
     kind = out.suffix.lower() if out else ".csv" if csv else ".json" if json else ".html"
     if out and kind not in (".html", ".htm", ".csv"):
         raise BadValueError(f"{out}: a report's name must end in .html or .csv")
     if (csv and kind != ".csv") or (json and kind != ".json"):
         raise BadValueError("choose one of --out FILE, --csv and --json")
-    farm = load_config(config)
+    farm = load_in_force(config)
     end = (last or datetime.now(farm.timezone)).date()
     start = first.date() if first else end - timedelta(min(DEFAULT_DAYS, end.toordinal()) - 1)
     figures = build_report(farm, start, end, tank)

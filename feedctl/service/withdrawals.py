@@ -24,7 +24,7 @@ class TankBooks(Protocol):
     treatments: Treatments
 
     @property
-    def _logged(self) -> DailyFigures: ...
+    def logged(self) -> DailyFigures: ...
     @property
     def stock_history(self) -> StockHistory: ...
     @property
@@ -60,7 +60,7 @@ class Withdrawals:
         return MedicineBook(
             {**gone.histories, **{name: one.stock_history for name, one in tanks.items()}},
             [*gone.courses, *(course for one in tanks.values() for course in one.treatments.courses)],
-            {**gone.readings, **{name: one._logged for name, one in tanks.items()}},
+            {**gone.readings, **{name: one.logged for name, one in tanks.items()}},
         )
 
     def of(self, tank: str, day: date) -> list[Withdrawal]:
@@ -68,7 +68,7 @@ class Withdrawals:
         if not (self._departed.courses or any(one.treatments.courses for one in self.tanks.values())):
             return []
         tanks = (one for one in self.tanks.values() if one.saved.opening)
-        parts = [part for one in tanks for part in (one.stock_history, one.treatments, one._logged)]
+        parts = [part for one in tanks for part in (one.stock_history, one.treatments, one.logged)]
         if len(parts) != len(self._made_from) or any(map(operator.is_not, parts, self._made_from)):
             self._made_from, self._found = [*parts], {}
         if (tank, day) not in self._found:

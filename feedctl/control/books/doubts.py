@@ -1,5 +1,7 @@
 """Questions about figures in the books that may be slips, in the manner of `ration/plausibility.py`."""
 
+from collections.abc import Iterable
+
 from feedctl.control.books.treatments import Course
 from feedctl.control.dose import WHOLE_SHARE
 from feedctl.control.meal_plan import CAP_OVER_RATION
@@ -36,6 +38,20 @@ def overdose_question(course: Course, given_g: float) -> str | None:
             f"That makes {mass(given_g)} of {course.medicine} today, where the dose is {mass(course.dose_g)}."
         )
     return None
+
+
+def move_question(courses: Iterable[Course | None]) -> str | None:
+    """`courses` are those that the feeder is giving in the two tanks."""
+    doubts = [
+        f"{one.tank} has {mass(one.dose_g)} of {one.medicine} a day through {one.until}, whatever fish it holds."
+        for one in courses
+        if one and one.dose_g
+    ]
+    return (
+        " ".join([*doubts, "Doses do not follow the fish, so correct the courses after the move."])
+        if doubts
+        else None
+    )
 
 
 def delivery_question(grams: float, largest_g: float, farm_ration_g: float) -> str | None:

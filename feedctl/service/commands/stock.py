@@ -9,6 +9,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from feedctl.config.fields import Count, Json, NotBool, Positive, Section
+from feedctl.control.books.doubts import move_question
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration import plausibility
 from feedctl.control.ration.batches import Batch, batches_of, default_name
@@ -115,6 +116,7 @@ class RecordStock(Record):
         breaches = farm.context.withdrawals.breaches(tank.name, [record])
         self.stop_unless_sure(
             harvest_question(breaches),
+            move_question(one.state.treatments.course_on(now.day) for one in tanks if other),
             plausibility.stock_question(tank.state.basis, [record], self.weights_g or ()),
         )
         farm.context.withdrawals.confirm(breaches, self._origin)

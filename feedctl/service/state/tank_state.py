@@ -50,7 +50,7 @@ class TankState:
         self._context, self._saved = context, saved
         self._stock: StockHistory | None = None
         self._fed_g: dict[date, float] = {}  # on every day of the ledger
-        self._logged: DailyFigures = {}
+        self.logged: DailyFigures = {}
         self._changed_days: set[date] = set()  # that the stock has not yet grown by
 
     @classmethod
@@ -152,7 +152,7 @@ class TankState:
         """The config's figures start the stock records. Once there are records, `edits` are added as the newest."""
         if (count, weight_g) == self._saved.configured:
             return
-        if self._saved.configured and self.stock_records:
+        if self._saved.configured and (self.stock_records or self.treatments.courses):
             for edit in edits:
                 self.enter_stock(edit, "config")
         else:
@@ -264,14 +264,14 @@ class TankState:
         temp_c = self.config.water_temp_c
         if self._stock is None:
             assert self.saved.opening  # set on loading
-            days = fed_days({*self._fed_g, *self._logged}, self._fed_g, self._logged, temp_c)
+            days = fed_days({*self._fed_g, *self.logged}, self._fed_g, self.logged, temp_c)
             records = list(self.stock_records.values())
             self._stock = StockHistory(self.saved.opening, records, self.config.rules.species, days)
         if self._changed_days:
             today = self._context.now().day
             if over := {day for day in self._changed_days if day < today}:
                 self._changed_days -= over
-                self._stock = self._stock.with_days(fed_days(over, self._fed_g, self._logged, temp_c))
+                self._stock = self._stock.with_days(fed_days(over, self._fed_g, self.logged, temp_c))
         return self._stock
 
     @property
@@ -291,9 +291,9 @@ class TankState:
         except FeedctlError:
             return  # the ration reports a file that cannot be used
         if self._stock:
-            days = logged.keys() | self._logged.keys()
-            self._changed_days |= {day for day in days if logged.get(day) != self._logged.get(day)}
-        self._logged = logged
+            days = logged.keys() | self.logged.keys()
+            self._changed_days |= {day for day in days if logged.get(day) != self.logged.get(day)}
+        self.logged = logged
 
     def write_stock(self, record: StockRecord) -> None:
         self._hold_stock([record])

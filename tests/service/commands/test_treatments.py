@@ -119,6 +119,16 @@ async def test_a_course_that_cannot_work_is_questioned_or_refused(tmp_path):
 
 
 @hurried
+async def test_a_move_during_a_course_is_questioned_since_its_doses_stay_behind(tmp_path):
+    harness = await started(tmp_path)
+    harness.add_tank("t2")
+    await harness.restart()
+    await harness.ask("course", **COURSE)
+    with pytest.raises(DoubtError, match="Doses do not follow the fish"):
+        await harness.ask("stock", tank="t1", change="move", to="t2", count=20)
+
+
+@hurried
 async def test_a_meal_records_its_policy_and_trial_group(tmp_path):
     harness = await started(tmp_path, policy="timer", trial_group="control")
     await harness.ask("feed", tank="t1", grams=4)
