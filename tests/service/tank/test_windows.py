@@ -1,13 +1,16 @@
 """Little and often: meal windows keep the promises that single meals do."""
 
 import asyncio
+import io
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import pytest
 from pydantic import ValidationError
 
+from feedctl.cli import init_steps
 from feedctl.config.tank import TankConfig
 from feedctl.control.ration.intake import Day, Served
 from feedctl.control.records import DAY_S, Kind, MealRecord, Moment, Reason
@@ -76,6 +79,13 @@ def test_a_windows_share_is_spread_over_its_meals_and_windows_may_meet():
         pytest.approx(1 / 16),
         pytest.approx(1 / 16),
     )
+
+
+def test_init_takes_a_window_among_the_meal_times(monkeypatch):
+    answers = "tilapia\n900\n80\n3\n7 am 8:00, every 20 minutes from 9:00 to 11:00; 3:30 PM\n"
+    monkeypatch.setattr("sys.stdin", io.StringIO(answers))
+    meals = init_steps._ask_tank(SimpleNamespace(port="x"), "").meals
+    assert list(map(str, meals)) == ["07:00:00", "08:00:00", "every 20 min from 09:00 to 11:00", "15:30:00"]
 
 
 def record(slot, timetable, **fields):
