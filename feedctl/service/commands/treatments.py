@@ -36,7 +36,8 @@ async def follow_treatments(tank: Tank) -> None:
 
 
 def _check_start(since: date, earliest: date, today: date) -> None:
-    if not earliest <= since <= (latest := today + timedelta(MAX_AHEAD_DAYS)):
+    latest = today + timedelta(MAX_AHEAD_DAYS)
+    if not earliest <= since <= latest:
         raise BadValueError(f"the first day must be from {earliest} to {latest}")
 
 

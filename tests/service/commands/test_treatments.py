@@ -108,6 +108,7 @@ async def test_a_course_that_cannot_work_is_questioned_or_refused(tmp_path):
     for error, words, figures in [
         (FeedctlError, "prescription's withdrawal", {"withdrawal_days": None}),
         (FeedctlError, "one medicated feed at a time", {"since": "2027-03-09"}),
+        (FeedctlError, "from 2026-03-01 to 2028-02-29", {"since": "2020-01-01"}),
         (DoubtError, "not of the drug", {"dose_g": 0.5}),
         (DoubtError, "only 78 g a day", {"dose_g": 300}),
         (DoubtError, "still give only 39 g", {"dose_g": 55}),
