@@ -1,7 +1,9 @@
 """Reads a feed maker's table: weights down and temperatures across, the other way round, or a row a figure."""
 
+import json
 import math
 import re
+import sys
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,7 +18,7 @@ from feedctl.analysis.table.reader import HEAD_ROWS
 from feedctl.analysis.table.rows import read_sheets
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration.feed_table import MAX_PERCENT, MAX_POINTS, FeedTable
-from feedctl.errors import BadValueError
+from feedctl.errors import BadValueError, FeedctlError
 
 WEIGHT_UNITS = {"g": Unit(), "gr": Unit(), "克": Unit(), "kg": Unit(1000), "lb": Unit(453.59237)}
 TEMP_UNITS = {"c": Unit(), "f": Unit(5 / 9, -160 / 9)}
@@ -196,3 +198,10 @@ def _band(text: str, unit: str, units: dict[str, Unit], where: str) -> Band:
     if is_weight and (sign or plus):
         low, high = (0, high) if sign[:1] in ("<", "≤") else (low, most)
     return max(low, least), high
+
+
+if __name__ == "__main__":  # the page reads an uploaded sheet in a process of its own
+    try:
+        json.dump(read_feed_table(Path(sys.argv[1])).rows, sys.stdout)
+    except FeedctlError as error:
+        sys.exit(str(error))

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -75,6 +75,16 @@ class Config(Section):
     mqtt_probes: dict[Name, MqttProbeConfig] = Field(default_factory=dict)
     loops: dict[Name, LoopConfig] = Field(default_factory=dict)
     tanks: Annotated[dict[Name, TankConfig], Field(min_length=1)]
+
+    _file: Path | None = None
+
+    def model_post_init(self, context: Any, /) -> None:
+        self._file = (context or {}).get("file", self._file)
+
+    @property
+    def file(self) -> Path | None:
+        """That it was read from."""
+        return self._file
 
     def require_tank(self, name: str) -> TankConfig:
         if name not in self.tanks:

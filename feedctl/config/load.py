@@ -16,6 +16,7 @@ def load_config(path: Path) -> Config:
 
 def parse_config(text: str, path: Path) -> Config:
     try:
-        return Config.model_validate(parse_toml(text, path), context={"folder": path.absolute().parent})
+        context = {"folder": path.absolute().parent, "file": path.absolute()}
+        return Config.model_validate(parse_toml(text, path), context=context)
     except ValidationError as error:
         raise BadValueError(f"{path}: {first_problem(error)}") from None

@@ -29,6 +29,9 @@ _TIME = r"(?:\d{1,2}(?:[:.]\d\d){0,2}(?: ?[ap]m)?|midnight)"
 _SPAN = rf"(?:from |between )?{_TIME} ?(?:-|–|—|~|to|until|till|and) ?{_TIME}"
 _EVERY = r"every ?[\d.]* ?[a-z]+"
 _MEAL = rf"{_EVERY}(?:,? {_SPAN})?|(?!{_TIME} and){_SPAN}(?:,? {_EVERY})?|{_TIME}"
+_CHINESE_WINDOW = re.compile(
+    rf"({_TIME}) ?[至到~-] ?({_TIME}),? ?每隔? ?(\d+) ?分钟?"
+)  # as the page shows one
 _ITEM = re.compile(rf"(?:{_MEAL})(?![^\s,;])|[^\s,;]+")
 
 
@@ -45,6 +48,7 @@ def parsed(key: str, schema: Json, value: object) -> object:
         return value.strip().strip("\"'“”")
     text = unicodedata.normalize("NFKC", value).lower().replace("\N{MINUS SIGN}", "-").replace("、", ",")
     text = " ".join(re.sub(r"""[][()"'“”]""", " ", text.replace("\n", ";")).split())
+    text = _CHINESE_WINDOW.sub(r"every \3 min from \1 to \2", text)
     if kind != "array":
         return _number(key, text, key)
     item = schema["items"] if "items" in schema else schema["prefixItems"][0]

@@ -80,6 +80,11 @@ class Camera(Stream):
             return InputState.FROZEN, frame
         return (InputState.OK, frame) if newest.live else (InputState.STARTING, None)
 
+    def whole_picture(self) -> Pixels | None:
+        """For a person to draw the region on."""
+        newest = self._newest
+        return Scaler().bgr(newest.frame, LONGEST_PX) if newest else None
+
     def levels(self) -> Levels:
         """The motion since the last call."""
         return self._meter.take()

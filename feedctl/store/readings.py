@@ -150,6 +150,16 @@ def daily_figures(
     return dict(figures)
 
 
+def daily_lows(state_dir: Path, tank: str, since: date, of: Sequence[Quantity]) -> dict[date, float]:
+    """Each day's lowest reading of any of those quantities."""
+    lows: dict[date, float] = {}
+    query = f"SELECT day, readings FROM days WHERE tank = ? AND day >= ? AND quantity IN ({', '.join('?' * len(of))})"
+    for text, packed in _select(state_dir, query, tank, since.isoformat(), *of):
+        day = date.fromisoformat(text)
+        lows[day] = float(np.frombuffer(packed, "<f8").min(initial=lows.get(day, np.inf)))
+    return lows
+
+
 def read_series(
     state_dir: Path, tank: str, quantity: Quantity, first: date = date.min, last: date = date.max
 ) -> Series:

@@ -59,16 +59,30 @@ def poor_appetite(
     days: Sequence[Day], species: Species, ration_g: Callable[[Day], float]
 ) -> PoorAppetite | None:
     """As the last day that could tell left it. `days` are those of one batch of fish, oldest first."""
+    return _judge(days, species, ration_g)[0]
+
+
+def usual_intakes_g(days: Sequence[Day], species: Species) -> dict[date, float]:
+    """What the norm expected of each day, once there was one. It does not follow sick fish down."""
+    return _judge(days, species, lambda _: 0.0)[1]
+
+
+def _judge(
+    days: Sequence[Day], species: Species, ration_g: Callable[[Day], float]
+) -> tuple[PoorAppetite | None, dict[date, float]]:
+    usuals_g = {}
     norm, poor, handled, far_under_days = _Norm(), None, date.min, 0
     for before, day in pairwise([*days[:1], *days]):
         if day.handled:  # a weighing corrects the weight, and fish do not eat more for having been weighed
             handled = day.date
             norm.rescale(species.daily_g(1, before.fish_weight_g) / species.daily_g(1, day.fish_weight_g))
         since_handled, intake_g, table_g = (day.date - handled).days, day.intake_g, _table_g(species, day)
+        if share := norm.share_on(day.date):
+            usuals_g[day.date] = table_g * share
         if not (intake_g and table_g) or (since_handled < UNJUDGED_DAYS and not poor):
             continue
         recovering, by_choice = since_handled < RECOVERY_DAYS, not day.was_limited
-        usual_g = table_g * (norm.share_on(day.date) or 0.0)
+        usual_g = usuals_g.get(day.date, 0.0)
         under_norm = by_choice and intake_g < usual_g * norm.least_share(recovering)
         least_share = FAR_UNDER_ENDS_AT if far_under_days >= FAR_UNDER_DAYS else FAR_UNDER_SHARE
         far_under = by_choice and intake_g < least_share * ration_g(day) * _oxygen_factor(species, day)
@@ -78,7 +92,7 @@ def poor_appetite(
             poor = PoorAppetite(day.date, intake_g, usual_g if under_norm else ration_g(day), under_norm)
         shortfall = math.log(usual_g / intake_g) if usual_g and by_choice and not recovering else 0.0
         norm.add(day.date, intake_g / table_g, shortfall, under_norm, recovering)
-    return poor
+    return poor, usuals_g
 
 
 def _table_g(species: Species, day: Day) -> float:

@@ -30,9 +30,9 @@ def clip_files(frame: Pixels | None, sound: Sound | None, side_px: int, audio: b
     return files
 
 
-def thumbnail(frame: Pixels) -> bytes:
+def thumbnail(frame: Pixels, longest_px: int = THUMBNAIL_PX) -> bytes:
     height, width, _ = frame.shape
-    scale = min(1.0, THUMBNAIL_PX / max(height, width))
+    scale = min(1.0, longest_px / max(height, width))
     return _jpeg(frame, math.ceil(scale * width), math.ceil(scale * height), quality=70)
 
 

@@ -35,6 +35,7 @@ class Setup(Message):
 class Question(Message):
     then_rest: bool  # the next request is a long way off
     clip: bool  # send the frame and the sound too, to be recorded
+    whole: bool = False  # send the picture from before it was cut to the region
 
 
 class Reading(Message):
@@ -46,5 +47,6 @@ class Reading(Message):
     model_ms: dict[str, float] = {}  # with preprocessing
     late: int = 0
     jpeg: bytes | None = Field(default=None, repr=False)
+    whole_jpeg: bytes | None = Field(default=None, repr=False)
     clip: dict[str, bytes] = Field(default={}, repr=False)  # files, by suffix
     age_s: float = 0.0  # of the frame, and so of the end of the sound

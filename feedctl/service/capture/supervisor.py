@@ -24,6 +24,7 @@ LEVEL_LASTS_S = 1.7  # a camera that gives one picture a second has no new level
 FIRST_RESTART_S, LONGEST_RESTART_S = 1.0, 120.0  # from one restart to the next
 RESTART_PATIENCE = 10  # times as long
 HEALTHY_S = 60.0
+WHOLE_FOR_S = 5.0
 _NEEDS_RESTART = {InputState.LOST, InputState.FROZEN}
 
 
@@ -51,6 +52,7 @@ class CaptureSupervisor:
         self._setup, self._on_reading, self._log = setup, on_reading, log.bind(tank=tank)
         self._wants_clip = wants_clip
         self._pace = Pace.RESTING
+        self._whole_until_s = -math.inf
         self._changed = asyncio.Event()
         self._read_s = -math.inf
         self._restart_s = FIRST_RESTART_S
@@ -79,6 +81,13 @@ class CaptureSupervisor:
         """The latest activity levels. There are none at a slower pace than a meal's."""
         oldest_s = asyncio.get_running_loop().time() - LEVEL_LASTS_S
         return {channel: level for channel, (level, read_s) in self._levels.items() if read_s > oldest_s}
+
+    def whole_picture(self) -> bytes | None:
+        """The camera's picture without its region. It is sent only when wanted, so ask again until it is there."""
+        self._whole_until_s = time.monotonic() + WHOLE_FOR_S
+        if self.latest.jpeg and not self.latest.whole_jpeg and self._pace is not Pace.FEEDING:
+            self._changed.set()
+        return self.latest.whole_jpeg
 
     def set_pace(self, pace: Pace) -> None:
         if pace.value < self._pace.value:
@@ -124,7 +133,8 @@ class CaptureSupervisor:
             self._changed.clear()
             asked_s = loop.time()
             wait_s = min(self._pace.value, Pace.WATCHING.value if self.custom_labels else math.inf)
-            question = Question(then_rest=wait_s == Pace.RESTING.value, clip=self._wants_clip())
+            rests, whole = wait_s == Pace.RESTING.value, time.monotonic() < self._whole_until_s
+            question = Question(then_rest=rests, clip=self._wants_clip(), whole=whole)
             reading = await loop.run_in_executor(thread, process.ask, question)
             if setup is not self._setup:  # the old model's output must not pass for the new model's
                 return

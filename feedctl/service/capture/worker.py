@@ -10,7 +10,7 @@ from feedctl.config.capture import WHOLE_FRAME
 from feedctl.control.activity.bursts import burst_levels
 from feedctl.control.activity.channels import Levels
 from feedctl.control.signal import INTERVAL_S
-from feedctl.devices.camera import Camera
+from feedctl.devices.camera import LONGEST_PX, Camera
 from feedctl.devices.microphone import Microphone
 from feedctl.devices.stream import InputState
 from feedctl.errors import FeedctlError
@@ -47,6 +47,7 @@ class Capture:
     def answer(self, question: Question) -> Reading:
         camera, frame = self._camera.look() if self._camera else (InputState.ABSENT, None)
         pixels = frame.pixels if frame and camera is InputState.OK else None
+        whole = self._camera.whole_picture() if self._camera and question.whole else None
         until_s = frame.taken_s if frame else math.inf
         microphone, sound = (
             self._microphone.listen(until_s) if self._microphone else (InputState.ABSENT, None)
@@ -83,6 +84,7 @@ class Capture:
             model_ms=model_ms,
             late=late,
             jpeg=thumbnail(frame.pixels) if frame else None,
+            whole_jpeg=None if whole is None else thumbnail(whole, LONGEST_PX),
             clip=clip_files(recorded, sound, side_px, audio) if question.clip else {},
             age_s=max(0.0, time.monotonic() - until_s),
         )

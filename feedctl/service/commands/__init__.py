@@ -11,6 +11,7 @@ from feedctl.service.commands import (
     commission,
     feed_table,
     feeds,
+    history,
     models,
     operate,
     plan,
@@ -25,7 +26,7 @@ from feedctl.service.commands import (
 from feedctl.service.commands.base import Command, Origin
 from feedctl.service.farm import Farm
 
-__all__ = ["Origin", "run_command"]
+__all__ = ["COMMANDS", "Origin", "run_command"]
 
 COMMANDS: dict[str, type[Command]] = {
     **operate.COMMANDS,
@@ -39,6 +40,7 @@ COMMANDS: dict[str, type[Command]] = {
     **feed_table.COMMANDS,
     **settings.COMMANDS,
     **undo.COMMANDS,
+    **history.COMMANDS,
     **commission.COMMANDS,
     **checks.COMMANDS,
     **models.COMMANDS,

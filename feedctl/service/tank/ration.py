@@ -12,6 +12,7 @@ from feedctl.control.quantities import Quantity
 from feedctl.control.ration.day_plan import DayPlan, plan_day
 from feedctl.control.ration.intake import HISTORY_DAYS, Day, Served, recent
 from feedctl.control.ration.stock import Stock
+from feedctl.control.ration.warning import usual_intakes_g
 from feedctl.control.records import Kind, MealRecord, Moment
 from feedctl.errors import FeedctlError
 from feedctl.inference.ration import RationModel
@@ -101,6 +102,11 @@ class Ration:
             poor = self._state.rules.poor_appetite([*recent(history, today), today])
         words, severity = (poor.words, poor.severity) if poor else (None, 0)
         self._context.alarms.set(self._state.tank, AlarmKind.POOR_APPETITE, words, severity=severity)
+
+    def usual_intakes_g(self, now: Moment) -> dict[date, float]:
+        """By day, as the warning of a poor appetite takes them."""
+        *history, today = self._days(now)
+        return usual_intakes_g([*recent(history, today), today], self._state.rules.species)
 
     def _days(self, now: Moment, back: int = HISTORY_DAYS) -> list[Day]:
         """Returns the days that have meals or readings, oldest first, and then today."""

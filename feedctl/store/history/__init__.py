@@ -1,0 +1,1 @@
+"""What the page looks back over: a tank's timeline, and its trends."""
