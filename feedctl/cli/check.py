@@ -1,5 +1,6 @@
 """`feedctl check`: a pass or a fail for everything that a meal depends on, each failure with its fix."""
 
+import gc
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -24,24 +25,24 @@ def check(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False, sure:
     from feedctl.store.settings import load_in_force
 
     farm = load_in_force(config)
-    doubted = list(_doubted_figures(config, farm, sure))
-    print_findings([Finding("config", Result.PASS, str(config)), *doubted, *_findings(config, farm)], json)
-
-
-def _doubted_figures(path: Path, farm: "Config", sure: bool) -> Iterator[Finding]:
     figures = {name: asdict(tank.figures) for name, tank in farm.tanks.items()}
-    for name, doubt in ask(path, "check-figures", "ledger", tanks=figures, sure=sure)["doubts"].items():
+    tried = ask(config, "try-devices", "devices", 60, figures={"tanks": figures, "sure": sure})
+    doubted = list(_doubted_figures(config, figures, tried["doubts"]))
+    print_findings([Finding("config", Result.PASS, str(config)), *doubted, *_findings(farm, tried)], json)
+
+
+def _doubted_figures(path: Path, figures: dict[str, Any], doubts: dict[str, str]) -> Iterator[Finding]:
+    for name, doubt in doubts.items():
         if confirm(f"{name}: {doubt}\nIs that right?"):
             ask(path, "check-figures", "ledger", tanks={name: figures[name]}, sure=True)
         else:
             yield Finding(f"{name} figures", Result.FAIL, doubt, AlarmKind.DOUBT.advice)
 
 
-def _findings(path: Path, farm: "Config") -> Iterator[Finding]:
+def _findings(farm: "Config", tried: dict[str, Any]) -> Iterator[Finding]:
     from feedctl.config.farm import load_of
     from feedctl.remote.checks import remote_findings
 
-    tried = ask(path, "try-devices", "devices", 60)
     yield from (
         Finding(one["what"], Result(one["result"]), one["words"], one["fix"]) for one in tried["findings"]
     )
@@ -50,6 +51,7 @@ def _findings(path: Path, farm: "Config") -> Iterator[Finding]:
         yield Finding("bus load", Result.PASS, f"{load_of(devices):.0%} on {port}")
     yield _disk(farm.state_dir)
     yield from remote_findings(farm)
+    gc.collect()  # frees the farm, if it ran in this process, before the models are loaded
     yield _models(tried["model_files"])
 
 

@@ -126,8 +126,12 @@ def build_report(config: Config, first: date, last: date, only: str | None = Non
         raise BadValueError(f"there is no tank {only!r}; {suggestion(only, lines)}")
     histories = read_histories(config)
     balance, book = Balance(histories), read_medicine_book(config.state_dir, histories)
+    missed = read_ledger(
+        config.state_dir, MealRecord, f"{MISSED} AND day BETWEEN ? AND ?", str(first), str(last)
+    )
+    notes = _notes(config, first, last)
     tanks = [
-        _tank(config, name, lines[name], book, balance.spans.get(name, []), first, last)
+        _tank(config, name, lines[name], missed, notes[name], book, balance.spans.get(name, []), first, last)
         for name in lines
         if only in (None, name)
     ]
@@ -138,7 +142,7 @@ def build_report(config: Config, first: date, last: date, only: str | None = Non
             only in (None, stay.tank) and stay.first <= last and first <= stay.last for stay in batch.stays
         )
     ]
-    return Report(board_name(config.mqtt), first, last, tanks, batches, _notes(config, BOARD, first, last))
+    return Report(board_name(config.mqtt), first, last, tanks, batches, notes[BOARD])
 
 
 def _lines(config: Config, first: date, last: date) -> dict[str, list[Line]]:
@@ -166,16 +170,16 @@ def _with_imported(tank: str, lines: list[Line], logged: DailyFigures) -> list[L
     return sorted(lines + imported, key=lambda line: line.day)
 
 
-def _notes(config: Config, tank: str, first: date, last: date) -> list[tuple[date, str]]:
-    """Every record that a person typed a note on, and every treatment that touches these days."""
-    kinds = ", ".join("?" * len(ALWAYS_NOTED))
-    where = f"""tank = ? AND NOT undone AND coalesce(json_extract(figures, '$.since'), day) <= ?
-        AND coalesce(json_extract(figures, '$.until'), day) >= ? AND (note != '' OR kind IN ({kinds}))"""
-    entries = read_ledger(config.state_dir, Entry, where, tank, str(last), str(first), *ALWAYS_NOTED)
-    return [
-        (one.day, ": ".join(filter(None, [one.summary[0].upper() + one.summary[1:], one.note])))
-        for one in entries
-    ]
+def _notes(config: Config, first: date, last: date) -> dict[str, list[tuple[date, str]]]:
+    """By tank: every record that a person typed a note on, and every treatment that touches these days."""
+    where = f"""(note != '' OR kind IN ({", ".join("?" * len(ALWAYS_NOTED))})) AND NOT undone
+        AND coalesce(json_extract(figures, '$.since'), day) <= ?
+        AND coalesce(json_extract(figures, '$.until'), day) >= ?"""
+    notes = defaultdict(list)
+    for one in read_ledger(config.state_dir, Entry, where, *ALWAYS_NOTED, str(last), str(first)):
+        what = one.summary[0].upper() + one.summary[1:]
+        notes[one.tank].append((one.day, f"{what}: {one.note}" if one.note else what))
+    return notes
 
 
 def _weights_g(spans: list[Span]) -> dict[date, float]:
@@ -193,6 +197,8 @@ def _tank(
     config: Config,
     name: str,
     lines: list[Line],
+    missed: list[MealRecord],
+    notes: list[tuple[date, str]],
     book: MedicineBook,
     spans: list[Span],
     first: date,
@@ -201,7 +207,6 @@ def _tank(
     figures = daily_figures(config.state_dir, name, first, (Quantity.FEED, *SHOWN_WATER))
     logged = {day: figures[day] for day in sorted(figures) if day <= last}
     lines, history = _with_imported(name, lines, logged), book.histories.get(name)
-    unserved = f"tank = ? AND day BETWEEN ? AND ? AND {MISSED}"
     within = [record for record in (history.records if history else ()) if first <= record.day <= last]
     weights_g, spans = _weights_g(spans), spans_between(spans, first, last)
     return TankFigures(
@@ -214,8 +219,8 @@ def _tank(
         weights_g={day: weight_g for day, weight_g in weights_g.items() if first <= day <= last},
         growth_pct_per_day=growth_pct_per_day(spans),
         conversion=Conversion.of(dict.fromkeys(spans, 1.0)),
-        missed=read_ledger(config.state_dir, MealRecord, unserved, name, str(first), str(last)),
-        notes=_notes(config, name, first, last),
+        missed=[meal for meal in missed if meal.tank == name],
+        notes=notes,
         water=logged,
         withdrawals=book.withdrawals(name, last),
     )

@@ -10,6 +10,7 @@ from feedctl.control.findings import Finding, Result
 from feedctl.devices.bus import DeviceError
 from feedctl.devices.stream import InputState
 from feedctl.service.commands.base import Command, OnTheBoard, feeder_of
+from feedctl.service.commands.stock import CheckFigures
 from feedctl.service.context import Context
 from feedctl.service.farm import Farm
 from feedctl.service.tank.loop import Tank
@@ -21,9 +22,15 @@ FEEDER_ALARMS = (AlarmKind.FEEDER, AlarmKind.JAM, AlarmKind.WRONG_FEEDER, AlarmK
 
 
 class TryDevices(OnTheBoard):
+    """The config's figures are checked in the same command, since a farm that is down takes time to load."""
+
     changes: ClassVar[bool] = False
+    figures: CheckFigures = CheckFigures(tanks={})
 
     async def run(self, farm: Farm) -> Json:
+        doubts = await self.figures.run(farm)
+        for tank in farm.tanks.values():
+            tank.update(farm.context.now())
         tanks, day = farm.tanks.values(), farm.context.now().day
         await asyncio.gather(asyncio.sleep(SETTLE_S), *(feeder_of(tank) for tank in tanks if tank.feeder))
         await farm.registry.refresh()
@@ -33,7 +40,7 @@ class TryDevices(OnTheBoard):
             findings += await _capture(tank) + _models(tank) + _timed_meals(tank) + _capacity(tank)
         findings += [await _probe(farm, name) for name in farm.config.probes] + _board(farm.context)
         stocks = {tank.name: (tank.state.stock.fish_count, tank.state.fish_weight_g(day)) for tank in tanks}
-        return {
+        return doubts | {
             "findings": [asdict(finding) for finding in findings],
             "stocks": stocks,
             "model_files": [
