@@ -90,19 +90,21 @@ class Meal:
     @property
     def needs_look(self) -> bool:
         """Whether a person should watch a meal, because the response here has never been seen to fade."""
-        return bool(self._policy.needs_sensor and (heard := self.assessment) and heard.needs_look)
+        return bool((heard := self.assessment) and heard.needs_look)
 
     @property
     def assessment(self) -> Assessment | None:
-        """How the fish have taken the meal, under any policy. None if it was not heard."""
-        return None if self.blind else assess(self.plan, self._appetite, self._heard_g, self._tuning)
+        """How the fish took the meal, under any policy. None until it has ended, or if it was not heard."""
+        if self.blind or not self.reason:
+            return None
+        return assess(self.plan, self._appetite, self._heard_g, self.reason, self._tuning)
 
     @property
     def learned(self) -> Profile:
         """The tank's profile, with this meal in it once it has ended."""
         if not (self.reason and (heard := self.assessment)):
             return self.plan.profile.but(last=None) if self.reason else self.plan.profile
-        return learn(self.plan, self._appetite, heard, self._heard_g, self.reason, self._tuning)
+        return learn(self.plan, self._appetite, heard.response, self._heard_g, self.reason, self._tuning)
 
     @property
     def profile(self) -> dict[str, Any]:

@@ -22,7 +22,7 @@ FILES = {
     "settings": ["set"],
     "stock": ["stock", "batches"],
     "plan": ["plan"],
-    "records": ["refill", "hand-feed", "records", "undo"],
+    "records": ["refill", "hand-feed", "saw", "records", "undo"],
     "treatments": ["fast", "treat", "course", "treatments", "end"],
     "feeds": ["feeds"],
     "trace": ["trace"],

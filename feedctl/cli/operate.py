@@ -121,5 +121,6 @@ def _details(tank: dict[str, Any]) -> list[str]:
     if tank["waiting_for"]:
         lines.append(f"A meal is waiting: {tank['waiting_for']}")
     if signals := tank["signals"]:
+        lines.append(f"Profile: {tank['profile']['message']}")
         lines += ["Signals:", *(f"  {source}: {each['message']}" for source, each in signals.items())]
     return [*lines, "Models:", *(f"  {line}" for line in standing_lines(tank["models"]))]

@@ -18,6 +18,7 @@ from feedctl.cli.common import (
     print_table,
 )
 from feedctl.cli.prompts import confirm
+from feedctl.control.records import Seen
 from feedctl.errors import DoubtError, FeedctlError
 
 Sure = Annotated[bool, typer.Option("--sure", help="Take a figure that looks like a slip, without asking.")]
@@ -84,6 +85,20 @@ def refill(
     """Record a refill, from which the hopper is counted down."""
     reply = ask_to_record(config, "refill", sure, tank=tank, grams=grams, added_g=add, lot=lot)
     answer(reply, json, f"The hopper of {tank} holds {reply['hopper_left_g']:g} g. {way_back(reply)}")
+
+
+def saw(
+    tank: Tank,
+    what: Annotated[Seen, typer.Argument(help="How the fish took it.")],
+    meal: Annotated[
+        str | None, typer.Option(help="Its id, from `feedctl history`. The last, if not given.")
+    ] = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+    json: JsonOption = False,
+) -> None:
+    """Say what you saw of a meal. It corrects how the tank is fed."""
+    reply = ask(config, "saw", "ledger", tank=tank, saw=what, meal=meal)
+    answer(reply, json, f"{reply['message']} {way_back(reply)}")
 
 
 def hand_feed(

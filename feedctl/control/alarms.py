@@ -21,6 +21,8 @@ class AlarmKind(StrEnum):
     MEAL_CUT = "meal_cut"
     MEAL_BLIND = "meal_blind"
     NO_RESPONSE = "no_response"
+    FEED_STOPPED = "feed_stopped"
+    NEEDS_LOOK = "needs_look"
     POOR_APPETITE = "poor_appetite"
     STILL_HUNGRY = "still_hungry"
     NOT_FED = "not_fed"
@@ -66,6 +68,8 @@ _ADVICE = {
     AlarmKind.MEAL_CUT: "Look at the tank, and feed again after the gap if the fish are still hungry.",
     AlarmKind.MEAL_BLIND: "Mend the sensor, and top the fish up by hand if they are still hungry.",
     AlarmKind.NO_RESPONSE: "Look for fish off their feed, an empty hopper, a stranded float or a camera turned away.",
+    AlarmKind.FEED_STOPPED: "Look for an empty hopper, a blocked chute or fish that took fright.",
+    AlarmKind.NEEDS_LOOK: "Watch a meal, and say what you saw on the page or with `feedctl saw TANK`.",
     AlarmKind.POOR_APPETITE: "Look for disease, bad water or a hopper that is running empty.",
     AlarmKind.STILL_HUNGRY: "Weigh the fish, and raise the ration or the day's cap if they need it.",
     AlarmKind.NOT_FED: "Feed the fish, and see `feedctl status` for what is in the way.",

@@ -29,6 +29,7 @@ class MealPlan:
     max_run_s: float = math.inf  # nor run for longer than this without a rest
     noise_floor_um: float | None = None  # a fixed threshold, in place of the measured quiet level
     least_g: float = 0.0  # given even to fish that seem not to want it
+    frequent: bool = True  # false where the tank is known to have few meals a day, however small
     profile: Profile = field(default_factory=Profile)
     source: str = "vibration"  # of the activity level; the profile keeps each source apart
 
@@ -38,7 +39,7 @@ class MealPlan:
 
     @property
     def is_portion(self) -> bool:
-        return self.ration_g < PORTION_SHARE * self.biomass_g
+        return self.frequent and self.ration_g < PORTION_SHARE * self.biomass_g
 
     @property
     def usual_g(self) -> float:

@@ -1,14 +1,14 @@
 """What a tank's meals have taught so far, and how a person who watched a meal corrects it."""
 
 import math
-from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from feedctl.control.records import Response, Seen
 from feedctl.errors import BadValueError
 
-LEAN_STEP = 0.25  # for each meal after which the fish wanted more, or feed was left
+LEAN_STEPS = {Seen.WANTED_MORE: 0.25, Seen.ABOUT_RIGHT: 0.0, Seen.LEFT_OVER: -0.25}
 OVER_SPLASH = 5.0  # fish are first taken to be this many times as loud as a splash that passed for them
 
 _Positive = Annotated[float, Field(ge=1e-15, le=1e15)]
@@ -62,15 +62,6 @@ class SourceProfile(_Data):
     )
 
 
-class Response(StrEnum):
-    """How the fish took a meal. The values are stored in ledgers."""
-
-    FADED = "faded"
-    KEEN = "keen to the end"
-    NONE = "none"
-    CUT_OFF = "ended at once"
-
-
 class LastMeal(_Data):
     source: str
     response: Response
@@ -90,6 +81,9 @@ class Profile(_Data):
     def but(self, **changes: object) -> "Profile":
         return self.model_copy(update=changes)
 
+    def leaning(self, by: float) -> "Profile":
+        return self.but(lean=min(1.0, max(-1.0, self.lean + by)))
+
 
 def read_profile(data: object) -> Profile:
     """Checks a profile that has come from outside as plain data. None is a tank that has had no meals."""
@@ -101,19 +95,10 @@ def read_profile(data: object) -> Profile:
         raise BadValueError(f"{where}: {fault['msg']}. Pass an earlier meal's profile as it was.") from None
 
 
-class Seen(StrEnum):
-    """What a person who watched a meal says of it."""
-
-    WANTED_MORE = "wanted-more"
-    ABOUT_RIGHT = "about-right"
-    LEFT_OVER = "left-over"
-
-
 def corrected(profile: Profile, seen: Seen) -> Profile:
     """The profile after a person's word on the last meal."""
     last, sources = profile.last, dict(profile.sources)
     known = sources.get(last.source) if last else None
-    step = {Seen.WANTED_MORE: LEAN_STEP, Seen.ABOUT_RIGHT: 0.0, Seen.LEFT_OVER: -LEAN_STEP}[seen]
     if last and last.response in (Response.NONE, Response.CUT_OFF):
         # The lean had no part in such a meal. If the fish did eat, the source no longer hears them as it did.
         if seen is not Seen.LEFT_OVER and last.response is Response.NONE:
@@ -125,7 +110,7 @@ def corrected(profile: Profile, seen: Seen) -> Profile:
         return profile.but(sources=sources)
     if last and last.share and seen is Seen.ABOUT_RIGHT:
         profile = profile.but(usual_share=math.sqrt(profile.usual_share * min(max(last.share, 0.1), 1.3)))
-    return profile.but(lean=min(1.0, max(-1.0, profile.lean + step)))
+    return profile.leaning(LEAN_STEPS[seen])
 
 
 def _as_splash(heard: Traits) -> Traits:

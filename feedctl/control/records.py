@@ -95,6 +95,23 @@ class Kind(StrEnum):
     CALIBRATION = "calibration"  # caught in a cup, so not eaten
 
 
+class Response(StrEnum):
+    """How the fish took a meal."""
+
+    FADED = "faded"
+    KEEN = "keen to the end"
+    NONE = "none"
+    CUT_OFF = "ended at once"
+
+
+class Seen(StrEnum):
+    """What a person who watched a meal says of it."""
+
+    WANTED_MORE = "wanted-more"
+    ABOUT_RIGHT = "about-right"
+    LEFT_OVER = "left-over"
+
+
 @dataclass(frozen=True, slots=True)
 class MealRecord:
     id: str
@@ -124,6 +141,9 @@ class MealRecord:
     policy: str = ""  # that sized it; empty for a dose, and for feed that feedctl did not give
     trial_group: str = ""
     medicine: str = ""  # of the course whose daily dose it is part of
+    response: Response | None = None  # None if no sensor heard the meal
+    likely_waste_g: float | None = None
+    saw: Seen | None = None
 
     @property
     def is_dose(self) -> bool:
@@ -136,6 +156,10 @@ class MealRecord:
     @property
     def was_answered(self) -> bool:
         """Whether the fish were seen to eat."""
+        if self.response is Response.NONE:
+            return False
+        if self.reason is Reason.RATION:
+            return self.response in (Response.FADED, Response.KEEN)
         if self.reason is Reason.CAP:
             return self.keen_at_cap or self.grams > TASTE_SHARE * self.ration_g
         return self.reason in (*BY_APPETITE, Reason.WATCHED)
@@ -144,6 +168,8 @@ class MealRecord:
     def was_feeding(self) -> bool:
         """Whether the fish count as fed by this meal. Tastes do not count, unless the fish responded to them."""
         if not self.grams or self.kind is Kind.CALIBRATION or self.reason is Reason.NO_RESPONSE:
+            return False
+        if self.response is Response.NONE:
             return False
         timed = self.reason in (Reason.RATION, Reason.BLIND)
         return timed or self.was_answered or self.grams > TASTE_SHARE * self.ration_g

@@ -107,6 +107,29 @@ def pellet_due(tank: Tank, now: Moment) -> dict[str, Any]:
     return {"feed_due": None, "pellet_due_mm": usual_pellet_mm(weight_g)}
 
 
+def profile_of(tank: Tank) -> dict[str, Any]:
+    """What the tank's meals have taught, for the source that would run the next one."""
+    profile = tank.state.profile
+    known = profile.sources.get(tank.signals.profile_source)
+    lean = min(1.0, max(-1.0, tank.config.lean + profile.lean))
+    if tank.config.policy != "adaptive":
+        message = f"Policy {tank.config.policy} does not feed by it."
+    elif known is None:
+        message = "No meal has taught it yet."
+    elif not known.trusted:
+        message = "The response has not been seen to fade yet, so it is not trusted."
+    else:
+        meals = f"{known.meals} meal{'s' * (known.meals != 1)}"
+        message = f"Learned from {meals}. The fish usually take {profile.usual_share:.0%} of the ration."
+    return {
+        "meals": known.meals if known else 0,
+        "trusted": bool(known and known.trusted),
+        "usual_share": rounded(profile.usual_share, 2),
+        "lean": rounded(lean, 2),
+        "message": message + f" The lean is {lean:+.2g}." * bool(profile.lean),
+    }
+
+
 def status_of(tank: Tank, now: Moment) -> dict[str, Any]:
     """All of the above, with where each figure came from."""
     zone, state, meal_run = tank.context.config.timezone, tank.state, tank.meal_run
@@ -148,6 +171,7 @@ def status_of(tank: Tank, now: Moment) -> dict[str, Any]:
             else "Listening to the water.",
         },
         "last_meal": meal_view(ended[-1], zone) if ended else None,
+        "profile": profile_of(tank),
         "signals": tank.signals.status(),
         "models": models_of(tank),
         "alarms": [alarm_view(alarm, zone) for alarm in tank.context.alarms.active(tank.name)],

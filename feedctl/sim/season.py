@@ -134,7 +134,10 @@ def sensed_meal(amounts: MealAmounts, stock: Stock, seed: int) -> tuple[Served, 
     for _ in serve(meal, tank):
         pass
     settle(tank)
-    return Served(meal.grams, 0.5, meal.reason or Reason.TOO_LONG, meal.keen_at_cap), tank.eaten_g
+    keen = (
+        meal.keen_at_cap or meal.needs_look
+    )  # every meal has a new tank, so a person is taken to have looked
+    return Served(meal.grams, 0.5, meal.reason or Reason.TOO_LONG, keen), tank.eaten_g
 
 
 def closed_loop(

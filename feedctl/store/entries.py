@@ -20,6 +20,7 @@ class EntryKind(StrEnum):
     REFILL = "refill"
     TREATMENT = "treatment"
     IMPORT = "import"
+    SAW = "saw"  # of a meal
     COURSE = "course"
     END = "end"  # of a treatment or a course
     CONFIRMATION = "confirmation"  # of a harvest inside a withdrawal
@@ -59,6 +60,8 @@ class Entry:
         if self.kind is EntryKind.SETTING:
             new, old = figures["values"], figures["was"]
             return "; ".join(f"{key} = {shown(new[key])} (was {shown(old[key])})" for key in new)
+        if self.kind is EntryKind.SAW:
+            return f"watched a meal: {figures['saw'].replace('-', ' ')}"
         if self.kind is EntryKind.IMPORT:
             return f"import of {figures['file']}"
         if self.kind is EntryKind.TREATMENT:

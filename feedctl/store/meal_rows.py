@@ -38,6 +38,9 @@ _VIEW = {
     "trial_group": "trial_group",
     "medicine": "medicine",
     "saved_g": "round(saved_g, 1)",
+    "response": "response",
+    "likely_waste_g": "round(likely_waste_g, 1)",
+    "saw": "saw",
 }
 AS_JSON = f"json_object({', '.join(f'{key!r}, {value}' for key, value in _VIEW.items())})"
 

@@ -8,9 +8,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from feedctl.control.dosing import FeederCurve
+from feedctl.control.profile import Profile
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration.plausibility import ConfigFigures
 from feedctl.control.ration.stock import Opening
+from feedctl.control.records import Seen
 from feedctl.store.ledger import StateRow, read_ledger
 
 IS_A_TANKS_ROW = "substr(id, 1, 1) != '_' AND instr(id, '/') = 0"
@@ -42,6 +44,9 @@ class SavedTank(BaseModel, frozen=True):
     accepted: ConfigFigures | None = None  # the config's last figures that were in no doubt
     confirmed: ConfigFigures | None = None  # doubtful ones that a person has said are right
     sources: Mapping[str, Any] = {}  # as `Sources.state` gives it
+    profile: Profile = Profile()
+    profiled_meal: str | None = None  # the id of the last meal in it
+    seen: Seen | None = None  # of that meal. It is kept apart until the next, so that it can be undone
     models: Mapping[
         str, Mapping[str, FileRecord]
     ] = {}  # by model, then by the file's id, the latest used last

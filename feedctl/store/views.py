@@ -39,6 +39,9 @@ def meal_view(meal: MealRecord, zone: tzinfo) -> dict[str, Any]:
         "trial_group": meal.trial_group,
         "medicine": meal.medicine,
         "saved_g": rounded(meal.saved_g),
+        "response": meal.response,
+        "likely_waste_g": rounded(meal.likely_waste_g),
+        "saw": meal.saw,
     }
 
 

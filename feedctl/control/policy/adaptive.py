@@ -5,12 +5,12 @@ docs/appetite.md explains it on one page. A tank without a profile has its meal 
 
 from feedctl.control.meal_plan import MealPlan
 from feedctl.control.policy.appetite_filter import AppetiteFilter
+from feedctl.control.policy.assessment import is_cut_off, is_keen
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
 from feedctl.control.policy.rounds import Rounds
 from feedctl.control.policy.tuning import Tuning
 from feedctl.control.policy.two_declines import Cycles
-from feedctl.control.profile import Response
-from feedctl.control.records import Reason
+from feedctl.control.records import TASTE_SHARE, Reason, Response
 from feedctl.control.signal import INTERVAL_S
 
 
@@ -27,7 +27,7 @@ class Adaptive(Policy):
     def keen(self) -> bool:
         if self._rounds:
             return self._rounds.keen
-        return self.appetite.ready and self.appetite.wanted_g() > self.tuning.keen_share * self._given_g
+        return self.appetite.ready and is_keen(self.plan, self.appetite, self._given_g, self.tuning)
 
     def add_baseline(self, level: float) -> None:
         if self._rounds:
@@ -99,7 +99,8 @@ class Adaptive(Policy):
         share = tuning.margin + tuning.faint_margin * min(self.appetite.faintness, tuning.most_faintness)
         share += tuning.disturbed_margin * min(1.0, self.appetite.disturbance)
         # The estimate leans toward the usual meal, so it runs high on a poor day.
-        poor_g = tuning.poor_margin * max(0.0, plan.usual_g - self._given_g)
+        short_g = max(0.0, plan.usual_g - self._given_g)
+        poor_g = min(tuning.poor_margin * short_g, tuning.most_poor_margin * self._given_g)
         pulse_g = plan.min_rate_g_s * plan.min_run_s
         return (share - tuning.run_lean * plan.whole_lean) * self._given_g + poor_g + pulse_g / 2
 
@@ -110,13 +111,19 @@ class Adaptive(Policy):
         least_g = max(tuning.least_run * max(given_g, tuning.least_run_from * usual_g), audible_g)
         rough = appetite.disturbance > tuning.rough
         stop_chance = tuning.rough_stop_chance if rough else tuning.stop_chance
-        if appetite.chance_under(margin_g + tuning.least_run * given_g) > stop_chance:
-            self._doubts += 1
-            if (
-                self._doubts > tuning.most_doubts
-                or appetite.chance_under(tuning.much_more * usual_g) > tuning.sure
-            ):
-                return self._end(interval)
+        if (
+            given_g < TASTE_SHARE * usual_g
+        ):  # a taste says little, and stopping after it costs the fish a meal
+            stop_chance = tuning.taste_stop_chance
+        doubtful = appetite.chance_under(margin_g + tuning.least_run * given_g) > stop_chance
+        self._doubts = self._doubts + 1 if doubtful else 0
+        # Fish get another round while they may want much more, and a few if they have not been heard to slow.
+        most_doubts = (
+            tuning.keen_doubts if appetite.keenness > tuning.keen and not rough else tuning.most_doubts
+        )
+        nearly_full = appetite.chance_under(tuning.much_more * usual_g) > tuning.sure
+        if doubtful and (nearly_full or self._doubts > most_doubts):
+            return self._end(interval)
         safe_g = appetite.wanted_g(tuning.safe_chance) - margin_g
         if rough or safe_g < tuning.taper_under * least_g:
             offer_g = max(least_g, min(safe_g / 2, tuning.rough_round * usual_g))
@@ -149,12 +156,11 @@ class Adaptive(Policy):
 
     def _end(self, interval: Interval) -> Decision:
         tuning, plan, appetite = self.tuning, self.plan, self.appetite
-        eaten_g = self._given_g + min(0.0, appetite.wanted_g())
         if plan.is_portion:
             # Full fish refuse a portion. Fish that refuse a meal's worth in a row are off their feed.
             refused = plan.profile.refused_share + plan.ration_g / plan.biomass_g
             reason = Reason.NO_RESPONSE if refused >= tuning.refused_share else Reason.FULL
-        elif appetite.chance_cut_off > tuning.sure and eaten_g < tuning.cut_off_share * plan.usual_g:
+        elif is_cut_off(plan, appetite, self._given_g, tuning):
             reason = Reason.CUT_OFF
         elif appetite.disturbance > tuning.rough:
             reason = Reason.DISTURBED

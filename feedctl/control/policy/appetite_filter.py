@@ -48,7 +48,7 @@ class AppetiteFilter:
     def __init__(self, plan: MealPlan, tuning: Tuning) -> None:
         self._plan, self._tuning = plan, tuning
         self.known = plan.profile.sources.get(plan.source)
-        if self.known and not (self.known.trusted or plan.is_portion):
+        if self.known and not (self.known.trusted or plan.is_portion or plan.policy != "adaptive"):
             self.known = None
         self._meal_g = max(plan.ration_g, tuning.least_meal_share * plan.biomass_g)
         if self.known:
@@ -186,7 +186,9 @@ class AppetiteFilter:
         restocked = abs(math.log(plan.biomass_g / known.biomass_g)) > math.log(tuning.stock_change)
         if restocked or plan.pellet_mm != known.pellet_mm:
             cov += widest / 3
-        cov[GAIN, GAIN] += min(1.0, tuning.gain_scatter + tuning.gain_doubt * known.doubts) ** 2
+        cov[GAIN, GAIN] += (
+            min(tuning.most_gain_scatter, tuning.gain_scatter + tuning.gain_doubt * known.doubts) ** 2
+        )
         cov[FADE, FADE] += tuning.fade_scatter**2
         if not self._gain_holds():
             first = math.log(self._first_gain())
@@ -224,6 +226,10 @@ class AppetiteFilter:
         self._low = np.append(usual - reach, (-20, -20, 0)).astype(np.float32)
         self._high = np.append(usual + reach, (9, 9, 50)).astype(np.float32)
         self._low[[GAIN, POWER, SPLASH]] = -6, math.log(0.7), 0
+        if (
+            not self.known and self._plan.policy == "timer"
+        ):  # without pauses, a low gain could explain anything
+            self._low[GAIN] = math.log(tuning.least_gain * self._baseline)
         self._high[[GAIN, POWER, VIGOUR, SPLASH]] = 5, math.log(2.3), math.log(1.5), 100
 
         state, self._cov = np.zeros((count, SIZE)), np.zeros((count, SIZE, SIZE))

@@ -8,12 +8,13 @@ class Tuning:
     # A tank that has a profile. Amounts are shares of its usual meal, unless they say otherwise.
     known_baseline_intervals: int = 16  # heard before the taste
     taste: float = 0.02  # of the ration
-    safe_chance: float = 0.1  # the safe amount is what the fish want, but for this chance
-    run_s: float = 40.0  # a run's pace would give the safe amount in this time
+    safe_chance: float = 0.06  # the safe amount is what the fish want, but for this chance
+    run_s: float = 34.0  # a run's pace would give the safe amount in this time
     longest_run: float = 0.35  # a pause then checks that the activity still follows the feed
     first_run: float = 0.16
     most_afloat: float = 0.07  # a run ends if more than this is waiting to be eaten
     most_doubts: int = 1  # rounds that are given only because the fish may want much more
+    keen_doubts: int = 3
     disturbed_margin: float = 0.05
     least_run: float = 0.02  # of what has been given...
     least_run_from: float = 0.7  # ...or of this much
@@ -22,7 +23,7 @@ class Tuning:
     largest_round: float = 0.05  # ...up to this
     least_run_s: float = 3.0
     stop_rule: bool = True  # whether two declining cycles end a run
-    run_risk: float = 0.05  # so does this chance that the fish will be full...
+    run_risk: float = 0.07  # so does this chance that the fish will be full...
     ahead_s: float = 2.0  # ...within this time
     pause_s: float = 9.0
     longest_pause_s: float = 30.0
@@ -35,12 +36,14 @@ class Tuning:
     # The meal ends at `stop_chance` that the fish want less than one more round and a margin, if they surely
     # do not want `much_more`.
     stop_chance: float = 0.25
+    taste_stop_chance: float = 0.55
     much_more: float = 0.3
     sure: float = 0.9
     margin: float = 0.02
     faint_margin: float = 0.2  # more, times the quiet level as a share of the level of keen fish
     most_faintness: float = 0.35
     poor_margin: float = 0.05  # of what the meal is short of a usual one
+    most_poor_margin: float = 0.12  # of what has been given
     run_lean: float = 0.04
 
     # A portion.
@@ -58,14 +61,15 @@ class Tuning:
     # The bank of Kalman filters. Walks are standard deviations for each interval, and scatters for each meal.
     hypotheses: int = 43
     least_appetite: float = 0.08  # of the ration
-    most_appetite: float = 1.7
+    most_appetite: float = 2.0
     appetite_scatter: float = 0.3
     odd_appetite: float = 0.25  # the prior for any appetite at all, against 1 for the usual one
     no_appetite: float = 0.05
     cut_offs: int = 4  # hypotheses that feed has stopped falling
     cut_off_every: int = 4  # intervals
-    cut_off_chance: float = 3e-4
+    cut_off_chance: float = 2e-3
     least_log_weight: float = 30.0  # under the best, so that any hypothesis can come back
+    least_gain: float = 1.5  # baselines; a tank that is not known is taken to be no fainter
     least_meal_share: float = 0.003  # of the biomass
     first_intervals: int = 18  # heard before an unknown gain is guessed
     # Of the traits in a tank that is not known, in the order of `Traits`.
@@ -79,6 +83,7 @@ class Tuning:
     fade_scatter: float = 0.15
     gain_scatter: float = 0.12
     gain_doubt: float = 0.25  # more, for each weak meal in a row
+    most_gain_scatter: float = 0.6
     gain_walk: float = 0.008
     baseline_walk: float = 0.007
     baseline_change: float = 2.5  # a baseline that is off by this factor casts doubt on the gain
@@ -98,9 +103,11 @@ class Tuning:
 
     # What a meal showed, and what it teaches.
     least_heard_intervals: int = 16
-    keen_share: float = 0.15  # fish that probably want this much more than they were given are keen
-    unanswered_share: float = 0.12  # of the feed given: an appetite under this is none
-    cut_off_share: float = 0.7  # later than this, a response that ends at once is taken for full fish
+    keen_share: float = 0.12  # fish that probably want this much more than they were given are keen
+    keen: float = 0.5  # and so are those with this keenness
+    unanswered_share: float = 0.15  # of the feed given: an appetite under this is none
+    cut_off_sure: float = 0.5
+    cut_off_share: float = 0.6  # later than this, a response that ends at once is taken for full fish
     poor_share: float = 0.55  # a smaller meal teaches nothing
     least_first_share: float = 0.15  # of the ration, on a tank that has no profile
     usual_rise: float = 0.15

@@ -10,7 +10,7 @@ from typing import Protocol, cast
 from feedctl.control.meal_plan import CAP_OVER_RATION
 from feedctl.control.models.gate import GateRule, Mode, PromotionGate
 from feedctl.control.quantities import Quantity
-from feedctl.control.records import BY_APPETITE, Kind, MealRecord, Reason
+from feedctl.control.records import BY_APPETITE, Kind, MealRecord, Reason, Seen
 
 HISTORY_DAYS = 60  # nothing older is read
 NEWEST_WEIGHT = 0.5  # of the exponential average
@@ -46,7 +46,7 @@ class Served:
             meal.share,
             Reason.CAP if taken_whole else meal.reason,
             meal.keen_at_cap,
-            meal.ordinary,
+            meal.ordinary and meal.saw is not Seen.LEFT_OVER,
             unwatched,
             meal.ration_g,
             meal.is_portion,

@@ -17,6 +17,7 @@ from feedctl.service.commands import (
     plan,
     records,
     reports,
+    saw,
     settings,
     stock,
     trace,
@@ -31,6 +32,7 @@ __all__ = ["COMMANDS", "Origin", "run_command"]
 COMMANDS: dict[str, type[Command]] = {
     **operate.COMMANDS,
     **records.COMMANDS,
+    **saw.COMMANDS,
     **feeds.COMMANDS,
     **treatments.COMMANDS,
     **reports.COMMANDS,

@@ -16,6 +16,7 @@ from feedctl.control.alarms import BOARD
 from feedctl.control.ration.stock import ARRIVAL
 from feedctl.control.records import Kind, MealRecord
 from feedctl.service.commands.base import Command, ForAnyTanks, RefusedError
+from feedctl.service.commands.saw import retract_seen
 from feedctl.service.commands.settings import retract_setting
 from feedctl.service.commands.stock import follow_unweighed_moves, restocked
 from feedctl.service.commands.treatments import follow_treatments
@@ -102,6 +103,7 @@ RETRACT: dict[EntryKind, Callable[[Tank, Entry], Awaitable[None]]] = {
     EntryKind.IMPORT: _import,
     EntryKind.HAND_FEED: _hand_feed,
     EntryKind.REFILL: _refill,
+    EntryKind.SAW: retract_seen,
     EntryKind.TREATMENT: _treatment,
     EntryKind.END: _treatment,
     EntryKind.COURSE: _course,

@@ -4,11 +4,30 @@ from datetime import timedelta
 
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.books.treatments import short_days
-from feedctl.control.records import ASKED_FOR, DAY_S, HOUR_S, WHOLE, Kind, MealRecord, Moment, Reason
+from feedctl.control.records import (
+    ASKED_FOR,
+    DAY_S,
+    HOUR_S,
+    WHOLE,
+    Kind,
+    MealRecord,
+    Moment,
+    Reason,
+    Response,
+)
 from feedctl.service.alarms import Alarms
 from feedctl.service.state.tank_state import TankState
 
-OWN_ALARM = {Reason.BLIND: AlarmKind.MEAL_BLIND, Reason.NO_RESPONSE: AlarmKind.NO_RESPONSE}
+OWN_ALARM = {
+    Reason.BLIND: AlarmKind.MEAL_BLIND,
+    Reason.NO_RESPONSE: AlarmKind.NO_RESPONSE,
+    Reason.CUT_OFF: AlarmKind.FEED_STOPPED,
+}
+# A timed meal or a dose is given whole whatever the fish do, and these say what was heard of it.
+UNHEEDED = {
+    Response.NONE: (AlarmKind.NO_RESPONSE, "Nothing was heard to eat it, so it may never have fallen."),
+    Response.CUT_OFF: (AlarmKind.FEED_STOPPED, Reason.CUT_OFF.words),
+}
 LATE_S = 2 * HOUR_S  # beyond a day: room for a late meal on the day when the clocks go back
 STAY_FULL_S = 4 * HOUR_S
 MENDED_AFTER_S = HOUR_S  # of sound portions, so that a fault which comes and goes is one alarm
@@ -29,6 +48,8 @@ def conclude(state: TankState, alarms: Alarms, meal: MealRecord) -> None:
     why = f"{meal.reason.words} {meal.note}".strip()
     if not meal.served:
         why = f"{'Meals were' if meal.last_slot else 'A meal was'} missed. {why}"
+    elif meal.reason in WHOLE and meal.response in UNHEEDED:
+        why = f"{meal.grams:.0f} g was booked as given. {UNHEEDED[meal.response][1]}"
     elif kind is AlarmKind.MEAL_CUT:
         why = f"A meal was cut short at {meal.grams:.0f} g. {why}"
     elif kind is AlarmKind.NO_RESPONSE:
@@ -39,23 +60,38 @@ def conclude(state: TankState, alarms: Alarms, meal: MealRecord) -> None:
 
 
 def _alarm_for(meal: MealRecord) -> AlarmKind | None:
+    if meal.reason is Reason.RATION and meal.response in UNHEEDED and not meal.is_portion:
+        return UNHEEDED[meal.response][0]
     if meal.reason is None or meal.reason in WHOLE or meal.reason in ASKED_FOR:
         return None
     return OWN_ALARM.get(meal.reason, AlarmKind.MEAL_CUT) if meal.served else AlarmKind.MEAL_MISSED
 
 
 def _disproved_by(meal: MealRecord, state: TankState) -> list[AlarmKind]:
-    """A dose or a timed meal says nothing of the fish or the sensor, unless the tank is set to give no other."""
+    """A meal that was not heard says nothing of the fish or the sensor, unless the tank gives no other."""
     config = state.config
     listens = config.policy != "timer" and config.sources
-    answered = meal.was_answered or (meal.reason in WHOLE and not listens)
+    answered = meal.was_answered or (meal.reason in WHOLE and not listens and meal.response is None)
     disproved = {
         AlarmKind.MEAL_MISSED: meal.was_feeding,
         AlarmKind.MEAL_CUT: meal.reason in WHOLE,
         AlarmKind.MEAL_BLIND: answered or meal.reason is Reason.NO_RESPONSE,
         AlarmKind.NO_RESPONSE: answered,
+        AlarmKind.FEED_STOPPED: answered,
     }
     return [kind for kind, gone in disproved.items() if gone]
+
+
+def alarm_if_untrusted(state: TankState, alarms: Alarms, needs_look: bool) -> None:
+    """The alarm stands until a response has been seen to fade, or a person has watched a meal."""
+    last, sources = state.profile.last, state.profile.sources
+    if needs_look:
+        detail = (
+            "The response has never faded here. The fish may want more, or the sensor may hear only pellets."
+        )
+        alarms.set(state.tank, AlarmKind.NEEDS_LOOK, detail)
+    elif last and (state.saved.seen or (last.source in sources and sources[last.source].trusted)):
+        alarms.set(state.tank, AlarmKind.NEEDS_LOOK, None)
 
 
 def alarm_if_dose_short(state: TankState, alarms: Alarms, now: Moment, day_is_over: bool) -> None:

@@ -12,10 +12,11 @@ from feedctl.config.tank import FeedConfig, TankConfig
 from feedctl.control.books.treatments import Treatment
 from feedctl.control.dosing import FeederCurve
 from feedctl.control.meal_plan import RESERVATION_LASTS_S, RESERVE_S
+from feedctl.control.profile import LEAN_STEPS, Profile, corrected
 from feedctl.control.ration.day_plan import FeedingRules
 from feedctl.control.ration.plausibility import Basis, ConfigFigures
 from feedctl.control.ration.stock import Opening, Stock, StockHistory, StockRecord
-from feedctl.control.records import Kind, MealRecord, Moment, Reason
+from feedctl.control.records import Kind, MealRecord, Moment, Reason, Seen
 from feedctl.control.schedule import Slot
 from feedctl.errors import FeedctlError
 from feedctl.service.context import Context
@@ -117,6 +118,25 @@ class TankState:
 
     def set_sources(self, sources: Mapping[str, object]) -> None:
         self._save(sources=sources)
+
+    @property
+    def profile(self) -> Profile:
+        saved = self._saved
+        return corrected(saved.profile, saved.seen) if saved.seen else saved.profile
+
+    def set_profile(self, profile: Profile, meal_id: str) -> None:
+        self._save(profile=profile, profiled_meal=meal_id, seen=None)
+
+    def note_seen(self, meal: MealRecord, was: Seen | None) -> None:
+        """Takes a meal with what a person saw of it. Of any but the last, that moves only the lean."""
+        self._context.writer.put(meal)
+        self.recent.put(meal, self._context.now())
+        self.edition += 1
+        if meal.policy == "adaptive" and meal.id == self._saved.profiled_meal:
+            self._save(seen=meal.saw)
+        elif meal.policy == "adaptive":
+            now, before = (LEAN_STEPS[seen] if seen else 0.0 for seen in (meal.saw, was))
+            self._save(profile=self._saved.profile.leaning(now - before))
 
     def set_model_records(self, model: str, records: Mapping[str, FileRecord]) -> None:
         """Always saved, because their order matters and dictionaries compare without it."""

@@ -15,7 +15,7 @@ from feedctl.control.dose import LONGEST_S, WHOLE_SHARE, dose_within, is_whole, 
 from feedctl.control.dosing import FeederCurve
 from feedctl.control.guard import Conditions, DayCap, Limits, Refusal
 from feedctl.control.meal_plan import MealPlan
-from feedctl.control.records import BY_APPETITE, Kind, MealRecord, Moment, Reason
+from feedctl.control.records import BY_APPETITE, PORTION_OF_DAY, Kind, MealRecord, Moment, Reason
 from feedctl.control.schedule import Slot
 from feedctl.control.water import Water
 from feedctl.errors import BadValueError
@@ -96,6 +96,7 @@ class Admission:
             self._plan(now, curve, amounts.ration_g, cap_g, policy),
             blind_g=min(amounts.blind_g, cap_g),
             expected_g=amounts.expected_g,
+            frequent=share < PORTION_OF_DAY,
             least_g=min(part * (self._config.min_meal_g or 0.0), amounts.ration_g, cap_g),
         )
         least_g = plan.min_rate_g_s * plan.min_run_s
@@ -253,6 +254,8 @@ class Admission:
             pellet_mm=state.feed.pellet_mm,
             policy=policy,
             lean=self._config.lean,
+            frequent=False,
+            profile=state.profile,
             min_rate_g_s=curve.slowest_g_s,
             min_run_s=self._feeder.config.spec.min_run_s,
             max_run_s=self._feeder.config.spec.max_run_s,

@@ -279,10 +279,11 @@ class Tank:
         assert self.feeder
         record, before = admitted.record, list(self.sensors.recent)
         self.update(self.context.now())
+        plan = replace(admitted.plan, source=self.signals.profile_source)
         if record.is_dose:
-            meal: Meal = DoseMeal(admitted.plan)
+            meal: Meal = DoseMeal(plan)
         else:
-            meal = self.models.new_meal(admitted.plan, Channel.VIBRATION in self.signals.voters)
+            meal = self.models.new_meal(plan, Channel.VIBRATION in self.signals.voters)
         signals = self.signals.start(meal, exact=record.kind in (Kind.DOSE, Kind.CALIBRATION))
         self.machine.start(record.kind)
         self.meal_run = meal_run = MealRun(
@@ -306,7 +307,10 @@ class Tank:
         if self.feeder and not meal_run.stop_confirmed:
             self.feeder.stop_unconfirmed = self.feeder.status is None
         meal = meal_run.meal
-        record = replace(record, keen_at_cap=meal.keen_at_cap, ordinary=record.ordinary and not meal.blind)
+        ordinary = record.ordinary and not meal.blind and not meal.needs_look
+        record = replace(record, keen_at_cap=meal.keen_at_cap, ordinary=ordinary)
+        if record.kind is not Kind.CALIBRATION:
+            record = self._learn_from(meal, record)
         if admitted.held_by_day_cap and record.reason in AT_AN_AMOUNT and record.grams > 0.98 * record.cap_g:
             record = replace(record, reason=Reason.DAY_CAP)
         self.conclude(record)
@@ -317,6 +321,17 @@ class Tank:
         self.update(self.context.now())
         self._farm.publish(self)
         return record
+
+    def _learn_from(self, meal: Meal, record: MealRecord) -> MealRecord:
+        """Updates the profile, and returns the record with how the fish took the meal."""
+        heard = meal.assessment if record.reason is meal.reason else None  # or the feeder failed it
+        self.state.set_profile(meal.learned if heard else meal.plan.profile.but(last=None), record.id)
+        outcomes.alarm_if_untrusted(self.state, self.context.alarms, bool(heard and heard.needs_look))
+        if heard is None:
+            return record
+        return replace(
+            record, response=heard.response, likely_waste_g=min(heard.likely_waste_g, record.grams)
+        )
 
     async def stop(self, reason: Reason, note: str = "") -> bool:
         """Ends the meal, if there is one. False if the feeder did not confirm that it has stopped."""

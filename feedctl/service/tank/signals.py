@@ -82,6 +82,11 @@ class TankSignals:
         return self.sources.voters(self._state.feed.sinks, self._models.is_active("audiovisual"))
 
     @property
+    def profile_source(self) -> str:
+        """The level is on the float's scale where that has a say, and on one other scale where it has none."""
+        return "vibration" if Channel.VIBRATION in self.voters else "media"
+
+    @property
     def can_sense(self) -> bool:
         """Whether anything can tell how these fish are eating. If not, meals are timed."""
         return bool(self.voters)
