@@ -46,6 +46,7 @@ RUNNING = (
     Call("refill t1 --grams 5000"),
     Call("hand-feed t1 --grams 5"),
     Call("undo {record}"),
+    Call("set t1 lean 0.1"),
     Call("feeds delivery '5 mm' 25 --sure"),
     Call("feeds stocktake '5 mm' 20 --sure"),
     Call("feeds table '5 mm' table.csv --sure"),
@@ -65,7 +66,7 @@ RUNNING = (
     Call("models list"),
 )
 ONCE = (
-    Call("check"),
+    Call("check --sure"),
     Call("backup farm.zip"),
     Call("test-alarm"),
     Call("models install hunger {models}/hunger.onnx"),
@@ -76,7 +77,7 @@ ONCE = (
 )
 DOWN = (
     Call("halt"),
-    Call("check"),
+    Call("check --sure"),
     Call("hand-feed t1 --grams 5"),
     *BOOKS,
     Call("restore farm.zip"),

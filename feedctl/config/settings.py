@@ -87,9 +87,15 @@ def with_values(config: Config, name: str, values: Mapping[str, Any]) -> TankCon
     try:
         checked = TankConfig.model_validate(_given(_as_written(tank) | changed))
         tank = tank.model_copy(update={key: getattr(checked, key) for key in changed})
-        Config.model_validate(_as_written(config) | {"tanks": config.tanks | {name: tank}})
+        # Only the rules that span sections are run, since checking every tank again would hold up a tick.
+        whole = config.model_copy(update={"tanks": config.tanks | {name: tank}})
+        for rule in Config.__pydantic_decorators__.model_validators.values():
+            if rule.info.mode == "after":
+                rule.func(whole)
     except ValidationError as error:
-        raise BadValueError(first_problem(error).removeprefix(f"tanks.{name}.")) from None
+        raise BadValueError(first_problem(error)) from None
+    except ValueError as error:
+        raise BadValueError(str(error).removeprefix(f"tanks.{name}.")) from None
     return tank
 
 

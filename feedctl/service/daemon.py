@@ -179,8 +179,7 @@ class Daemon:
             elif farm.roster.needs_reload and not (in_place or wanted_s):
                 in_place = True
                 await reload.begin(farm, config)
-            if context.writer.is_written and any(tank.is_outdated for tank in farm.tanks.values()):
-                await farm.restart_outdated()
+            await farm.restart_outdated()
             if in_place and await reload.finish(farm):
                 in_place = False
                 await self._announce(context, config)

@@ -41,6 +41,7 @@ log = structlog.get_logger()
 OPEN_WAIT_S = 0.5  # a port that takes longer does not hold up the others
 ON_TIME_S = 60.0
 STALLED_S = 3.0
+COMMIT_WAIT_S = 1.0
 
 
 class Farm:
@@ -164,6 +165,9 @@ class Farm:
             events.emit(Topic.TELEMETRY, tank.name, telemetry_of(tank, now))
 
     def may_start_a_meal(self, tank: Tank) -> bool:
+        return self._is_staying(tank) and not tank.is_outdated
+
+    def _is_staying(self, tank: Tank) -> bool:
         return tank in self._loops and not self.winding_down and tank.name not in self.leaving
 
     def follow_settings(self, tank: Tank) -> None:
@@ -173,13 +177,18 @@ class Farm:
 
     async def restart_outdated(self) -> None:
         """Restarts the idle tanks whose parts have new settings. A caller that gives up does not cut that short."""
-        await asyncio.shield(self._tasks.start(self._restart_outdated()))
+        if any(tank.is_outdated and not tank.meal_run for tank in self.tanks.values()):
+            try:
+                await self.context.writer.commit(COMMIT_WAIT_S)  # a new tank reads its day plans back
+            except LedgerError:
+                return  # the daemon tries again
+            await asyncio.shield(self._tasks.start(self._restart_outdated()))
 
     async def _restart_outdated(self) -> None:
         """A tank keeps its `TankState`, so a command that reaches the old one is not lost."""
         async with self._replacing:
             for name, old in self.tanks.items():
-                if old.is_outdated and not old.meal_run and self.may_start_a_meal(old):
+                if old.is_outdated and not old.meal_run and self._is_staying(old):
                     await self._halt(old)
                     self.tanks = self.tanks | await self._build([old.state])
                     self._start(self.tanks[name])
@@ -244,7 +253,7 @@ class Farm:
     def delay(self, tank: Tank, late_s: float) -> Refusal | None:
         """Late meals on one loop are staggered, or they would all draw oxygen as soon as it came back."""
         if not self.may_start_a_meal(tank):
-            return Refusal(Reason.TOO_SOON, "A new config is waiting for the running meals to end.")
+            return Refusal(Reason.TOO_SOON, "The tank is taking a new config.")
         if tank.config.loop is None or late_s <= ON_TIME_S:
             return None
         since_s = self.context.now().run_s - 60 * self.config.loops[tank.config.loop].stagger_min

@@ -70,8 +70,6 @@ async def finish(farm: Farm) -> bool:
         kept = {name: in_force[name] for name in getattr(written, section)}
         in_force.clear()
         in_force.update(kept)
-    if any(tank.is_outdated for tank in farm.tanks.values()):
-        return False
     for tell in farm.on_new_config:
         tell()
     return True

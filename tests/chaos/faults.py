@@ -9,7 +9,7 @@ from functools import partial
 
 from chaos.checker.facts import stated_limit_g
 from chaos.launch import LIES
-from chaos.layout import portions_from
+from chaos.layout import PORTION_MIN, portions_from
 from feedctl.devices.screw import Flag
 from feedctl.sim.devices import VirtualMotor
 
@@ -362,7 +362,7 @@ async def _(kind, world, rng, tank, for_s):
         world.ask("treat", tank.name, percent=0, until=str(world.today))
 
 
-@fault("meal times edited")
+@fault("meal times edited", "meal times set")
 async def _(kind, world, rng, tank, for_s):
     meals = list(tank.meals)
     hour, minute = map(int, meals[index := rng.randrange(len(meals))].split(":"))
@@ -370,10 +370,32 @@ async def _(kind, world, rng, tank, for_s):
     if tank.window:  # all of it moves, within its date
         first = datetime.strptime(tank.meals[0], "%H:%M") + timedelta(minutes=rng.choice([-80, -35, 5, 20]))
         meals = portions_from(f"{first:%H:%M}")
-    world.meals[tank.name] = meals
     world.note("meals edited", tank.name, meals=meals)
     at_once(world, kind)
-    world.edit_config()
+    if kind == "meal times set":
+        typed = f"every {PORTION_MIN} min from {meals[0]} to {meals[-1]}" if tank.window else " ".join(meals)
+        world.ask("set", tank.name, values={"meals": typed})
+    else:
+        world.meals[tank.name] = meals
+        world.edit_config()
+
+
+@fault("lower cap set")
+async def _(kind, world, rng, tank, for_s):
+    at_once(world, kind)
+    cap_g = round(rng.uniform(0.3, 0.9) * tank.ration_g)
+    world.ask("set", tank.name, values={"daily_ration_g": cap_g, "max_daily_g": cap_g}, sure=True)
+    await asyncio.sleep(for_s + 10)
+    world.ask(
+        "set", tank.name, values={"daily_ration_g": tank.ration_g, "max_daily_g": tank.day_cap_g}, sure=True
+    )
+
+
+@fault("tank restarted by set")
+async def _(kind, world, rng, tank, for_s):
+    """The tank has no camera, so this only restarts it."""
+    at_once(world, kind)
+    world.ask("set", tank.name, values={"models.hunger": rng.choice(["auto", "shadow", "active"])})
 
 
 @fault("renamed")

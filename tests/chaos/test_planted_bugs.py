@@ -48,6 +48,11 @@ def the_days_cap_is_never_used_up(real, day_cap, now):
     return day_cap.cap_g
 
 
+@plant(2, "service.tank.meal_run:MealRun.keep_within", "lower cap set")
+def a_lower_cap_waits_for_the_meal_to_end(real, meal_run, day_caps):
+    pass
+
+
 @plant(2, "service.context:Context.now", "clock jump", "feed")
 def the_limits_follow_the_wall_clock(real, context):
     return replace(real(context), run_s=context.host.wall_s())

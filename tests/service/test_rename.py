@@ -42,10 +42,6 @@ def rename(harness, **new_names):
     }
 
 
-async def reload(harness):
-    await harness.reload()
-
-
 async def assert_kept(harness, fed, fasting):
     await asyncio.sleep(20)
     first, second = await harness.status(fed), await harness.status(fasting)
@@ -72,7 +68,7 @@ async def as_the_first_release_left_it(harness):
 
 
 @MOTORS
-@pytest.mark.parametrize("apply", [reload, Harness.restart])
+@pytest.mark.parametrize("apply", [Harness.reload, Harness.restart])
 @hurried
 async def test_a_renamed_tank_is_not_fed_again_and_keeps_its_fast(tmp_path, motor, apply):
     harness = await after_breakfast(tmp_path, motor)
@@ -95,7 +91,7 @@ async def test_all_that_is_stored_of_a_tank_goes_with_it(tmp_path):
     figures, rows = daily_figures(state_dir, "t1"), [row.id for row in read_ledger(state_dir, StateRow)]
     build_dataset([state_dir], tmp_path / "set")
     rename(harness, t1="north")
-    await reload(harness)
+    await harness.reload()
     await asyncio.sleep(5)
     status, (meal,) = await harness.status("north"), harness.meals("north")
     assert (status["fish_count"], harness.daemon.farm.tanks["north"].state.saved.paused) == (39, True)
@@ -118,7 +114,7 @@ async def test_all_that_is_stored_of_a_tank_goes_with_it(tmp_path):
 async def test_names_that_are_swapped_with_their_figures_take_their_histories_along(tmp_path, motor):
     harness = await after_breakfast(tmp_path, motor, fish_count=41)
     rename(harness, t1="t2", t2="t1")
-    await reload(harness)
+    await harness.reload()
     await assert_kept(harness, "t2", "t1")
     assert folder_of(harness.state_dir, harness.meals("t2")[0]).exists()
 
@@ -128,12 +124,12 @@ async def test_names_that_are_swapped_with_their_figures_take_their_histories_al
 async def test_like_tanks_whose_names_are_swapped_are_held_until_the_key_settles_it_once(tmp_path, motor):
     harness = await after_breakfast(tmp_path, motor)
     rename(harness, t1="t2", t2="t1")
-    await reload(harness)
+    await harness.reload()
     await harness.restart()
     await assert_held(harness, "t1", "t2")
     for name, old in (("t1", "t2"), ("t2", "t1")):
         harness.settings["tanks"][name]["renamed_from"] = old
-    await reload(harness)
+    await harness.reload()
     await harness.restart()
     await assert_kept(harness, "t2", "t1")
 
@@ -175,7 +171,7 @@ async def test_like_relay_tanks_of_a_ledger_that_stored_no_ports_are_held_until_
     await harness.ask("pause", tank="north")
     for name, old in (("north", "t1"), ("south", "t2")):
         harness.settings["tanks"][name]["renamed_from"] = old
-    await reload(harness)
+    await harness.reload()
     assert [(await harness.status(name))["paused"] for name in ("north", "south")] == [True, False]
     await harness.ask("resume", tank="north")
     await assert_kept(harness, "north", "south")
@@ -186,7 +182,7 @@ async def test_a_tank_on_other_devices_is_new_and_a_copied_key_robs_no_tank(tmp_
     harness = await after_breakfast(tmp_path)
     del harness.settings["tanks"]["t2"]
     harness.add_tank("t3", renamed_from="t1")
-    await reload(harness)
+    await harness.reload()
     await asyncio.sleep(10)
     assert (harness.meals("t3"), len(harness.meals("t1")), len(harness.meals("t2"))) == ([], 1, 1)
     assert ((await harness.status("t3"))["state"], harness.alarms()) == (
@@ -199,8 +195,8 @@ async def test_a_tank_on_other_devices_is_new_and_a_copied_key_robs_no_tank(tmp_
 async def test_the_name_of_a_tank_that_has_gone_can_be_taken_and_its_history_is_set_aside(tmp_path):
     harness = await after_breakfast(tmp_path)
     del harness.settings["tanks"]["t2"]
-    await reload(harness)
+    await harness.reload()
     rename(harness, t1="t2")
-    await reload(harness)
+    await harness.reload()
     assert {meal.tank: round(meal.grams) for meal in harness.meals()} == {"t2": 8, "t2.1": 0}
     assert (await harness.status("t2"))["treatment"] is None

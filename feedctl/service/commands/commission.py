@@ -161,7 +161,7 @@ class SetFeeder(OnTheBoard):
 def _check_readdressing(farm: Farm, bus: Bus, old: int, new: int, baud: int) -> None:
     if farm.feeding:
         raise RefusedError("a meal is running; try again between meals")
-    for wired in farm.config.buses[bus.name]:
+    for wired in farm.context.written.buses.get(bus.name, ()):
         if wired.device.address == old != new and baud == bus.baud:
             raise RefusedError(
                 f"address {old} belongs to {wired.key}; on a shared bus, keep it free for new devices"

@@ -50,7 +50,7 @@ class Set(Record):
         if self.tank in farm.leaving:
             raise RefusedError(f"{self.tank} is taking a new config; try again when its meal has ended")
         values = with_alternatives_cleared(values)
-        old = state.settings.tank
+        old = state.config  # without any figure of the file that is in doubt
         new = with_values(written, self.tank, values_in(state.settings.sources) | values)
         before, after, in_file = values_of(old), values_of(new), values_of(written.tanks[self.tank])
         keys = [key for key in values if after[key] != before[key]]
@@ -60,14 +60,16 @@ class Set(Record):
         }
         entry = None
         if keys:
-            self.stop_unless_sure(*_questions(farm.tank(self.tank), old, new))
+            sizes_ration = not vars(new.figures).keys().isdisjoint(keys)
+            self.stop_unless_sure(*_questions(farm.tank(self.tank), new, sizes_ration))
             entry = state.enter(EntryKind.SETTING, self._origin, figures, self.note)
-            if new.figures != old.figures:
+            if sizes_ration:
                 state.confirm_figures(new.figures)
             farm.follow_settings(farm.tank(self.tank))
             log.info("setting changed", tank=self.tank, origin=self._origin, change=entry.summary)
         await farm.context.writer.commit()
-        await farm.restart_outdated()
+        if farm.tank(self.tank).is_outdated:
+            await farm.restart_outdated()
         tank = farm.tank(self.tank)
         slot = tank.scheduler.next_slot()
         return {
@@ -97,9 +99,9 @@ class Set(Record):
         return await record.run(farm)
 
 
-def _questions(tank: Tank, old: TankConfig, new: TankConfig) -> list[str | None]:
+def _questions(tank: Tank, new: TankConfig, sizes_ration: bool) -> list[str | None]:
     before = tank.state.basis
-    if new.figures != old.figures:
+    if sizes_ration:
         ration = config_question(tank.context, tank.state, new.figures)
     else:
         after = replace(
@@ -107,7 +109,7 @@ def _questions(tank: Tank, old: TankConfig, new: TankConfig) -> list[str | None]
         )
         ration = plausibility.question(plausibility.ration_doubts(before, after), before, after)
     usual = new.model_copy(update=dict.fromkeys(vars(new.water_limits))).water_limits
-    return [ration, new.water_limits.question(old.water_limits, usual)]
+    return [ration, new.water_limits.question(tank.config.water_limits, usual)]
 
 
 async def retract_setting(tank: Tank, entry: Entry) -> None:

@@ -91,6 +91,24 @@ def the_days_cap_holds(facts, tank):
 
 
 @promise(2)
+def a_cap_that_is_set_holds_at_once(facts, tank):
+    """From its answer on, no run starts that takes the last 20 hours over it. One under way may finish."""
+    asks = [ask for ask in facts.asked(tank, "set") if "max_daily_g" in ask.data["values"]]
+    runs = [run for meal in eaten(facts, tank) for run in meal.runs]
+    for ask, later in zip(asks, [*asks[1:], None], strict=False):
+        ends_s = [at_s for at_s in facts.times("ledger lost") if at_s > ask.at_s - 1]
+        until_s, cap_g = min([*ends_s, later.at_s if later else math.inf]), ask.data["values"]["max_daily_g"]
+        for run in runs if ask.ok else ():
+            since_s = max(run.to_s - 20 * HOUR_S, facts.known_since_s(run.to_s))
+            if (
+                ask.answered_s < run.from_s < until_s
+                and (day_g := grams(runs, since_s, run.to_s)) > cap_g + CRUMB_G
+            ):
+                yield run.to_s, f"{day_g:.3f} g in a day, after the cap was set to {cap_g:g} g"
+                break
+
+
+@promise(2)
 def no_feed_is_given_when_it_is_barred(facts, tank):
     """The gap, the water, a pause, a fast, and another tank's cable."""
     meals = eaten(facts, tank)

@@ -154,11 +154,19 @@ def a_lost_sensor_is_not_read_as_appetite(facts, tank):
                 yield meal.over_s, f"noise was given {meal.given_g:.1f} g, and ended as {meal.reason!r}"
 
 
-def _taking_settings(facts, tank, from_s, to_s):
-    """Whether any tank on this one's sensor bus had an edit that was not yet running."""
-    names = [one.name for one in facts.layout.tanks if tank.sensor_port in (one.sensor_port, one.feeder_port)]
-    edits_s = [one.at_s for name in names for one in facts.of(name, "meals edited")]
-    return any(at_s <= to_s and not facts.happened("ready", at_s, from_s) for at_s in edits_s)
+def _restarted_by_set(facts, tank, from_s, to_s):
+    """A tank restarts as soon as the command, or the meal that it arrived in, has ended."""
+    for ask in facts.asked(tank, "set"):
+        ends_s = [
+            one.over_s for one in facts.meals_of(tank) if one.seen_s < ask.at_s + 1 < (one.over_s or 0) + 1
+        ]
+        if (
+            "models.hunger" in ask.data["values"]
+            and ask.at_s <= to_s
+            and from_s <= max([ask.answered_s, *ends_s])
+        ):
+            return True
+    return False
 
 
 @promise(7)
@@ -167,9 +175,9 @@ def no_tick_is_late(facts, tank):
         if (late.where, late.data["address"]) == (tank.sensor_port, tank.sensor_address):
             since_s = facts.before_running(late.at_s, late.data["gap_s"] + 2)
             feeding = any(one.seen_s < late.at_s < (one.over_s or 0) for one in facts.meals_of(tank))
-            # A tank that takes new settings starts its polls again, which can cost its bus one time-out.
-            reloaded = _taking_settings(facts, tank, since_s, late.at_s) and (
-                not feeding or late.data["gap_s"] < 0.25
+            reloaded = not feeding and (
+                facts.happened("ready", since_s, late.at_s + 0.2)
+                or _restarted_by_set(facts, tank, since_s, late.at_s)
             )
             if not (reloaded or facts.buses_troubled(tank, since_s, late.at_s)):
                 yield late.at_s, f"{late.data['gap_s']:.2f} s passed between two polls on sound buses"

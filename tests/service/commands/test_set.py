@@ -109,6 +109,17 @@ async def test_a_change_that_is_wrong_or_doubtful_stores_nothing_and_one_sent_tw
     assert await ration_and_source(harness) == (1400, "board")
 
 
+@hurried
+async def test_a_figure_of_the_file_that_is_in_doubt_is_confirmed_only_by_setting_it(tmp_path):
+    harness = await started(tmp_path)
+    harness.settings["tanks"]["t1"]["daily_ration_g"] = 1400
+    await harness.reload()
+    await harness.ask("set", tank="t1", values={"lean": 0.2}, sure=True)
+    assert (await ration_and_source(harness), harness.alarms()) == ((140, "config"), {"doubt"})
+    await harness.ask("set", tank="t1", values={"daily_ration_g": 1400}, sure=True)
+    assert (await ration_and_source(harness), harness.alarms()) == ((1400, "board"), set())
+
+
 @pytest.mark.parametrize(
     ("values", "reason", "most_g"),
     [
