@@ -195,14 +195,17 @@ async def test_two_boards_of_one_name_are_told_so(tmp_path):
     assert "another board also called 'shed-a'" in (await until(lambda: messages(harnesses[0], "broker")))[0]
 
 
+@pytest.mark.parametrize("apply", ["restart", "reload"])
 @in_real_time
-async def test_a_tank_that_leaves_the_config_leaves_the_broker(tmp_path):
+async def test_a_tank_that_leaves_the_config_leaves_the_broker_and_a_new_one_is_announced(tmp_path, apply):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
     harness = await yard_on(tmp_path, ("t1", "t2"), mqtt=broker.settings())
     await until(lambda: any("_t2/config" in one.topic for one in peer.heard))
     del harness.settings["tanks"]["t2"]
-    await harness.restart()
+    harness.add_tank("t3", fish_count=35)
+    await getattr(harness, apply)()
+    await until(lambda: any("_t3/config" in one.topic for one in peer.heard) and peer.data("t3/state"))
     await until(lambda: sum(not one.payload and "t2" in one.topic for one in peer.heard) == 2)
 
 
