@@ -47,6 +47,11 @@ class Alarms:
         for alarm in alarms:
             if self._active.setdefault(_key(alarm), alarm) is not alarm:
                 self._save(replace(alarm, cleared_s=self._wall_s()))
+            elif alarm.failures > alarm.notices and not alarm.acknowledged:
+                # A repeat may have been waiting for its holdoff, and one notice too many is the lesser harm.
+                holdoff_s, since_s = _holdoff_s(alarm.notices - 1), self._wall_s() - (alarm.told_s or 0)
+                recent = self._recent_of(_key(alarm))
+                recent.untold, recent.holdoff_ends_s = True, self._steady_s() + holdoff_s - max(0, since_s)
 
     def active(self, tank: str | None = None) -> list[Alarm]:
         return [alarm for alarm in self._active.values() if tank in (None, alarm.tank)]
@@ -137,13 +142,16 @@ class Alarms:
 
     def _notify(self, alarm: Alarm) -> None:
         recent = self._recent_of(_key(alarm))
-        holdoff_s = min(FIRST_HOLDOFF_S * 2 ** min(alarm.notices, 10), LONGEST_HOLDOFF_S)
-        recent.untold, recent.holdoff_ends_s = False, self._steady_s() + holdoff_s
+        recent.untold, recent.holdoff_ends_s = False, self._steady_s() + _holdoff_s(alarm.notices)
         alarm = self._active[_key(alarm)] = replace(
             alarm, acknowledged=False, notices=alarm.notices + 1, told_s=self._wall_s()
         )
         log.warning("alarm", tank=alarm.tank, kind=alarm.kind.value, message=alarm.message)
         self._announce(alarm)
+
+
+def _holdoff_s(earlier_notices: int) -> float:
+    return min(FIRST_HOLDOFF_S * 2.0 ** min(earlier_notices, 10), LONGEST_HOLDOFF_S)
 
 
 def _key(alarm: Alarm) -> Key:

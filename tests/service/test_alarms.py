@@ -57,6 +57,19 @@ async def test_a_day_of_misses_with_one_cause_is_told_a_few_times_and_counted_in
 
 
 @hurried
+async def test_a_repeat_that_waits_for_its_holdoff_is_still_told_after_a_restart(tmp_path):
+    harness = await without_a_feeder(tmp_path, [])
+    alarms = harness.daemon.farm.context.alarms
+    for _ in range(2):
+        alarms.report("t1", AlarmKind.MEAL_CUT, "A meal was cut short.")
+    await harness.restart()
+    await harness.pass_time(60)
+    assert len(told(harness, "meal_cut")) == 1
+    await harness.pass_time(HOUR)
+    assert ["That makes 2" in one["message"] for one in told(harness, "meal_cut")] == [False, True]
+
+
+@hurried
 async def test_an_old_cut_does_not_hide_one_with_another_cause(tmp_path):
     harness = Harness(tmp_path)
     harness.add_tank(policy="timer")
