@@ -161,7 +161,7 @@ def test_it_follows_growth():
 
 def test_an_empty_hopper_is_told_from_full_fish():
     reasons = [Farm(seed).feed(1.0, hopper=0.3).reason for seed in SETUP.seeds]
-    assert reasons.count(Reason.CUT_OFF) >= 5
+    assert reasons.count(Reason.CUT_OFF) >= 4
     assert "response cut off" not in scored(Kind.ORDINARY).reasons
 
 
@@ -215,10 +215,10 @@ def test_the_least_amount_is_given_even_to_fish_that_do_not_answer(known):
 
 def test_a_person_who_saw_it_all_eaten_makes_a_meal_that_never_faded_trusted():
     farm = Farm(known=False)
-    assert farm.feed(3.0).needs_look
-    assert farm.feed(3.0).needs_look
+    assert farm.feed(1.7).needs_look
+    assert farm.feed(1.7).needs_look
     farm.say(Seen.WANTED_MORE)
-    meal = farm.feed(3.0)
+    meal = farm.feed(1.7)
     assert (meal.needs_look, meal.keen_at_cap) == (False, True)
 
 

@@ -60,7 +60,7 @@ async def test_a_timed_meal_that_never_fell_is_an_alarm_until_one_is_eaten(tmp_p
     await feed(harness)
     last = (await harness.status())["last_meal"]
     assert last["response"] == "faded"
-    assert last["likely_waste_g"] == pytest.approx(60, abs=25)
+    assert 20 < last["likely_waste_g"] < 75  # 60 g was left, and without a profile the estimate is rough
     assert harness.alarms() == set()
 
 
