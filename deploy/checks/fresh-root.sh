@@ -8,20 +8,10 @@ checkout=$(readlink -f "$(dirname "$0")/../..")
 root=$(readlink -m "${1:?name a new folder for the root}")
 [[ ! -e $root ]] || { echo "$root exists; name a new folder" >&2 && exit 1; }
 
-debootstrap --variant=minbase --include=systemd,udev,ca-certificates "${@:2}" "${SUITE:-bookworm}" "$root" >/dev/null
-cp -L /etc/resolv.conf /etc/hosts "$root/etc/"
-cp /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/"
-mkdir "$root/checkout"
-git -C "$checkout" ls-files -z -co --exclude-standard | tar -C "$checkout" --null -T - -c | tar -C "$root/checkout" -x
-
-# The mounts are private to this call, and so is the network if --net is given.
-inside() {
-    # shellcheck disable=SC2016
-    unshare --mount "$@" bash -c 'mount -t proc proc "$0/proc" && mount --rbind /dev "$0/dev" &&
-        exec chroot "$0" env -i PATH=/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin LANG=C.UTF-8 \
-        PIP_CERT=/etc/ssl/certs/ca-certificates.crt BUNDLE_PYTHON="${BUNDLE_PYTHON:-3.11}" \
-        bash -euo pipefail -c "$(cat)"' "$root"
-}
+# shellcheck source=deploy/checks/root.sh
+. "$checkout/deploy/checks/root.sh"
+make_root --include=systemd,udev,ca-certificates "${@:2}"
+copy_checkout
 
 inside <<'EOF'
 step() { echo "== $*"; }
