@@ -57,9 +57,7 @@ class Farm:
         self.settled = asyncio.Event()  # clear while some tanks are being replaced
         self.settled.set()
         self.winding_down = False  # the whole farm is about to stop or restart, so no meal may start
-        self.leaving: set[str] = (
-            set()
-        )  # tanks that start no meal, because their devices or names are changing
+        self.leaving: set[str] = set()  # tanks whose names or devices are changing start no meal
         self.on_new_config: list[Callable[[], None]] = []
         self.stops: Counter[str] = Counter()  # by tank: a request that waited while this rose is dropped
         self._buses = make_buses(context.written, context.host.open_port)
@@ -144,9 +142,8 @@ class Farm:
 
     def _start(self, tank: Tank) -> None:
         phase_s = TICK_S * list(self.tanks).index(tank.name) / len(self.tanks)
-        wait_s = (
-            phase_s - (self.context.steady_s() - self._ticks_from_s)
-        ) % TICK_S  # its own turn on the bus
+        since_s = self.context.steady_s() - self._ticks_from_s
+        wait_s = (phase_s - since_s) % TICK_S  # a tank that restarts keeps its turn on the bus
         self._loops[tank] = self._tasks.start(tank.run(wait_s))
 
     async def _halt(self, tank: Tank) -> None:

@@ -34,12 +34,19 @@ def _wiring_of(tank: TankConfig) -> object:
     return feeder, tank.vibration, bool(tank.watch_only), tank.renamed_from
 
 
+def _settings_of(config: Config, tank: TankConfig) -> object:
+    return tank, config.feeds.get(tank.feed or ""), config.loops.get(tank.loop or "")
+
+
 async def begin(farm: Farm, written: Config) -> None:
     """Applies all that need not wait. `written` has the same `shared_part` as the farm's config."""
+    before = {
+        name: _settings_of(farm.config, tank.state.settings.written) for name, tank in farm.tanks.items()
+    }
     farm.context.written = written
     farm.config.feeds.update(written.feeds)  # those that have gone stay until no tank uses them
     farm.config.loops.update(written.loops)
-    farm.leaving = {
+    farm.leaving |= {
         name
         for name, tank in farm.tanks.items()
         if name not in written.tanks or _wiring_of(tank.config) != _wiring_of(written.tanks[name])
@@ -52,7 +59,7 @@ async def begin(farm: Farm, written: Config) -> None:
             if farm.roster.is_in_doubt(name) or tank.config.renamed_from in farm.leaving
         }
     for name, tank in farm.tanks.items():
-        if name not in farm.leaving:
+        if name not in farm.leaving and _settings_of(written, written.tanks[name]) != before[name]:
             farm.roster.follow(name)
             farm.follow_settings(tank)
             await asyncio.sleep(0)  # a tick that is due does not wait for the whole farm

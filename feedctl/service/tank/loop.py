@@ -108,24 +108,19 @@ class Tank:
         return _parts_of(self.config) != self._built_from
 
     def follow_settings(self) -> None:
-        """Takes the newest settings, here and on this tank's loop. Their limits hold for a running meal too."""
+        """Takes the newest settings, in this tank or in the one that has replaced it."""
         self._farm.follow_settings(self)
 
     def replan(self) -> None:
-        """After new settings."""
-        now = self.context.now()
+        """Applies new settings to the day's plan and the schedule, and their limits to a running meal."""
+        now, run = self.context.now(), self.meal_run
         self.ration.reconsider()
         self.update(now)
         if self.feeder:
             self.feeder.choose_curve()
         if self.admission and self._farm.on_duty:
             self.scheduler.follow_timetable(now)
-        if (
-            (run := self.meal_run)
-            and self.admission
-            and self.feeder
-            and run.record.kind is not Kind.CALIBRATION
-        ):
+        if run and self.admission and run.record.kind is not Kind.CALIBRATION:
             run.keep_within(self.admission.day_caps())
             if self.config.feeder and self.config.feeder.max_rate_g_s < run.meal.plan.max_rate_g_s:
                 run.end(Reason.STOPPED, "max_rate_g_s was lowered.")

@@ -119,14 +119,15 @@ class MealRun:
             await self._commit(self._write_reservation())
 
     def _check_health(self, now_s: float) -> None:
-        ticked_s, self._ticked_s = self._ticked_s or now_s, now_s
+        ticked_s, self._ticked_s, plan = self._ticked_s or now_s, now_s, self.meal.plan
+        next_pulse_g = 0.0 if self.rate_g_s else plan.min_rate_g_s * plan.min_run_s  # a relay's shortest
         if fault := self._feeder.fault:
             self.end(Reason.FEEDER_FAULT, fault)
         elif now_s - ticked_s > FROZEN_S:
             self.end(Reason.FEEDER_FAULT if self._failing_since_s else Reason.INTERRUPTED)
         elif self._starved_s > DISK_PATIENCE_S:
             self.end(Reason.LEDGER_FAULT, "The disk is too slow.")
-        elif self.allowance.is_at_lowered_cap(self.grams):
+        elif self.allowance.is_at_lowered_cap(self.grams + next_pulse_g):
             self.end(Reason.DAY_CAP)
 
     def _left_g(self) -> float:

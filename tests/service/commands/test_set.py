@@ -10,6 +10,7 @@ from feedctl.errors import DoubtError, FeedctlError
 from feedctl.service.commands import Origin
 from feedctl.store.settings import load_in_force
 from harness import Harness, LiveHarness, hurried, in_real_time, until
+from virtual_relay import VirtualRelay
 
 
 async def started(tmp_path, **keys):
@@ -147,6 +148,17 @@ async def test_a_stricter_limit_holds_for_the_running_meal_and_for_no_other_tank
     assert [meal.reason for meal in harness.meals()] == [reason, Reason.RATION]
     assert screws[0].grams <= most_g
     assert screws[1].grams == pytest.approx(60, abs=0.5)
+
+
+@hurried
+async def test_a_relay_that_stops_just_short_of_a_lowered_cap_is_not_called_faulty(tmp_path):
+    harness = Harness(tmp_path)
+    relay = harness.add_tank(policy="timer", motor=VirtualRelay(5.0)).feeder
+    await harness.start()
+    await harness.ask("feed", tank="t1")
+    await harness.ask("set", tank="t1", values={"daily_ration_g": 21, "max_daily_g": 21}, sure=True)
+    assert (await harness.meal_ends()).reason is Reason.DAY_CAP
+    assert 17 < relay.grams <= 21
 
 
 @hurried
