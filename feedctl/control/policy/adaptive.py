@@ -20,7 +20,7 @@ class Adaptive(Policy):
         self._rounds = None if appetite.known or plan.is_portion else Rounds(plan, tuning, appetite)
         self._cycles = Cycles(tuning)
         self._offers = self._doubts = 0
-        self._given_g = self._listened_s = self._pace_g_s = self._disturbance = 0.0
+        self._given_g = self._listened_s = self._pace_g_s = self._disturbance = self._rule_from_g = 0.0
         self._cut_from_g: float | None = None  # a run may be cut short once this much has been given
 
     @property
@@ -73,7 +73,7 @@ class Adaptive(Policy):
             return None
         if self.plan.is_portion:
             return self._end(interval) if appetite.chance_under(0) > tuning.portion_cut else None
-        if fell:
+        if fell and interval.given_g >= self._rule_from_g:
             why = "Feeding fell for two cycles in a row"
         elif appetite.disturbance > self._disturbance + tuning.disturbed:
             why = "The water has turned rough"
@@ -118,11 +118,9 @@ class Adaptive(Policy):
         doubtful = appetite.chance_under(margin_g + tuning.least_run * given_g) > stop_chance
         self._doubts = self._doubts + 1 if doubtful else 0
         # Fish get another round while they may want much more, and a few if they have not been heard to slow.
-        most_doubts = (
-            tuning.keen_doubts if appetite.keenness > tuning.keen and not rough else tuning.most_doubts
-        )
+        most_doubts = tuning.keen_doubts if appetite.keenness > tuning.keen else tuning.most_doubts
         nearly_full = appetite.chance_under(tuning.much_more * usual_g) > tuning.sure
-        if doubtful and (nearly_full or self._doubts > most_doubts):
+        if doubtful and (nearly_full or rough or self._doubts > most_doubts):
             return self._end(interval)
         safe_g = appetite.wanted_g(tuning.safe_chance) - margin_g
         if rough or safe_g < tuning.taper_under * least_g:
@@ -133,7 +131,7 @@ class Adaptive(Policy):
         pace_g_s = max(
             safe_g / tuning.run_s, least_g / tuning.least_run_s, tuning.audible_pace * appetite.audible_g_s
         )
-        self._disturbance = appetite.disturbance
+        self._disturbance, self._rule_from_g = appetite.disturbance, given_g + tuning.rule_after * safe_g
         return self._offer(interval, longest * usual_g, "until they slow down", pace_g_s, least_g)
 
     def _after_taste_of_portion(self, interval: Interval) -> Decision | None:

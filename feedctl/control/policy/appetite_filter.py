@@ -260,7 +260,7 @@ class AppetiteFilter:
         self._flowing, self._cut_at = np.arange(count) <= tuning.hypotheses, np.zeros(count)
         self._log_weight = np.append(np.log(chance), np.full(tuning.cut_offs, -tuning.least_log_weight))
         self._log_prior, self._weight = self._log_weight.copy(), np.exp(self._log_weight)
-        self._surprise = 0.0
+        self._surprise = np.zeros(2)
         self._started = True
 
     def _step(self, level: float | None, fed: float) -> None:
@@ -312,6 +312,19 @@ class AppetiteFilter:
         total = (baseline / gain) ** power + waves + splash * ripples + disturbance
         return np.log(gain * total ** (1 / power) + tuning.level_floor), total[0]
 
+    def _follow_disturbance(self, measured: float, innovation: float, total: Floats) -> None:
+        """Frees the disturbance to move when the level stays where no appetite could put it."""
+        tuning, state = self._tuning, self._state
+        gain, power, baseline = np.exp(self._weight @ state[:, [GAIN, POWER, BASELINE]])
+        without_fish = gain * ((baseline / gain) ** power + self.disturbance) ** (1 / power)
+        under = math.log(without_fish + tuning.level_floor) - measured
+        self._surprise += tuning.surprise_following * (
+            np.clip(np.array([innovation, under]) / self._noise, -2, 2) - self._surprise
+        )
+        rise, fall = np.maximum(0, self._surprise - tuning.surprise_limit)
+        walk = (tuning.disturbance_walk + fall) * state[:, DISTURBANCE]
+        self._drift[:, DISTURBANCE] = (tuning.disturbance_jump * rise * total) ** 2 + walk**2
+
     def _correct(self, measured: float, predicted: Floats, total: Floats) -> None:
         tuning, state, cov = self._tuning, self._state, self._cov
         innovation, jacobian = (
@@ -324,14 +337,7 @@ class AppetiteFilter:
             min(1.25 * abs(mean_innovation), 3 * self._noise) - self._noise
         )
         self._noise = noise = min(max(noise, tuning.least_noise), 2.0)
-        # A level that stays over every prediction is rain or an aerator, since no appetite can explain it.
-        self._surprise += tuning.surprise_following * (
-            min(2.0, max(-2.0, mean_innovation / noise)) - self._surprise
-        )
-        rise, fall = (max(0.0, side * self._surprise - tuning.surprise_limit) for side in (1, -1))
-        self._drift[:, DISTURBANCE] = (tuning.disturbance_jump * rise * total) ** 2 + (
-            (tuning.disturbance_walk + fall) * state[:, DISTURBANCE]
-        ) ** 2
+        self._follow_disturbance(measured, mean_innovation, total)
         cov.reshape(len(cov), -1)[:, :: SIZE + 1] += self._drift
 
         cross = (cov @ jacobian[:, :, None])[:, :, 0]
@@ -352,13 +358,12 @@ class AppetiteFilter:
             self._log_weight - np.log(innovation_var) / 2 - each * (tuning.student_dof + 1) / 2 * misfit
         )
         # The model is only roughly right, so it must not rule out for long an appetite that has yet to be reached.
-        ahead = self._flowing & (state[:, APPETITE] > math.log(self._given + _TINY))
-        gap = log_weight.max() + self._log_prior - self._log_prior[log_weight.argmax()] - log_weight
-        log_weight += (
-            tuning.evidence_forgetting
-            * np.clip(gap - tuning.kept_evidence, 0, tuning.least_log_weight)
-            * ahead
-        )
+        # In rough water each round says too little for any of it to be forgotten.
+        if self.disturbance < tuning.disturbed:
+            ahead = self._flowing & (state[:, APPETITE] > math.log(self._given + _TINY))
+            gap = log_weight.max() + self._log_prior - self._log_prior[log_weight.argmax()] - log_weight
+            gap = np.clip(gap - tuning.kept_evidence, 0, tuning.least_log_weight)
+            log_weight += tuning.evidence_forgetting * gap * ahead
         self._log_weight = np.maximum(log_weight - log_weight.max(), -tuning.least_log_weight)
         weight = np.exp(self._log_weight)
         self._weight = weight / weight.sum()

@@ -23,7 +23,8 @@ class Tuning:
     largest_round: float = 0.05  # ...up to this
     least_run_s: float = 3.0
     stop_rule: bool = True  # whether two declining cycles end a run
-    run_risk: float = 0.07  # so does this chance that the fish will be full...
+    rule_after: float = 0.25  # of the safe amount; a decline before that is noise
+    run_risk: float = 0.07  # a run also ends at this chance that the fish will be full...
     ahead_s: float = 2.0  # ...within this time
     pause_s: float = 9.0
     longest_pause_s: float = 30.0
@@ -31,8 +32,8 @@ class Tuning:
     taper_under: float = 2.0  # least runs: a smaller safe amount is offered in rounds
     disturbed: float = 0.1  # of the activity of keen fish: a rise by this much ends a run
     rough: float = 0.25  # from this much, feed is given only in rounds
-    rough_round: float = 0.07
-    rough_stop_chance: float = 0.15
+    rough_round: float = 0.045
+    rough_stop_chance: float = 0.18
     # The meal ends at `stop_chance` that the fish want less than one more round and a margin, if they surely
     # do not want `much_more`.
     stop_chance: float = 0.25
@@ -50,7 +51,7 @@ class Tuning:
     portion_taste: float = 0.11  # of the portion
     portion_pause_s: float = 10.0
     portion_stop: float = 0.35  # the chance that they want under half of it
-    portion_cut: float = 0.6  # the chance that it is being left
+    portion_cut: float = 0.5  # the chance that it is being left
     portion_s: float = 30.0
     portion_growth: float = 0.1  # for each keen portion in a row
     portion_refusal: float = 0.35  # the prior chance that nothing eats
@@ -99,7 +100,7 @@ class Tuning:
     surprise_following: float = 0.12
     surprise_limit: float = 0.65  # of the mean innovation, in standard deviations
     disturbance_jump: float = 0.35
-    disturbance_walk: float = 0.03
+    disturbance_walk: float = 0.015
 
     # What a meal showed, and what it teaches.
     least_heard_intervals: int = 16
