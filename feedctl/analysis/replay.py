@@ -11,8 +11,8 @@ from feedctl.analysis.trace import Trace
 from feedctl.control.meal_plan import TICK_S, MealPlan
 from feedctl.control.policy.appetite_filter import AppetiteFilter
 from feedctl.control.policy.base import Decision, Interval, Step, ending
+from feedctl.control.policy.first_meal.rounds import Rounds
 from feedctl.control.policy.observe import MealObserver, ObservedMeal
-from feedctl.control.policy.rounds import Rounds
 from feedctl.control.policy.tuning import TUNING
 from feedctl.control.records import Reason
 from feedctl.control.signal import INTERVAL_S, INTERVAL_TICKS, ROUNDING_UM, interval_levels, summed_um

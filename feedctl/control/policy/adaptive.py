@@ -7,7 +7,7 @@ from feedctl.control.meal_plan import MealPlan
 from feedctl.control.policy.appetite_filter import AppetiteFilter
 from feedctl.control.policy.assessment import is_cut_off, is_keen
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
-from feedctl.control.policy.rounds import Rounds
+from feedctl.control.policy.first_meal.rounds import Rounds
 from feedctl.control.policy.tuning import Tuning
 from feedctl.control.policy.two_declines import Cycles
 from feedctl.control.records import TASTE_SHARE, Reason, Response

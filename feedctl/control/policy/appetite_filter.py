@@ -13,19 +13,25 @@ import math
 from collections import deque
 
 import numpy as np
-from numpy.typing import NDArray
 
 from feedctl.control.meal_plan import MealPlan
+from feedctl.control.policy.prior import (
+    FADE,
+    GAIN,
+    GAIN_PACE_S,
+    POWER,
+    RIPPLE,
+    SPLASH,
+    USUAL_TRAITS,
+    VIGOUR,
+    Floats,
+    Prior,
+)
 from feedctl.control.policy.tuning import Tuning
 from feedctl.control.profile import TRAIT_COUNT, SourceProfile, Traits
 from feedctl.control.signal import INTERVAL_S
 
-Floats = NDArray[np.floating]
-
 # Each filter's state is the traits and then three more. The splash and the disturbance are linear, the rest logarithms.
-GAIN, POWER, FADE, VIGOUR, RIPPLE, SPLASH = map(
-    list(Traits.model_fields).index, ("gain", "power", "fade", "vigour", "ripple_s", "splash")
-)
 BASELINE, APPETITE, DISTURBANCE = range(TRAIT_COUNT, TRAIT_COUNT + 3)
 SIZE = TRAIT_COUNT + 3
 _LINEAR = np.isin(np.arange(SIZE), (SPLASH, DISTURBANCE))
@@ -33,13 +39,7 @@ _STEP = np.where(_LINEAR, 1e-4, 0.01).astype(np.float32)
 _NUDGE = (np.eye(SIZE, SIZE + 1, 1) * _STEP[:, None])[:, :, None].astype(np.float32)  # column 0 is not nudged
 _TIMES, _PLUS = np.exp(_NUDGE * ~_LINEAR[:, None, None]), _NUDGE * _LINEAR[:, None, None]
 _TINY = 1e-12  # keeps decaying values out of the slow subnormal range
-_GAIN_PACE_S = 100.0  # the gain is the level at a meal in this time
 _CATCH_UP = 3  # intervals in one update, so that no tick is long
-
-
-def _vector(traits: Traits) -> Floats:
-    values = np.array(list(traits.model_dump().values()))
-    return np.append(np.log(values[:SPLASH]), values[SPLASH])
 
 
 class AppetiteFilter:
@@ -47,12 +47,8 @@ class AppetiteFilter:
 
     def __init__(self, plan: MealPlan, tuning: Tuning) -> None:
         self._plan, self._tuning = plan, tuning
-        self.known = plan.profile.sources.get(plan.source)
-        if self.known and not (self.known.trusted or plan.is_portion or plan.policy != "adaptive"):
-            self.known = None
-        self._meal_g = max(plan.ration_g, tuning.least_meal_share * plan.biomass_g)
-        if self.known:
-            self._meal_g = self.known.meal_share * plan.biomass_g
+        self._prior = Prior(plan, tuning)
+        self.known, self._meal_g = self._prior.known, self._prior.meal_g
         self.before: deque[float] = deque(maxlen=2 * tuning.baseline_intervals)
         self._waiting: deque[tuple[float | None, float]] = deque()
         self._started = False
@@ -71,7 +67,8 @@ class AppetiteFilter:
         if not self.before:
             return
         self._waiting.append((level, fed_g / self._meal_g))
-        if not self._started and (self._gain_holds() or len(self._waiting) >= self._tuning.first_intervals):
+        heard_taste = len(self._waiting) >= self._tuning.first_intervals
+        if not self._started and (heard_taste or self._prior.gain_holds(self._quiet())):
             self._start()
         for _ in range(min(_CATCH_UP, len(self._waiting)) * self._started):
             self._step(*self._waiting.popleft())
@@ -81,9 +78,8 @@ class AppetiteFilter:
         if (total := self._given + grams / self._meal_g) <= 0:
             return 0.0
         z = (math.log(total) - self._state[:, APPETITE]) / np.sqrt(self._cov[:, APPETITE, APPETITE] + 1e-4)
-        return float(
-            self._weight @ np.where(self._flowing, 0.5 + 0.5 * np.tanh(0.85 * z), total >= self._cut_at)
-        )
+        under = 0.5 + 0.5 * np.tanh(0.85 * z)  # the logistic approximation to the normal distribution
+        return float(self._weight @ np.where(self._flowing, under, total >= self._cut_at))
 
     def wanted_g(self, chance: float = 0.5) -> float:
         """The inverse of `chance_under`. It is negative for feed that is already too much."""
@@ -104,7 +100,7 @@ class AppetiteFilter:
         """The rate at which keen fish add as much to the level as the water's own noise does to an interval."""
         power = math.exp(self._weight @ self._state[:, POWER])
         water = self.faintness**power + self.disturbance
-        return float(power * self._noise * water * self._meal_g / _GAIN_PACE_S)
+        return float(power * self._noise * water * self._meal_g / GAIN_PACE_S)
 
     @property
     def keenness(self) -> float:
@@ -113,6 +109,7 @@ class AppetiteFilter:
 
     @property
     def chance_unanswered(self) -> float:
+        """The probability that nothing has eaten at all."""
         return float(self._weight[0])
 
     @property
@@ -139,7 +136,7 @@ class AppetiteFilter:
         cov = np.tensordot(weight, self._cov[:, :TRAIT_COUNT, :TRAIT_COUNT], 1)
         cov += ((states - mean).T * weight) @ (states - mean)
         # Meals seldom show where a trait has gone wrong, so each is drawn back toward the usual.
-        mean[1:SPLASH] += tuning.trait_reversion * (_vector(Traits(gain=1)) - mean)[1:SPLASH]
+        mean[1:SPLASH] += tuning.trait_reversion * (USUAL_TRAITS - mean)[1:SPLASH]
         cov += np.diag(np.square(tuning.trait_spreads) * tuning.trait_drift**2 + 1e-8)
         mean[GAIN] = np.clip(mean[GAIN] + math.log(self._unit), -34, 34)
         values = [*np.exp(mean[:SPLASH]), mean[SPLASH]]
@@ -161,89 +158,34 @@ class AppetiteFilter:
         levels = np.array(self.before)
         return float(np.minimum(levels, 3 * np.quantile(levels, 0.75)).mean())  # without knocks
 
-    def _gain_holds(self) -> bool:
-        """Whether the quiet level is as the profile has it. If not, the sensor may have been changed."""
-        if not self.known:
-            return False
-        least = self._tuning.level_floor * self.known.traits.gain
-        ratio = (self._quiet() + least) / (self.known.baseline + least)
-        return abs(math.log(ratio)) < math.log(self._tuning.baseline_change)
-
-    def _first_gain(self) -> float:
-        """A rough gain from the first response, for the filters to start from."""
-        levels = [level for level, _ in self._waiting if level is not None] or [0.0]
-        fed = [fed for _, fed in self._waiting if fed]
-        pace = _GAIN_PACE_S * sum(fed) / (len(fed) * INTERVAL_S + 4)
-        peak = np.convolve(levels, np.ones(6) / 6, "valid").max()
-        return float(max((peak - self._quiet()) / pace**0.75, 2 * self._quiet(), 1e-15))
-
-    def _prior_traits(self) -> tuple[Floats, Floats]:
-        tuning, known, plan = self._tuning, self.known, self._plan
-        widest = np.diag(np.square(tuning.trait_spreads))
-        if not known:
-            return _vector(Traits(gain=self._first_gain())), widest
-        mean, cov = _vector(known.traits), np.array(known.spread) @ np.array(known.spread).T
-        restocked = abs(math.log(plan.biomass_g / known.biomass_g)) > math.log(tuning.stock_change)
-        if restocked or plan.pellet_mm != known.pellet_mm:
-            cov += widest / 3
-        cov[GAIN, GAIN] += (
-            min(tuning.most_gain_scatter, tuning.gain_scatter + tuning.gain_doubt * known.doubts) ** 2
-        )
-        cov[FADE, FADE] += tuning.fade_scatter**2
-        if not self._gain_holds():
-            first = math.log(self._first_gain())
-            # Rough water raises the baseline alone, and a stronger sensor raises the gain with it.
-            moved = mean[GAIN] + math.log(max(self._quiet(), 1e-15) / known.baseline)
-            mean[GAIN] = np.median([mean[GAIN], first, moved])
-            cov[GAIN, GAIN] += widest[GAIN, GAIN] / 2
-        return mean, cov
-
-    def _prior_appetites(self) -> tuple[Floats, Floats]:
-        """The hypotheses about the appetite, and their probabilities."""
-        tuning, plan = self._tuning, self._plan
-        if plan.is_portion:
-            grams = np.geomspace(
-                plan.ration_g / 3, max(1.3 * self._meal_g, 3 * plan.ration_g), tuning.hypotheses
-            )
-            chance, nothing = grams**tuning.portion_prior_power, tuning.portion_refusal
-        else:
-            shares = np.geomspace(tuning.least_appetite, tuning.most_appetite, tuning.hypotheses)
-            off = np.log(shares / plan.profile.usual_share) / tuning.appetite_scatter
-            chance, nothing = np.exp(-(off**2) / 2) + tuning.odd_appetite, tuning.no_appetite
-            grams = shares * plan.ration_g
-        return grams / self._meal_g, np.append(nothing, (1 - nothing) * chance / chance.sum())
-
     def _start(self) -> None:
         tuning = self._tuning
-        mean, cov = self._prior_traits()
+        mean, cov = self._prior.traits(self._quiet(), self._waiting)
         self._unit, mean[GAIN] = math.exp(mean[GAIN]), 0.0
         self._baseline = min(max(self._quiet() / self._unit, 1e-3), 1e3)
         self._noise = self.known.noise if self.known else tuning.first_noise
-        appetites, chance = self._prior_appetites()
+        appetites, chance = self._prior.appetites()
         count = 1 + tuning.hypotheses + tuning.cut_offs
 
-        usual, reach = _vector(Traits(gain=1)), 3 * np.array(tuning.trait_spreads)
-        self._low = np.append(usual - reach, (-20, -20, 0)).astype(np.float32)
-        self._high = np.append(usual + reach, (9, 9, 50)).astype(np.float32)
+        reach = 3 * np.array(tuning.trait_spreads)
+        self._low = np.append(USUAL_TRAITS - reach, (-20, -20, 0)).astype(np.float32)
+        self._high = np.append(USUAL_TRAITS + reach, (9, 9, 50)).astype(np.float32)
         self._low[[GAIN, POWER, SPLASH]] = -6, math.log(0.7), 0
-        if (
-            not self.known and self._plan.policy == "timer"
-        ):  # without pauses, a low gain could explain anything
+        # Without pauses, a low gain could explain anything.
+        if not self.known and self._plan.policy == "timer":
             self._low[GAIN] = math.log(tuning.least_gain * self._baseline)
         self._high[[GAIN, POWER, VIGOUR, SPLASH]] = 5, math.log(2.3), math.log(1.5), 100
 
         state, self._cov = np.zeros((count, SIZE)), np.zeros((count, SIZE, SIZE))
         state[:, :TRAIT_COUNT], self._cov[:, :TRAIT_COUNT, :TRAIT_COUNT] = mean, cov
-        state[:, BASELINE], self._cov[:, BASELINE, BASELINE] = (
-            math.log(self._baseline),
-            0.25 / len(self.before),
-        )
+        state[:, BASELINE] = math.log(self._baseline)
+        self._cov[:, BASELINE, BASELINE] = 0.25 / len(self.before)
         state[:, APPETITE] = np.log(np.concatenate([[1e-7], appetites, np.ones(tuning.cut_offs)]))
         self._cov[:, APPETITE, APPETITE] = (0.6 * math.log(appetites[1] / appetites[0])) ** 2
         self._state = state.clip(self._low, self._high).astype(np.float32)
 
         # The splash may be louder than it has ever been, above all if nothing is eating.
-        top_pace = _GAIN_PACE_S * max(self._plan.max_rate_g_s, self._plan.min_rate_g_s) / self._meal_g
+        top_pace = GAIN_PACE_S * max(self._plan.max_rate_g_s, self._plan.min_rate_g_s) / self._meal_g
         power = math.exp(self._state[0, POWER])
         as_loud_as_water = self._baseline**power / top_pace**tuning.splash_power
         self._cov[:, SPLASH, SPLASH] += (as_loud_as_water * tuning.splash_scatter**power) ** 2
@@ -285,12 +227,10 @@ class AppetiteFilter:
         """Moves every tank on by an interval. Arrays are (the state and each nudge of it, hypotheses)."""
         tuning, state = self._tuning, self._state.T
         values = np.where(_LINEAR[:, None], state, np.exp(np.minimum(state, 20)))[:, None] * _TIMES + _PLUS
-        gain, power, loudness, fade, vigour, search_s, handling_s, delay_s, settle_s, ripple_s = values[
-            :SPLASH
-        ]
-        splash, baseline, appetite, disturbance = values[SPLASH:]
+        gain, power, loudness, fade, vigour, search_s, handling_s, delay_s, settle_s = values[:RIPPLE]
+        ripple_s, splash, baseline, appetite, disturbance = values[RIPPLE:]
         falling, afloat, waves, ripples, eaten = self._tank
-        pace = _GAIN_PACE_S / INTERVAL_S
+        pace = GAIN_PACE_S / INTERVAL_S
 
         falling += np.float32(fed) * self._flowing + _TINY
         landed = falling / (1 + delay_s / INTERVAL_S)

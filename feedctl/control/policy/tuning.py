@@ -8,44 +8,48 @@ class Tuning:
     # A tank that has a profile. Amounts are shares of its usual meal, unless they say otherwise.
     known_baseline_intervals: int = 16  # heard before the taste
     taste: float = 0.02  # of the ration
+
+    # Runs.
     safe_chance: float = 0.06  # the safe amount is what the fish want, but for this chance
-    run_s: float = 34.0  # a run's pace would give the safe amount in this time
-    longest_run: float = 0.35  # a pause then checks that the activity still follows the feed
+    run_s: float = 34.0  # a run's pace would give the safe amount in this time...
+    least_run_s: float = 3.0  # ...and the smallest round in this
+    audible_pace: float = 4.0  # it is also at least this many times as fast as can just be heard
     first_run: float = 0.16
-    most_afloat: float = 0.07  # a run ends if more than this is waiting to be eaten
-    most_doubts: int = 1  # rounds that are given only because the fish may want much more
-    keen_doubts: int = 3
-    disturbed_margin: float = 0.05
-    least_run: float = 0.02  # of what has been given...
-    least_run_from: float = 0.7  # ...or of this much
-    audible_pace: float = 4.0  # a run is at least this many times as fast as can just be heard
-    audible_round_s: float = 16.0  # and a round as large as that rate gives in this time...
-    largest_round: float = 0.05  # ...up to this
-    least_run_s: float = 3.0
+    longest_run: float = 0.35  # a pause then checks that the activity still follows the feed
     stop_rule: bool = True  # whether two declining cycles end a run
     rule_after: float = 0.25  # of the safe amount; a decline before that is noise
     run_risk: float = 0.07  # a run also ends at this chance that the fish will be full...
     ahead_s: float = 2.0  # ...within this time
+    most_afloat: float = 0.07  # or when more than this is waiting to be eaten
+    disturbed: float = 0.1  # or when a disturbance has grown by this share of the activity of keen fish
     pause_s: float = 9.0
-    longest_pause_s: float = 30.0
-    cleared: float = 0.015  # a pause goes on while more than this is still being eaten
-    taper_under: float = 2.0  # least runs: a smaller safe amount is offered in rounds
-    disturbed: float = 0.1  # of the activity of keen fish: a rise by this much ends a run
-    rough: float = 0.25  # from this much, feed is given only in rounds
+    cleared: float = 0.015  # a pause goes on while more than this is still being eaten...
+    longest_pause_s: float = 30.0  # ...up to this
+
+    # Rounds, in the taper and in rough water.
+    taper_under: float = 2.0  # smallest rounds: a smaller safe amount is offered in rounds
+    least_run: float = 0.02  # the smallest round, as a share of what has been given...
+    least_run_from: float = 0.7  # ...or of this much
+    audible_round_s: float = 16.0  # it is also what the rate that can just be heard gives in this time...
+    largest_round: float = 0.05  # ...up to this
+    rough: float = 0.25  # a disturbance from which feed is given only in rounds
     rough_round: float = 0.045
-    rough_stop_chance: float = 0.18
-    # The meal ends at `stop_chance` that the fish want less than one more round and a margin, if they surely
-    # do not want `much_more`.
+
+    # The meal ends at `stop_chance` that the fish want less than one more round and a margin.
     stop_chance: float = 0.25
     taste_stop_chance: float = 0.55
-    much_more: float = 0.3
+    rough_stop_chance: float = 0.18
     sure: float = 0.9
-    margin: float = 0.02
-    faint_margin: float = 0.2  # more, times the quiet level as a share of the level of keen fish
-    most_faintness: float = 0.35
-    poor_margin: float = 0.05  # of what the meal is short of a usual one
-    most_poor_margin: float = 0.12  # of what has been given
-    run_lean: float = 0.04
+    much_more: float = 0.3  # unless it is sure that they want less than this, they get...
+    most_doubts: int = 1  # ...this many rounds more...
+    keen_doubts: int = 3  # ...or this many, if they have not been heard to slow
+    margin: float = 0.02  # of what has been given
+    run_lean: float = 0.04  # less for growth, more for thrift
+    faint_margin: float = 0.2  # more, times the quiet level as a share of the level of keen fish...
+    most_faintness: float = 0.35  # ...up to this
+    disturbed_margin: float = 0.05  # more, times the disturbance
+    poor_margin: float = 0.05  # and this share of what the meal is short of a usual one...
+    most_poor_margin: float = 0.12  # ...up to this share of what has been given
 
     # A portion.
     portion_taste: float = 0.11  # of the portion
@@ -55,7 +59,6 @@ class Tuning:
     portion_s: float = 30.0
     portion_growth: float = 0.1  # for each keen portion in a row
     portion_refusal: float = 0.35  # the prior chance that nothing eats
-    portion_prior_power: float = 1.0
     refused_share: float = 0.008  # of the biomass, in portions refused in a row: fish off their feed
     unproven_portions: int = 24  # keen in a row, before a person is asked to look
 

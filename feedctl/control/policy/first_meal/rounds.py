@@ -10,8 +10,8 @@ import numpy as np
 from feedctl.control.meal_plan import MealPlan
 from feedctl.control.policy.appetite_filter import AppetiteFilter
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
-from feedctl.control.policy.response import FeedingDetector, FeedingVerdict, Round
-from feedctl.control.policy.satiation import AppetitePosterior
+from feedctl.control.policy.first_meal.response import FeedingDetector, FeedingVerdict, Round
+from feedctl.control.policy.first_meal.satiation import AppetitePosterior
 from feedctl.control.policy.tuning import Tuning
 from feedctl.control.policy.two_declines import Cycles
 from feedctl.control.records import Reason
