@@ -68,14 +68,15 @@ def _alarm_for(meal: MealRecord) -> AlarmKind | None:
 
 
 def _disproved_by(meal: MealRecord, state: TankState) -> list[AlarmKind]:
-    """A meal that was not heard says nothing of the fish or the sensor, unless the tank gives no other."""
-    config = state.config
-    listens = config.policy != "timer" and config.sources
-    answered = meal.was_answered or (meal.reason in WHOLE and not listens and meal.response is None)
+    """A meal that was not heard says nothing of the fish, unless the tank has no sensor to hear one."""
+    config, whole = state.config, meal.reason in WHOLE
+    answered = meal.was_answered or (whole and not config.sources)
     disproved = {
         AlarmKind.MEAL_MISSED: meal.was_feeding,
-        AlarmKind.MEAL_CUT: meal.reason in WHOLE,
-        AlarmKind.MEAL_BLIND: answered or meal.reason is Reason.NO_RESPONSE,
+        AlarmKind.MEAL_CUT: whole,
+        AlarmKind.MEAL_BLIND: answered
+        or meal.reason is Reason.NO_RESPONSE
+        or (whole and config.policy == "timer"),
         AlarmKind.NO_RESPONSE: answered,
         AlarmKind.FEED_STOPPED: answered,
     }

@@ -90,7 +90,9 @@ def no_response_clears_only_when_the_fish_answer(facts, tank):
     for alarm in facts.of(tank.name, "alarm"):
         if alarm.data["kind"] == "no_response" and not alarm.data["active"]:
             meals = [meal for meal in eaten(facts, tank) if meal.over_s == alarm.at_s]
-            if meals and not any(meal.reason in (*BY_APPETITE, "meal cap reached") for meal in meals):
+            heard = any(meal.response in ("faded", "keen to the end") for meal in meals)
+            sensed = any(meal.reason in (*BY_APPETITE, "meal cap reached") for meal in meals)
+            if meals and not (heard or sensed):
                 yield alarm.at_s, f"no_response was cleared by a {meals[0].kind} meal ({meals[0].reason})"
 
 
