@@ -8,6 +8,7 @@ a farm that records only its deliveries still knows what is left.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
@@ -82,6 +83,17 @@ class FeedStore:
         # By tank and day, the grams of each feed and lot. A lot that only lay in the hopper is there with 0.
         self.eaten: dict[tuple[str, date], Counter[tuple[str, str]]] = defaultdict(Counter)
         self._hoppers: dict[str, tuple[str, Lots]] = {}
+        self._replay(movements, fed)
+
+    def continued(self, movements: Iterable[Movement], fed: FedByFeeder) -> "FeedStore":
+        """A copy that has also had these later days. Its `eaten` has only those."""
+        store = FeedStore((), {})
+        store.balances, store._hoppers = deepcopy((self.balances, self._hoppers))
+        store.sources = dict(self.sources)
+        store._replay(movements, fed)
+        return store
+
+    def _replay(self, movements: Iterable[Movement], fed: FedByFeeder) -> None:
         days: dict[date, list[Movement]] = defaultdict(list)
         for movement in movements:
             days[movement.day].append(movement)

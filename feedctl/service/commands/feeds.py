@@ -13,7 +13,7 @@ from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, FarmRecord, Label, Note
 from feedctl.service.farm import Farm
 from feedctl.store.entries import Entry, EntryKind
-from feedctl.store.feed_store import read_feed_store
+from feedctl.store.feed_store import current_feed_store
 
 MAX_KG = 1e6
 
@@ -22,10 +22,10 @@ def kg(grams: float) -> float:
     return round(grams / 1000, 3) + 0.0
 
 
-async def feed_store(farm: Farm, since: date = date.max) -> FeedStore:
+async def feed_store(farm: Farm) -> FeedStore:
     """On a connection of its own, so that no reservation waits behind years of meals."""
     await farm.context.writer.commit()
-    return await asyncio.to_thread(read_feed_store, farm.config.state_dir, since)
+    return await asyncio.to_thread(current_feed_store, farm.config.state_dir, farm.context.now().day)
 
 
 async def deliveries(farm: Farm) -> list[Json]:

@@ -71,7 +71,7 @@ class Set(Record):
         if farm.tank(self.tank).is_outdated:
             await farm.restart_outdated()
         tank = farm.tank(self.tank)
-        slot = tank.scheduler.next_slot()
+        tank.update(now := farm.context.now())
         return {
             "id": entry and entry.id,
             "tank": tank.name,
@@ -81,7 +81,7 @@ class Set(Record):
             "waits": tank.is_outdated and farm.on_duty,
             "ration_today_g": rounded(tank.ration.today.ration_g),
             "cap_today_g": rounded(tank.ration.today.cap_g),
-            "next_meal": stamp(slot.due_s if slot else None, farm.config.timezone),
+            "next_meal": stamp(tank.readiness(now).next_meal_s, farm.config.timezone),
         }
 
     async def _record_stock(self, farm: Farm, values: Json) -> Json:
@@ -137,6 +137,11 @@ class ListSettings(Command):
     async def run(self, farm: Farm) -> Json:
         schemas, tank, settings = await asyncio.to_thread(settable), farm.tank(self.tank), {}
         views = tank.state.settings.views(farm.config.timezone, schemas)
+        worked_out = vars(tank.config.water_limits) | {  # what holds where the key is not set
+            "gap_min": tank.config.gap_s / 60,
+            "max_daily_g": tank.ration.today.cap_g,
+            "pellet_mm": tank.state.feed.pellet_mm,
+        }
         for key, schema in schemas.items():
             if key in views and key not in STOCK_KEYS:
                 choices = (
@@ -144,6 +149,7 @@ class ListSettings(Command):
                 )
                 settings[key] = views[key] | {name: schema[name] for name in DESCRIBING if name in schema}
                 settings[key] |= {} if choices is None else {"choices": choices}
+                settings[key] |= {"in_force": rounded(worked_out[key])} if key in worked_out else {}
         return {"tank": tank.name, "settings": settings}
 
 

@@ -11,6 +11,7 @@ from harness import Harness, free_port, until
 
 TOKEN = "0f6c1d52a9b44e7c8a31"
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>&amp;"
+PAGE_WORDS = catalogue("zh", "page").keys()
 
 expect.set_options(timeout=20_000)
 
@@ -52,9 +53,7 @@ class Manager:
 
     async def go(self, *links):
         for name in links:
-            await self.tab.get_by_role(
-                "link", name=self.say(name), exact=name in self._words or len(name) < 12
-            ).first.click()
+            await self.tab.get_by_role("link", name=self.say(name), exact=name in PAGE_WORDS).first.click()
         assert await self.tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     async def submit(self, **fields):

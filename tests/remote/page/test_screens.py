@@ -137,7 +137,7 @@ async def test_a_tank_shows_every_state_that_holds_and_what_it_will_really_get(t
         await harness.ask("take-models")
         await me.go("All tanks", "t1")
         await expect(me.region("Models")).to_contain_text(f"{MARKUP} takes effect after the meal.")
-        await expect(me.region("What senses appetite")).to_contain_text("FloatRuns meals")
+        await expect(me.region("What senses appetite")).to_contain_text("FloatNot yet knownRuns the meals.")
         assert await tab.title() != "run"
 
 

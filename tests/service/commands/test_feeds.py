@@ -87,3 +87,19 @@ async def test_the_page_can_fetch_a_tidy_table(tmp_path):
     reply = await harness.ask("csv", Origin.PAGE, table="meals")
     assert reply["name"] == "feedctl-meals-2027-01-31-to-2027-03-01.csv"
     assert reply["text"].splitlines()[1].endswith(',"Grower","","\'=1+1"')
+
+
+@hurried
+async def test_a_late_or_undone_record_of_months_ago_still_changes_what_is_left(tmp_path):
+    harness = Harness(tmp_path)
+    harness.add_tank()
+    await harness.start()
+
+    async def deliver(day, kg):
+        return await harness.ask("delivery", feed="5 mm", kg=kg, day=day, sure=True)
+
+    assert (await deliver("2026-10-01", 20))["store_kg"] == 20
+    late = await deliver("2026-11-01", 5)
+    assert (late["store_kg"], (await deliver("2027-03-01", 1))["store_kg"]) == (25, 26)
+    await harness.ask("undo", id=late["id"])
+    assert (await harness.ask("list-feeds"))["feeds"][0]["store_kg"] == 21

@@ -8,14 +8,14 @@ export const MODELS = { vibration: t("Vibration forecast"), hunger: t("Hunger"),
 
 export const GROUPS = [
   [t("Meals"), {
-    meals: { label: t("Meal times"), hint: t("Such as 08:00, 16:00, or every 15 min from 06:00 to 22:00.") },
-    shares: { label: t("Shares"), hint: t("One for each time or window, such as 60, 40. Empty makes them equal.") },
+    meals: { label: t("Meal times"), unset: t("On command"), hint: t("Such as 08:00, 16:00, or every 15 min from 06:00 to 22:00.") },
+    shares: { label: t("Shares"), unset: t("Equal"), hint: t("One for each time or window, such as 60, 40. Empty makes them equal.") },
     gap_min: { label: t("Gap between meals"), unit: t("min") },
     min_meal_g: { label: t("Least in a meal"), unit: "g" },
     on_demand: { label: t("Feed on demand during"), hint: t("Such as 09:00-17:00.") },
   }],
   [t("Ration and feed"), {
-    daily_ration_g: { label: t("Daily ration"), unit: "g", hint: t("Empty follows a table.") },
+    daily_ration_g: { label: t("Daily ration"), unset: t("From a table"), unit: "g", hint: t("Empty follows a table.") },
     feed_table: { label: t("Own table"), hint: t("Fish weight in g, and percent of it a day, such as 50: 3, 200: 1.5.") },
     max_daily_g: { label: t("Most in a day"), unit: "g" },
     may_raise_ration: { label: t("Appetite may raise the ration") },
@@ -25,7 +25,7 @@ export const GROUPS = [
   [t("Appetite"), {
     policy: { label: t("Policy"), words: { adaptive: t("To appetite"), "two-declines": t("Until two declines"), timer: t("A set amount") } },
     lean: { label: t("Lean"), hint: t("From -1, which saves feed, to 1, which favours growth.") },
-    signals: { label: t("Sensors that run a meal"), words: SOURCES },
+    signals: { label: t("Sensors that run a meal"), unset: t("Each that has proved itself"), words: SOURCES },
     trial_group: { label: t("Trial group") },
   }],
   [t("Water"), {
@@ -41,7 +41,7 @@ export const GROUPS = [
     hopper_g: { label: t("A full hopper"), unit: "g" },
     "feeder.max_rate_g_s": { label: t("Top feed rate"), unit: "g/s" },
   }],
-  [t("Camera"), { "camera.region": { label: t("Camera's region") } }],
+  [t("Camera"), { "camera.region": { label: t("Camera's region"), unset: t("The whole picture") } }],
   [t("Models"), Object.fromEntries(Object.entries(MODELS).map(([name, label]) => [`models.${name}`, { label, words: MODES }]))],
 ];
 

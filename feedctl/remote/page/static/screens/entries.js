@@ -25,9 +25,9 @@ export function valueText(value) {
 }
 
 export function settingWords(key, value) {
-  const { unit, words } = SETTINGS[key] ?? {};
+  const { unit, words, unset = t("Not set") } = SETTINGS[key] ?? {};
   if (typeof value === "boolean") return value ? t("Yes") : t("No");
-  if (!valueText(value)) return key === "meals" ? t("On command") : t("Not set");
+  if (!valueText(value)) return unset;
   if (words) return list([value].flat().map((one) => words[one] ?? one));
   if (key === "meals" || key === "species") return list([value].flat().map((one) => told(valueText(one))));
   return unit ? `${number(value, 3)}\u00a0${unit}` : valueText(value);

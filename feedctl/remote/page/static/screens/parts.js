@@ -33,8 +33,10 @@ export const choice = (state, key, options) =>
 // Draws what `cached` has fetched, or says why there is nothing yet.
 export const whenLoaded = ({ data, error }, draw) => (data ? draw(data) : h("p.quiet.loading", {}, error ?? t("Loading…")));
 
-// On a phone each row becomes a block, with the column's name above each cell.
-export const table = (header, rows) =>
-  h("table", {},
-    h("thead", {}, h("tr", {}, header.map((name) => h("th", {}, name)))),
-    h("tbody", {}, rows.map((row) => h("tr", {}, row.map((cell, index) => h("td", { "data-name": header[index] }, cell))))));
+// On a phone each row becomes a block, with the column's name above each cell. An empty column is left out.
+export function table(header, rows) {
+  const used = [...header.keys()].filter((column) => rows.some((row) => row[column]));
+  return h("table", {},
+    h("thead", {}, h("tr", {}, used.map((column) => h("th", {}, header[column])))),
+    h("tbody", {}, rows.map((row) => h("tr", {}, used.map((column) => h("td", { "data-name": header[column] }, row[column]))))));
+}

@@ -18,6 +18,7 @@ export function plan(farm) {
         card(t("Feed to order"), table([t("Feed in use"), t("Needed"), t("Left"), t("To order"), t("Order by")], feeds.map((one) => feedRow(one, farm.time)))),
         card(t("Tanks"),
           table([t("Tank"), t("Fish weight"), t("Density, kg/m³"), t("Target weight"), t("Hopper lasts"), t("Feed needed")], tanks.map((one) => tankRow(one, farm.time))),
+          quiet(!tanks.some((one) => one.target_g) && t("Give a tank a target weight and a volume, under its Settings, to see its harvest day and density.")),
           quiet(guessed.length > 0 && t("The best temperature is assumed for {}. Set the real one under Settings.", list(guessed)))),
       ];
     }));

@@ -12,7 +12,7 @@ import { card, choice, facts, quiet, whenLoaded } from "./parts.js";
 const TABLES = { days: t("Daily totals"), meals: t("Meals"), water: t("Water"), stock: t("Fish stock") };
 const SLOW = { freshMs: 300000 };
 
-const view = { open: null, harvested: null };
+const view = { listed: false, open: null, harvested: false };
 
 export const reports = (farm) =>
   h("div.columns", {},
@@ -25,11 +25,17 @@ export const reports = (farm) =>
         h("div.buttons", {}, Object.entries(TABLES).map(([name, title]) => h("button", { onclick: () => openSheet(...csv(farm, name, title)) }, title))))),
     h("div.column", {},
       card(t("Batches"),
-        choice(view, "harvested", [[false, t("In the tanks")], [true, t("All gone")]]),
-        view.harvested !== null && whenLoaded(asked("list-batches", {}, SLOW), ({ batches }) => {
-          const chosen = batches.filter((one) => !one.fish_count === view.harvested).reverse();
-          return chosen.length ? h("div.timeline", {}, chosen.map((one) => batchView(one, farm.time))) : quiet(t("Nothing yet."));
-        }))));
+        quiet(t("Each batch's growth, and every lot and medicine that it has had.")),
+        view.listed ? batchList(farm) : h("button.list", { onclick: () => ((view.listed = true), redraw()) }, t("List the batches")))));
+
+// The board goes through every stock record for this, so it waits until it is asked for.
+const batchList = (farm) => [
+  choice(view, "harvested", [[false, t("In the tanks")], [true, t("All gone")]]),
+  whenLoaded(asked("list-batches", {}, SLOW), ({ batches }) => {
+    const chosen = batches.filter((one) => !one.fish_count === view.harvested).reverse();
+    return chosen.length ? h("div.timeline", {}, chosen.map((one) => batchView(one, farm.time))) : quiet(t("Nothing yet."));
+  }),
+];
 
 function batchView(batch, now) {
   const open = view.open === batch.batch;

@@ -21,14 +21,15 @@ export function settings(farm, tank) {
   ]);
 }
 
-function settingView({ key, label, value, source, time, origin, config_value: written }, now) {
+function settingView({ key, label, value, in_force: inForce, source, time, origin, config_value: written }, now) {
   const changed = source === "ledger" && t("Changed {} {}. The config file has: {}", when(time, now), ORIGINS[origin] ?? "", settingWords(key, written));
-  return h("div", {}, h("dt", {}, label), h("dd", {}, settingWords(key, value)), quiet(changed));
+  const words = value === null && inForce != null ? t("{}, by default", settingWords(key, inForce)) : settingWords(key, value);
+  return h("div", {}, h("dt", {}, label), h("dd", {}, words), quiet(changed));
 }
 
 // The board reads each value as it was typed, by the same rules as `feedctl set`.
-function fieldsOf(tank, { key, label, hint, unit, words, choices, type, value }) {
-  const field = { name: key, label, hint, unit, optional: true, empty: "" };
+function fieldsOf(tank, { key, label, hint, unit, words, choices, type, value, unset, in_force: inForce }) {
+  const field = { name: key, placeholder: inForce, label, hint, unit, optional: true, empty: "" };
   if (key === "camera.region") return [{ ...field, type: "region", value: valueText(value), tank: tank.name }];
   if (type === "boolean") return [{ name: key, label, type: "checkbox", value }];
   if (!choices) return [{ ...field, type: "text", value: key === "meals" && value.length ? settingWords(key, value) : valueText(value) }];
@@ -36,7 +37,7 @@ function fieldsOf(tank, { key, label, hint, unit, words, choices, type, value })
     const subsets = choices.reduce((all, one) => [...all, ...all.map((subset) => [...subset, one])], [[]]).slice(1);
     const options = subsets.map((subset) => [valueText(subset), settingWords(key, subset)]);
     const now = valueText(choices.filter((one) => value?.includes(one)));
-    return [{ ...field, type: "select", value: now, choices: [["", t("Each that has proved itself")], ...options] }];
+    return [{ ...field, type: "select", value: now, choices: [["", unset], ...options] }];
   }
   const options = choices.map((one) => [one, words?.[one] ?? one]);
   return choices.length ? [{ ...field, type: "select", value: value ?? "", choices: value ? options : [["", t("Not set")], ...options] }] : [];

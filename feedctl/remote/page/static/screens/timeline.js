@@ -18,7 +18,7 @@ const view = { of: null, only: "", through: null, last: PAGE, open: null, shown:
 export const showThrough = (tank, through) => Object.assign(view, { of: tank.name, only: "", through, last: PAGE, shown: null });
 
 // What else can change the timeline is fetched within the cache's own time.
-export const versionOf = (tank) => (tank ? [tank.last_meal?.id, tank.alarm_kinds, tank.fish_count, tank.hopper_left_g].join() : "");
+export const versionOf = (tank) => (tank ? [dateOf(tank.time), tank.last_meal?.id, tank.alarm_kinds, tank.fish_count, tank.hopper_left_g].join() : "");
 
 export const recentTimeline = (farm, tank) =>
   whenLoaded(asked("timeline", { tank: tank.name, last: FEW }, { version: versionOf(tank) }), ({ items }) => itemsView(items, farm, tank));
@@ -66,7 +66,7 @@ function recordView(entry, now) {
   const about = entry.date !== dateOf(entry.at) && t("for {}", date(entry.date, now));
   const facts = list([entry.undone ? t("Undone") : t("Recorded {}", ORIGINS[entry.origin] ?? "").trim(), about]);
   return row(entry.undone ? "record.undone" : "record", entry, entryWords(entry, now), sentences(t("{}.", facts), entry.note),
-    !entry.undone && formButton(".small", t("Undo"), () => undo(entry, now)));
+    !entry.undone && entry.kind !== "confirmation" && formButton(".small", t("Undo"), () => undo(entry, now)));
 }
 
 function alarmView(alarm, now) {

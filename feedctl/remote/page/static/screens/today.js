@@ -39,11 +39,11 @@ export function today(farm, tank) {
           h("div.buttons", {}, mainButton(tank), tankButton("", t("Pause"), tank, () => pause(tank), { disabled: tank.paused }))),
         h("div.slot", {}, !meal && tank.has_camera && h("section.card", {}, cameraView(tank))),
         card(t("Record"), h("div.buttons.three", {}, RECORDS.map(([label, form]) => tankButton("", label, tank, () => form(tank, farm))))),
-        stockCard(tank)),
+        stockCard(tank),
+        h("div.slot", {}, sensorsCard(tank))),
       h("div.column", {},
         card(t("Four weeks"), recentTrends(tank)),
         card(t("Lately"), recentTimeline(farm, tank), more("timeline", t("The whole timeline"))),
-        h("div.slot", {}, sensorsCard(tank)),
         card(t("Models"), Object.entries(tank.models).map(modelView)))),
   ];
 }
@@ -79,7 +79,8 @@ function sensorsCard(tank) {
   return sources.length > 0 && card(t("What senses appetite"),
     !sources.some(([, one]) => one.runs_meals) && quiet(t("Nothing does yet, so meals are timed.")),
     sources.map(([name, { runs_meals: runs, clarity, message }]) =>
-      standing(SOURCES[name], runs ? "active" : "", `${runs ? t("Runs meals") : t("No say")} · ${CLARITIES[clarity]}`, [told(message)])));
+      standing(SOURCES[name], runs ? "active" : "", CLARITIES[clarity], [told(message)])),
+    quiet(told(tank.profile?.message)));
 }
 
 function modelView([name, model]) {
