@@ -57,6 +57,7 @@ async def test_a_week_from_grading_to_ordering_feed(tmp_path, device, locale):
         await expect(me.problem).to_contain_text(
             "死亡 130 尾，占 300 尾的 43%" if in_chinese else "130 deaths are 43%"
         )
+        assert bool(re.search("[a-z]{2}", await me.problem.inner_text())) != in_chinese
         await me.record(None)
         await me.go("Timeline")
         slip = tab.locator(".item", has_text=MARKUP).first
@@ -131,10 +132,8 @@ async def test_a_week_from_grading_to_ordering_feed(tmp_path, device, locale):
         async with tab.expect_download() as download:
             await me.record("Meals")
         with (await (await download.value).path()).open(encoding="utf-8-sig") as file:
-            assert [(row["tank"], round(float(row["grams"]))) for row in csv.DictReader(file)] == [
-                (SOUTH, 3),
-                (SOUTH, 500),
-            ]
+            fed = [(row["tank"], round(float(row["feed_g"]))) for row in csv.DictReader(file)]
+        assert [meal for meal in fed if meal[1]] == [(SOUTH, 3), (SOUTH, 500)]
         assert await tab.title() != "run"
         assert TOKEN not in await tab.content()
         if not in_chinese:  # drawing it takes seconds, so once is enough

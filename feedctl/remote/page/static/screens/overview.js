@@ -8,6 +8,7 @@ import { bar, linkTo, quiet } from "./parts.js";
 import { badges, fedToday, holdWords, mainButton, nextMeal, reading, statesOf } from "./summary.js";
 
 const MOST_CARDS = 6; // a larger farm is shown as tiles
+const SETTLE_MS = 3000;
 
 // 0 for a tank that needs nobody. Ties keep the config's order.
 function urgency(tank) {
@@ -24,9 +25,16 @@ function flag(tank) {
   return words && h(`p.flag.${urgency(tank) > 2 ? "" : "seen"}`, {}, words);
 }
 
+// The order stands while a hand is on the screen. Each tank's element has an id, so a tap never goes to another.
+let [ranks, touchedMs] = [new Map(), -Infinity];
+for (const type of ["pointerdown", "scroll"]) addEventListener(type, () => (touchedMs = performance.now()), { passive: true });
+addEventListener("hashchange", () => ranks.clear());
+
 export function overview(farm) {
-  const tanks = [...farm.tanks].sort((a, b) => urgency(b) - urgency(a));
-  const [needy, rest] = [tanks.filter(urgency), tanks.filter((tank) => !urgency(tank))];
+  if (!ranks.size || performance.now() - touchedMs > SETTLE_MS) ranks = new Map(farm.tanks.map((tank) => [tank.name, urgency(tank)]));
+  const rank = (tank) => ranks.get(tank.name) ?? 0;
+  const tanks = [...farm.tanks].sort((a, b) => rank(b) - rank(a));
+  const [needy, rest] = [tanks.filter(rank), tanks.filter((tank) => !rank(tank))];
   if (tanks.length <= MOST_CARDS) {
     return [
       alarmsView(farm.alarms, farm.time),
@@ -50,14 +58,14 @@ const notable = (tank) => statesOf(tank).filter(([style]) => !["idle", "resting"
 function jumpTile(tank) {
   const states = notable(tank);
   const words = [...new Set(tank.alarms.map((alarm) => alarmName(alarm.kind)))].slice(0, 1).concat(states.map(([, name]) => name));
-  return h(`a.${tank.alarms.length ? "fault" : (states[0]?.[0] ?? "")}`, { href: linkTo(tank) },
+  return h(`a.${tank.alarms.length ? "fault" : (states[0]?.[0] ?? "")}`, { id: `jump-${tank.name}`, href: linkTo(tank) },
     h("b", {}, tank.name),
     h("span", {}, words.join(" · ") || shareFed(tank)));
 }
 
 function tile(tank) {
   const oxygen = reading(tank, "do_mg_l", "mg/L");
-  return h(`a.tile.${tank.meal ? "feeding" : ""}`, { href: linkTo(tank), "aria-label": tank.name },
+  return h(`a.tile.${tank.meal ? "feeding" : ""}`, { id: `tile-${tank.name}`, href: linkTo(tank), "aria-label": tank.name },
     h("b", {}, tank.name),
     h("div.notes", {}, notable(tank).length > 0 && badges(tank), flag(tank)),
     bar(tank.fed_today_g, tank.target_today_g, t("Fed today")),
@@ -67,7 +75,7 @@ function tile(tank) {
 
 function card(tank) {
   const link = { href: linkTo(tank) };
-  return h(`article.card.${tank.meal ? "feeding" : ""}`, { "aria-label": tank.name },
+  return h(`article.card.${tank.meal ? "feeding" : ""}`, { id: `card-${tank.name}`, "aria-label": tank.name },
     h("a.title", link, h("h2", {}, tank.name), badges(tank)),
     fedToday(tank),
     h("a.notes", link,

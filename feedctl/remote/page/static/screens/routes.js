@@ -22,7 +22,7 @@ export function screen(farm) {
   const tank = farm.tanks.find((one) => `${location.hash}/`.startsWith(`${linkTo(one)}/`));
   const [tabs, link] = tank ? [TANK_TABS, (tab) => linkTo(tank, tab)] : [FARM_TABS, (tab) => `#${tab}`];
   const [shown, , draw] = tabs.find(([tab]) => link(tab) === location.hash) ?? tabs[0];
-  return h("main", { id: `${tank ? "tank" : "farm"}-${shown}` },
+  return h("main", { id: tank ? `tank-${tank.name}-${shown}` : `farm-${shown}` },
     h("div.top", {},
       tank ? tankHeader(farm, tank) : farmHeader(farm),
       h("nav.tabs", {}, tabs.map(([tab, label]) => h("a", { href: link(tab), "aria-current": tab === shown && "page" }, label)))),
