@@ -72,12 +72,11 @@ class Evidence:
         for channel, levels in zip(_ORDER, rows[:, _LEVELS].T, strict=True):
             if channel in channels and (heard := ~np.isnan(levels)).sum() >= LEAST_INTERVALS:
                 fits[channel] = _fit(rows[heard], levels[heard], past_motor)
-        # Gains can only be compared at one lag.
-        best = max(range(len(LAGS_S)), key=lambda lag: sum(each[lag].clarity for each in fits.values()))
-        return {
-            channel: replace(max(each, key=lambda response: response.z), gain=each[best].gain)
-            for channel, each in fits.items()
-        }
+        # Gains and clarities can only be compared at one lag.
+        best = max(
+            range(len(LAGS_S)), key=lambda lag: sum(max(0, each[lag].z) ** 2 for each in fits.values())
+        )
+        return {channel: replace(each[best], z=max(one.z for one in each)) for channel, each in fits.items()}
 
     def rose(self, channel: Channel) -> bool:
         """Whether the level left its resting range soon after the first feed, which a short meal shows best."""
@@ -105,7 +104,7 @@ class Evidence:
         after = smooth[np.flatnonzero(running)[-1] + LATENCY_INTERVALS :] - resting
         noise = float(np.diff(levels, prepend=levels[0])[running].std()) / math.sqrt(2)
         least = max(OUTLASTING * (smooth.max() - resting), SURE_Z * noise / math.sqrt(LEAST_INTERVALS))
-        if len(after) and after[0] > least:
+        if len(after) and after[0] > least and after[-1] < after[:LEAST_INTERVALS].max():
             return True
         end = np.flatnonzero(running)[-1] + LEAST_INTERVALS  # the quiet after that only adds noise
         fed, levels, running = rows[:end, _LAGGED][:, 1], levels[:end], running[:end]
@@ -143,5 +142,8 @@ def _fit(rows: NDArray[np.float64], levels: NDArray[np.float64], past_motor: boo
         count = len(y) * (1 - alike) / (1 + alike)
         fitted = max(0.0, xy / xx) * whole_x  # what the motor adds counts as noise
         clarity = float(fitted.var() / ((whole[:, -1] - fitted).var() + fitted.var() / MOST_CLARITY + 1e-30))
-        responses.append(Response(xy / xx, clarity, xy / math.sqrt(xx * spread / count)))
+        z = xy / math.sqrt(xx * spread / count)
+        responses.append(
+            Response(xy / xx, clarity * z**2 / (z**2 + SURE_Z**2), z)
+        )  # a doubtful fit counts for less
     return responses

@@ -5,7 +5,7 @@ clearly each follows the feed. Rain, a passer-by and the screw only ever add act
 the others loses weight. One that shows far less response than another has been blinded, and is left out.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from statistics import fmean, median
@@ -27,6 +27,8 @@ TOLERANCE = (
     0.6  # a channel has half its weight when it stands over the lowest by this share of that one's level
 )
 SINKING_S, RECOVERY_S = 5.0, 90.0  # a baseline follows a level that sinks under it, as when a crowd breaks up
+BLIND_AFTER_REFITS = 12  # in a row, for a channel that has responded in this meal
+PAUSE_S = 6.0  # without feed, after which a channel's lead is no response
 RIVAL = 0.25  # of another's clarity: a channel with less cannot overrule it
 BLIND_SHARE = 0.3  # of another channel's response
 PREFER_VIBRATION = 2.0  # times its clarity: the float's other level must be clearly better to replace it
@@ -90,6 +92,10 @@ class Fusion:
             untrained, key=lambda each: (each is Channel.VIBRATION, self._clarity(each)), default=None
         )
         self._blind: set[Channel] = set()
+        self._responded: set[Channel] = set()  # in this meal
+        self._disturbed: set[Channel] = set()  # they stood over the others in the last pause
+        self._faint_refits: Counter[Channel] = Counter()
+        self._paused_s = 0.0
         self._quiet, self._keenest = 1.0, 0.0
         self._ticks, self._rates_g_s, self._fed = 0, list[float](), False
 
@@ -153,6 +159,7 @@ class Fusion:
         self.evidence.add(
             {each: level for each, level in levels.items() if level is not None}, fmean(rates_g_s)
         )
+        self._paused_s = 0.0 if any(rates_g_s) else self._paused_s + INTERVAL_S
         live = [each for each in self.voters if self._tracks[each].live]
         if not self._fed and (known := [each for each in live if each in self.calibrations]):
             track = self._tracks[known[0]]
@@ -172,14 +179,21 @@ class Fusion:
         gains = {
             each: self.scale(each) * responses[each].gain for each in responses if each in self.calibrations
         }
-        if not sure:
+        self._responded.update(sure)
+        if not (best := next((each for each in sure if each not in self._disturbed), None)):
             return
-        best = sure[0]
         self._keenest = max(self._keenest, gains[best])
-        if gains[best] > BLIND_SHARE * self._keenest:  # fish that are nearly full blind nothing
-            faint = {each for each, gain in gains.items() if gain < BLIND_SHARE * gains[best]}
-            weaker = {each for each in faint if responses[each].z < responses[best].z / 2}
-            self._blind = {each for each in weaker if self._clarity(best) > RIVAL * self._clarity(each)}
+        if gains[best] < BLIND_SHARE * self._keenest:  # fish that are nearly full blind nothing
+            return
+        for each, gain in gains.items():
+            faint = gain < BLIND_SHARE * gains[best] and responses[each].z < responses[best].z / 2
+            overruled = faint and self._clarity(best) > RIVAL * self._clarity(each)
+            self._faint_refits[each] = self._faint_refits[each] + 1 if overruled else 0
+        self._blind = {
+            each
+            for each, count in self._faint_refits.items()
+            if count > BLIND_AFTER_REFITS * (each in self._responded)
+        }
 
     def _calibrate(self, channel: Channel, responses: Mapping[Channel, Response], by: Channel | None) -> None:
         scale = self.scale(by) * responses[by].gain / responses[channel].gain if by else self.scale(channel)
@@ -193,16 +207,19 @@ class Fusion:
         else:
             seeing = [each for each in known if each not in self._blind] or known
             clearest = {each.source: each for each in sorted(seeing, key=self._clarity)}.values()
-            lowest = min(clearest, key=self._rise)
-            floor = max(0.0, self._rise(lowest))
-            tolerance = TOLERANCE * (
-                floor + max(self._quiet, self.scale(lowest) * self._tracks[lowest].quiet)
-            )
-            weights = {
-                each: self._clarity(each) ** 2 / (1 + (max(0.0, self._rise(each) - floor) / tolerance) ** 6)
-                for each in clearest
-            }
+            excess = self._excess(clearest)
+            weights = {each: self._clarity(each) ** 2 / (1 + excess[each] ** 6) for each in clearest}
+            if self._paused_s >= PAUSE_S:
+                self._disturbed = {each for each in clearest if excess[each] > 1}
         self.weights = {each: weight / sum(weights.values()) for each, weight in weights.items()}
+
+    def _excess(self, channels: Collection[Channel]) -> dict[Channel, float]:
+        """How far each stands over the lowest of those that have responded, in tolerances."""
+        if not (lowest := min((x for x in channels if x in self._responded), key=self._rise, default=None)):
+            return dict.fromkeys(channels, 0.0)
+        floor = max(0.0, self._rise(lowest))
+        tolerance = TOLERANCE * (floor + max(self._quiet, self.scale(lowest) * self._tracks[lowest].quiet))
+        return {each: max(0.0, self._rise(each) - floor) / tolerance for each in channels}
 
     def _rise(self, channel: Channel) -> float:
         """Smoothed, except that a sudden jump, as when the screw starts, counts at once."""

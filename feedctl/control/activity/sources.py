@@ -138,6 +138,8 @@ class Sources:
         if not following and len({each.source for each in fusion.voters if each in findings} - {None}) > 1:
             return
         for channel, finding in findings.items():
+            if following and channel not in following and (old := self._records[channel].calibration):
+                self._records[channel].calibrate(old.scale, 0.0)
             self._score(self._records[channel], finding, plan, reason, answered=bool(following))
 
     def _calibrate(
