@@ -23,15 +23,15 @@ LOWEST = 0.4  # of the quiet level: a picture can grow far stiller than it was b
 REFIT_INTERVALS, FIT_S = 2, 60.0
 SMOOTH_S = 2.0  # of the levels that are compared to find a disturbance
 SUDDEN = 0.4  # the share of a sudden jump that counts at once
-TOLERANCE = (
-    0.6  # a channel has half its weight when it stands over the lowest by this share of that one's level
-)
+# A channel has half its weight when it stands over the lowest by this share of that one's level.
+TOLERANCE = 0.6
 SINKING_S, RECOVERY_S = 5.0, 90.0  # a baseline follows a level that sinks under it, as when a crowd breaks up
 BLIND_AFTER_REFITS = 12  # in a row, for a channel that has responded in this meal
 PAUSE_S = 6.0  # without feed, after which a channel's lead is no response
 RIVAL = 0.25  # of another's clarity: a channel with less cannot overrule it
 BLIND_SHARE = 0.3  # of another channel's response
-PREFER_VIBRATION = 2.0  # times its clarity: the float's other level must be clearly better to replace it
+LEAST_CLARITY = 0.25  # of the best, for weighting, so that a faint source can still outvote rain
+PREFER_VIBRATION = 3.0  # times its clarity: the float's other level must be clearly better to replace it
 
 
 @dataclass(frozen=True)
@@ -208,7 +208,10 @@ class Fusion:
             seeing = [each for each in known if each not in self._blind] or known
             clearest = {each.source: each for each in sorted(seeing, key=self._clarity)}.values()
             excess = self._excess(clearest)
-            weights = {each: self._clarity(each) ** 2 / (1 + excess[each] ** 6) for each in clearest}
+            least = LEAST_CLARITY * max(map(self._clarity, clearest))
+            weights = {
+                each: max(least, self._clarity(each)) ** 2 / (1 + excess[each] ** 6) for each in clearest
+            }
             if self._paused_s >= PAUSE_S:
                 self._disturbed = {each for each in clearest if excess[each] > 1}
         self.weights = {each: weight / sum(weights.values()) for each, weight in weights.items()}
