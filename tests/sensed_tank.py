@@ -25,16 +25,15 @@ BEFORE_TICKS, AFTER_TICKS = 300, 450
 
 
 class SensedTank:
-    def __init__(self, seed, fitted, signals=None, sinks=False, frame_ticks=1):
+    def __init__(self, seed, fitted, signals=None, sinks=False):
         self.conditions = Conditions(sinking=sinks)
         self.tank, self.plan = draw_trial(Kind.ORDINARY, seed, list(FishModel)[seed % 2], self.conditions)
         self.fitted, self.sources, self.sinks = fitted, Sources(fitted, signals), sinks
-        self.camera = FrameRenderer(Look.draw(seed), (160, 120))
+        self.camera = FrameRenderer(Look.draw(seed), (128, 96))
         self.microphone = SoundRenderer(Voice.draw(seed))
         self.seen = self.heard = lambda scene: scene  # what the camera and the microphone are shown
         self.noise = None  # samples at the microphone's rate, which are played round and round
-        self.lost = lambda meal_s: ()  # the sources that give nothing at that time
-        self._rng, self._frame_ticks = Random(seed), frame_ticks
+        self._rng = Random(seed)
         self._meter, self._scaler = MotionMeter(), Scaler()
         self._ticks, self._blocks, self._held = 0, [], {}
 
@@ -44,23 +43,25 @@ class SensedTank:
         self.tank.next_meal(appetite_g, replace(self.conditions, rain=rain), self._rng.getrandbits(32))
         voters = self.sources.voters(self.sinks)
         self.fusion = fusion = self.sources.fusion(voters)
-        meal = Meal(self.plan if voters else replace(self.plan, policy="timer"))
-        meal.add_baseline(fusion.start([self._tick(0.0, 0.0) for _ in range(BEFORE_TICKS)]))
+        source = "vibration" if Channel.VIBRATION in voters else "media"
+        meal = Meal(replace(self.plan, policy="adaptive" if voters else "timer", source=source))
+        meal.add_baseline(fusion.start([self._tick(0.0) for _ in range(BEFORE_TICKS)]))
         rate_g_s = 0.0
         while not meal.finished:
-            rate_g_s = meal.advance(fusion.add(self._tick(rate_g_s, meal.elapsed_s), rate_g_s))
+            rate_g_s = meal.advance(fusion.add(self._tick(rate_g_s), rate_g_s))
         for _ in range(AFTER_TICKS):
-            fusion.add(self._tick(0.0, meal.elapsed_s), 0.0)
+            fusion.add(self._tick(0.0), 0.0)
         self.sources.learn(fusion, meal.plan, meal.reason)
+        self.plan = replace(self.plan, profile=meal.learned)
         for _ in range(600 - AFTER_TICKS):
             self.tank.step()
         return meal
 
-    def _tick(self, rate_g_s, meal_s):
+    def _tick(self, rate_g_s):
         self._ticks += 1
         sample = self.tank.step(rate_g_s * TICK_S)
         scene = scene_of(self.tank, self._ticks * TICK_S, rate_g_s * TICK_S)
-        if Source.CAMERA in self.fitted and self._ticks % self._frame_ticks == 0:
+        if Source.CAMERA in self.fitted:
             frame = av.VideoFrame.from_ndarray(self.camera.render(self.seen(scene)), "bgr24")
             self._meter.add(self._scaler.grey(frame), self._ticks * TICK_S)
         if Source.SOUND in self.fitted:
@@ -73,4 +74,4 @@ class SensedTank:
             bursts = burst_levels(np.concatenate(blocks), self.microphone.rate_hz) if blocks else {}
             self._held = {**self._meter.take(), **bursts}
         felt = {Channel.VIBRATION: summed_um(sample)} if Source.VIBRATION in self.fitted else {}
-        return {each: x for each, x in (self._held | felt).items() if each.source not in self.lost(meal_s)}
+        return self._held | felt

@@ -7,7 +7,7 @@ Each tank first has six ordinary meals, in which its sources must earn their say
 """
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
@@ -18,6 +18,7 @@ import soundfile
 from feedctl.cli.common import print_table
 from feedctl.control.activity.channels import Source
 from feedctl.sim.look import Voice
+from feedctl.sim.scene import Scene
 from sensed_tank import SensedTank
 
 FIRST_SEED = -(10**6)  # tuning never uses a negative seed
@@ -32,6 +33,7 @@ class Case:
     fitted: tuple[Source, ...]
     sinks: bool = False
     rain: bool = False
+    no_fish: bool = False  # in sight or in hearing
 
 
 CASES = [
@@ -43,6 +45,8 @@ CASES = [
     Case("Sinking feed: camera and microphone", (CAMERA, SOUND), sinks=True),
     Case("Rain: float", (FLOAT,), rain=True),
     Case("Rain: float and camera", (FLOAT, CAMERA), rain=True),
+    Case("No fish: a camera that sees only glare and grain", (CAMERA,), no_fish=True),
+    Case("No fish: a microphone that hears the motor and the pellets", (SOUND,), no_fish=True),
 ]
 
 
@@ -55,7 +59,9 @@ def noise_for(seed, files, rate_hz):
 
 def run(case, seed, files):
     """Each scored meal's waste, appetite met and minutes, and whether a camera or a microphone had a say in it."""
-    sensed = SensedTank(seed, case.fitted, sinks=case.sinks, frame_ticks=2)
+    sensed = SensedTank(seed, case.fitted, sinks=case.sinks)
+    if case.no_fish:
+        sensed.seen, sensed.heard = lambda _: Scene(0, 0), lambda scene: replace(scene, intensity=0)
     if files:
         sensed.noise = noise_for(seed, files, sensed.microphone.rate_hz)
     for _ in range(EARLIER):
@@ -79,7 +85,10 @@ def main():
     for case in (case for case in CASES if case.title.startswith(args.only)):
         meals = [meal for n in range(args.tanks) for meal in run(case, args.first_seed + n, files)]
         heard = [meal for meal in meals if meal[3]]
-        for title, some in {case.title: meals, "  those with a say": heard if heard != meals else []}.items():
+        for title, some in {
+            case.title: meals,
+            "  those with a say": heard if heard != meals or case.no_fish else [],
+        }.items():
             if some:
                 waste, met, minutes, _ = map(fmean, zip(*some, strict=True))
                 rows.append([title, len(some), f"{waste:.1%}", f"{met:.1%}", f"{minutes:.1f}"])

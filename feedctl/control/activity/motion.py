@@ -19,7 +19,7 @@ LONGEST_GAP_S = 1.6  # frames further apart than this are not compared
 BLACK = 0.05  # of the mean brightness, added so that black pixels can be divided by
 # A pixel's change counts between these shares of the mean brightness. The cap keeps glare from dominating.
 MOTION_RANGE = (0.015, 0.1)
-SPLASH_RANGE = (0.05, 0.25)
+SPLASH_RANGE = (0.05, 0.15)
 # White water is brighter than its pixel was in the next frame and in so many before. A passing edge is not.
 RECENT_FRAMES = 4
 CELLS = 4  # along each side

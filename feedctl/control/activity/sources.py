@@ -22,6 +22,7 @@ AFTER_MEAL_S = 45.0  # of listening, before a meal is judged
 UNANSWERED_SHARE = 0.003
 LEARNING = 0.35  # the weight of the latest meal in a calibration
 FAR_OFF = 3.0  # a scale that is out by this factor is replaced, and not averaged
+_SPOILT = (Reason.DISTURBED, Reason.CUT_OFF)  # such a meal can only show that nothing follows the feed
 CLEAR = 0.3  # the clarity from which a source is called clear
 
 
@@ -117,10 +118,10 @@ class Sources:
         return Fusion(voters, known)
 
     def learn(self, fusion: Fusion, plan: MealPlan, reason: Reason | None) -> None:
-        """Takes a finished meal. One that was cut short or disturbed judges nothing."""
+        """Takes a finished meal. One that was cut short judges nothing."""
         for channel in fusion.voters if reason is Reason.BLIND else ():  # a lens that is covered, for one
             self._score(self._records[channel], Finding.NOTHING, plan, Reason.BLIND, answered=False)
-        if reason not in (*WHOLE, Reason.NO_RESPONSE):
+        if reason not in (*WHOLE, Reason.NO_RESPONSE, *_SPOILT):
             return
         total, lagged = (fusion.evidence.responses(self._records, past_motor=each) for each in (False, True))
         findings = {}
@@ -132,6 +133,8 @@ class Sources:
             else:
                 findings[channel] = Finding.STEADY if lagged[channel].sure else Finding.MOTOR
         following = [each for each in Channel if findings.get(each) in FOLLOWS]
+        if following and reason in _SPOILT:
+            return
         responses = lagged if any(lagged[each].sure for each in following) else total
         self._calibrate(fusion, [each for each in following if responses[each].gain > 0], responses)
         # Where two sources with a say both saw nothing, it is the fish that did not answer.
