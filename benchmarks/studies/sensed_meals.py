@@ -17,8 +17,10 @@ import soundfile
 
 from feedctl.cli.common import print_table
 from feedctl.control.activity.channels import Source
+from feedctl.control.meal_plan import TICK_S
 from feedctl.sim.look import Voice
 from feedctl.sim.scene import Scene
+from feedctl.sim.trials import settle
 from sensed_tank import SensedTank
 
 FIRST_SEED = -(10**6)  # tuning never uses a negative seed
@@ -73,6 +75,16 @@ def run(case, seed, files):
         yield waste, tank.eaten_g / tank.appetite_g, meal.elapsed_s / 60, say
 
 
+def sinking_floor(seed):
+    """What a feeder that knew the appetite would waste, at an even pace over 8 minutes. Pellets sink out of reach."""
+    sensed = SensedTank(seed, (), sinks=True)
+    tank = sensed.tank
+    while tank.eaten_g < 0.92 * tank.appetite_g:
+        tank.step(min(sensed.plan.max_rate_g_s, tank.appetite_g / 480) * TICK_S)
+    settle(tank)
+    return tank.uneaten_g / tank.given_g
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tanks", type=int, default=12)
@@ -95,6 +107,8 @@ def main():
     print_table(
         ["", "Meals", "Waste", "Appetite met", "Minutes"], rows, "Waste in rain is a share of the ration"
     )
+    floor = fmean(sinking_floor(args.first_seed + n) for n in range(args.tanks))
+    print(f"On sinking feed, a feeder that knew the appetite would waste {floor:.1%} in meeting 92% of it.")
 
 
 if __name__ == "__main__":
