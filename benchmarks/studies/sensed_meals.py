@@ -44,7 +44,7 @@ CASES = [
     Case("Camera", (CAMERA,)),
     Case("Microphone", (SOUND,)),
     Case("Sinking feed: timed", (), sinks=True),
-    Case("Sinking feed: camera and microphone", (CAMERA, SOUND), sinks=True),
+    Case("Sinking feed: microphone", (SOUND,), sinks=True),
     Case("Rain: float", (FLOAT,), rain=True),
     Case("Rain: float and camera", (FLOAT, CAMERA), rain=True),
     Case("No fish: a camera that sees only glare and grain", (CAMERA,), no_fish=True),
