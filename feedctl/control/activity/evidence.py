@@ -21,6 +21,7 @@ PARTS = (0.2, 0.4, 0.6, 0.75, 0.9)  # where a meal's feed is cut into parts, for
 OUTLASTING = 0.3  # of the peak, which the level must still be once the motor has stopped...
 LATENCY_INTERVALS = 6  # ...for longer than a network stream is delayed
 
+_PULL = -np.expm1(-2 * INTERVAL_S / LAGS_S)
 _ORDER = list(Channel)
 _MOTOR_INTERVALS = 4  # the screw and its pellets are heard within these
 _MOTOR, _LAGGED = slice(_MOTOR_INTERVALS), slice(_MOTOR_INTERVALS, _MOTOR_INTERVALS + len(LAGS_S))
@@ -49,15 +50,14 @@ class Evidence:
 
     def add(self, levels: Levels, rate_g_s: float) -> None:
         # Two first-order lags in a row: the fish finding the feed, and the water settling.
-        pull = -np.expm1(-2 * INTERVAL_S / LAGS_S)
-        self._stages[0] += pull * (self._rates_g_s[0] - self._stages[0])
-        self._stages[1] += pull * (self._stages[0] - self._stages[1])
+        self._stages[0] += _PULL * (self._rates_g_s[0] - self._stages[0])
+        self._stages[1] += _PULL * (self._stages[0] - self._stages[1])
         heard = [levels.get(channel, np.nan) for channel in _ORDER]
         self._rates_g_s = [rate_g_s, *self._rates_g_s[:-1]]
         row = np.array([*self._rates_g_s, *self._stages[1], *heard])
         self._slow = np.where(np.isnan(self._slow), row, self._slow)
         passed = row - self._slow
-        self._slow += np.nan_to_num(passed) * (INTERVAL_S / HIGH_PASS_S)
+        self._slow += np.where(np.isnan(passed), 0.0, passed) * (INTERVAL_S / HIGH_PASS_S)
         self._rows.append(row)
         self._passed.append(passed)
 

@@ -201,6 +201,9 @@ class Fusion:
 
     def _weigh(self) -> None:
         live = [each for each in self.voters if self._tracks[each].live]
+        if len(live) == 1:
+            self.weights = {live[0]: 1.0}
+            return
         known = [each for each in live if each in self.calibrations]
         if not known:  # a first meal: until one is seen to respond, each counts by how far it has risen
             weights = {each: 1 + max(0.0, self._rise(each) / self._quiet) ** 2 for each in live}

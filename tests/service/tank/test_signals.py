@@ -113,7 +113,7 @@ async def test_a_microphone_that_is_moved_away_loses_its_say_with_an_alarm(tmp_p
         for count in (1, 2, 3):
             assert (await harness.status())["signals"]["sound"]["runs_meals"]
             await harness.ask("feed", tank="t1", again=True)
-            assert (await harness.meal_ends(count)).reason in ("no response", "fed blind")
+            assert (await harness.meal_ends(count)).grams <= 140 / 2  # a timed meal would give it all
             await asyncio.sleep(50)
         status = await harness.status()
     assert not status["signals"]["sound"]["runs_meals"]
