@@ -6,6 +6,8 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
+import numpy.ma  # noqa: F401  NumPy would import it for the first median, which would hold up a tick
+
 from feedctl.control.dose import dose_within
 from feedctl.control.dosing import Doser
 from feedctl.control.guard import is_out_of_time

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -62,6 +62,11 @@ def _zone_hint(typed: str) -> str:
     return 'name a city that keeps your time, like "Asia/Shanghai" for UTC+8 or "Europe/Oslo"'
 
 
+@cache
+def _feed_of_size(pellet_mm: float | None) -> tuple[str, FeedConfig]:
+    return f"{pellet_mm:g} mm", FeedConfig.model_validate({"pellet_mm": pellet_mm})
+
+
 class Config(Section):
     timezone: Annotated[ZoneInfo, BeforeValidator(zone_named)]
     state_dir: LocalPath = Field(default_factory=default_state_dir)
@@ -96,7 +101,7 @@ class Config(Section):
         name, pellet_mm = self.tanks[tank].feed, self.tanks[tank].pellet_mm
         if name is not None:
             return name, self.feeds[name]
-        return f"{pellet_mm:g} mm", FeedConfig.model_validate({"pellet_mm": pellet_mm})
+        return _feed_of_size(pellet_mm)
 
     def feed_due(self, tank: str, fish_weight_g: float) -> str:
         """The feed for fish of that weight. A tank stays on its own until it is outgrown and another fits."""

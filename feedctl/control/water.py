@@ -75,18 +75,24 @@ class WaterVerdict:
     steps: int = 0  # how far the readings are outside their limits: at least 1 for each that is
 
 
+FIT = WaterVerdict(Water.FIT)
+
+
 def judge(
     readings: Mapping[Quantity, Sequence[WaterReading]], limits: WaterLimits, run_s: float
 ) -> WaterVerdict:
     """Judges the water. `readings` has each probe's last reading, for each quantity that the tank measures."""
     verdicts = [
-        _judge_one(quantity, readings[quantity], limits, run_s)
+        verdict
         for quantity in GUARDED
         if quantity in readings
+        and (verdict := _judge_one(quantity, readings[quantity], limits, run_s)) is not FIT
     ]
+    if not verdicts:
+        return FIT
     order = list(Water)
-    worst = max(verdicts, key=lambda one: (order.index(one.state), one.live), default=WaterVerdict(Water.FIT))
-    alike = [one for one in verdicts if one.detail and (one.state, one.live) == (worst.state, worst.live)]
+    worst = max(verdicts, key=lambda one: (order.index(one.state), one.live))
+    alike = [one for one in verdicts if (one.state, one.live) == (worst.state, worst.live)]
     return replace(worst, detail=" ".join(one.detail for one in alike), steps=sum(one.steps for one in alike))
 
 
@@ -100,4 +106,4 @@ def _judge_one(
     steps, value = max((limits.steps_beyond(quantity, one.value), one.value) for one in fresh or readings)
     if breach := limits.breach(quantity, value):
         return WaterVerdict(Water.UNFIT, f"{breach} {stale}".strip(), bool(fresh), 1 + int(steps))
-    return WaterVerdict(Water.FIT) if fresh else WaterVerdict(Water.STALE, stale, live=False)
+    return FIT if fresh else WaterVerdict(Water.STALE, stale, live=False)

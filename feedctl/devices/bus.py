@@ -3,10 +3,9 @@
 import asyncio
 import heapq
 import itertools
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Coroutine
+from contextlib import AbstractAsyncContextManager, suppress
 from enum import IntEnum
-from functools import partial
 
 from feedctl.devices.modbus import EXCEPTION_FLAG, Request, exchange_s, frame_gap_s
 from feedctl.devices.port import Port, PortError, PortOpener
@@ -102,12 +101,17 @@ class Bus:
         return asyncio.get_running_loop().time() + wire_s + max(self.reply_s, request.reply_s)
 
     async def ask(self, request: Request, priority: Priority = Priority.POLL) -> bytes:
-        async with self.turn(priority):
+        await self._take(priority)
+        try:
             return await self.exchange(request)
+        finally:
+            self._pass_on()
 
-    @asynccontextmanager
-    async def turn(self, priority: Priority) -> AsyncIterator[None]:
+    def turn(self, priority: Priority) -> AbstractAsyncContextManager[None]:
         """Holds the bus, ready to send at once, so that a request computed inside is current when it is sent."""
+        return _Turn(self, priority)
+
+    async def _take(self, priority: Priority) -> None:
         loop = asyncio.get_running_loop()
         if self._taken:
             ticket = loop.create_future()
@@ -119,14 +123,14 @@ class Bus:
                     self._pass_on()
                 raise
         self._taken = True
-        try:
-            # A stop skips the quiet interval. The status read that confirms it does wait for the interval.
-            ready_at = self._free_at if priority is Priority.STOP else max(self._free_at, self._quiet_at)
-            if ready_at > loop.time():
-                await asyncio.sleep(ready_at - loop.time())
-            yield
-        finally:
-            self._pass_on()
+        # A stop skips the quiet interval. The status read that confirms it does wait for the interval.
+        ready_at = self._free_at if priority is Priority.STOP else max(self._free_at, self._quiet_at)
+        if (wait_s := ready_at - loop.time()) > 0:
+            try:
+                await asyncio.sleep(wait_s)
+            except asyncio.CancelledError:
+                self._pass_on()
+                raise
 
     def _pass_on(self) -> None:
         while self._queue:
@@ -168,13 +172,13 @@ class Bus:
         port.read()  # whatever is waiting answers an earlier request
         port.write(request.frame)
         earlier_quiet_at, self._quiet_at = self._quiet_at, deadline + self.reply_s / 2
-        receive = partial(self._receive, port, request, bytearray(), deadline, earlier_quiet_at)
+        heard = bytearray()
         try:
-            return await receive()
+            return await self._receive(port, request, heard, deadline, earlier_quiet_at)
         except asyncio.CancelledError:
             # The reply is on its way. Unless it is heard out, the next request must wait for a whole time-out.
             with suppress(DeviceError, PortError):
-                await receive()
+                await self._receive(port, request, heard, deadline, earlier_quiet_at)
             raise
 
     async def _receive(
@@ -182,7 +186,7 @@ class Bus:
     ) -> bytes:
         loop = asyncio.get_running_loop()
         while True:
-            await port.wait(deadline - loop.time())
+            await port.wait(deadline)
             heard += port.read()
             received = bytes(heard)
             _, echo, after_echo = received.partition(request.frame)
@@ -199,3 +203,16 @@ class Bus:
                 if answer:
                     raise DeviceError("its answer is garbled: check the baud, the wiring and the addresses")
                 raise DeviceError("it does not answer" + (" (only the adapter's echo came)" if echo else ""))
+
+
+class _Turn:
+    """A class, because `asynccontextmanager` costs several times as much, and every lease takes a turn."""
+
+    def __init__(self, bus: Bus, priority: Priority) -> None:
+        self._bus, self._priority = bus, priority
+
+    def __aenter__(self) -> Coroutine[None, None, None]:
+        return self._bus._take(self._priority)
+
+    async def __aexit__(self, *_: object) -> None:
+        self._bus._pass_on()

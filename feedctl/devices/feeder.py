@@ -54,7 +54,8 @@ class Feeder(ABC):
 
     async def status(self, priority: Priority = Priority.POLL) -> FeederStatus:
         status = await self._status(priority)
-        return replace(status, unasked=status.running and self._due_off and self._is_current)
+        unasked = status.running and self._due_off and self._is_current
+        return replace(status, unasked=True) if unasked else status
 
     @abstractmethod
     async def _status(self, priority: Priority) -> FeederStatus: ...

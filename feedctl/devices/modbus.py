@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 READ_COILS, READ_REGISTERS, WRITE_COIL, WRITE_REGISTER, WRITE_REGISTERS = 1, 3, 5, 6, 16
 EXCEPTION_FLAG = 0x80
@@ -10,11 +11,13 @@ EXCEPTION_BYTES = 5
 BITS_PER_BYTE = 10  # 8N1
 
 
+@cache
 def frame_gap_s(baud: int) -> float:
     """The silence that Modbus RTU puts between frames: 3.5 bytes, and no less than 1.75 ms."""
     return max(3.5 * BITS_PER_BYTE / baud, 0.00175)
 
 
+@cache
 def exchange_s(total_bytes: int, baud: int) -> float:
     """How long a request and its reply hold the wire."""
     return total_bytes * BITS_PER_BYTE / baud + 2 * frame_gap_s(baud)
@@ -48,7 +51,7 @@ class Request:
     reply_bytes: int
     reply_s: float = 0.0  # how long it may take, for a device that is slower than the rest of its bus
 
-    @property
+    @cached_property
     def looks_like_its_reply(self) -> bool:
         return self.frame[1] in (WRITE_COIL, WRITE_REGISTER)
 
@@ -68,6 +71,7 @@ def _head(address: int, function: int, first: int, second: int) -> bytes:
     return struct.pack(">BBHH", address, function, first, second)
 
 
+@cache  # a device is polled with the same few requests
 def _read(address: int, function: int, start: int, count: int, data_bytes: int) -> Request:
     frame = seal(_head(address, function, start, count))
     return Request(frame, bytes([address, function, data_bytes]), 5 + data_bytes)

@@ -36,8 +36,8 @@ class Port(Protocol):
     def read(self) -> bytes:
         """What has arrived, without waiting."""
 
-    async def wait(self, timeout_s: float) -> None:
-        """Returns when there is something to read, or the time is up."""
+    async def wait(self, until_s: float) -> None:
+        """Returns when there is something to read, or at that time by the event loop's clock."""
 
     def set_baud(self, baud: int) -> None: ...
 
@@ -86,11 +86,11 @@ class _FilePort:
         data, self._received = self._received, b""
         return data
 
-    async def wait(self, timeout_s: float) -> None:
+    async def wait(self, until_s: float) -> None:
         if self._received or self._lost:
             return
         self._waiter = self._loop.create_future()
-        timer = self._loop.call_later(timeout_s, self._wake)
+        timer = self._loop.call_at(until_s, self._wake)
         try:
             await self._waiter
         finally:

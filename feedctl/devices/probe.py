@@ -53,10 +53,11 @@ async def read_probe(bus: Bus, probe: Probe) -> dict[Quantity, float]:
         return data_of(await bus.ask(request, Priority.BACKGROUND))
 
     def value_of(one: Register) -> float:
-        raw: float = struct.unpack_from(LAYOUTS[one.format], data, 2 * (one.at - probe.span.start))[0]
+        raw: float = struct.unpack_from(LAYOUTS[one.format], data, 2 * (one.at - span.start))[0]
         return one.scale * raw
 
-    data = await read(probe.span.start, len(probe.span))
+    span = probe.span
+    data = await read(span.start, len(span))
     values = {quantity: value_of(one) for quantity, one in probe.registers.items()}
     temp_c = values.get(Quantity.WATER_TEMP, math.nan)
     if probe.saturation and values.get(Quantity.OXYGEN) == 0 and Quantity.WATER_TEMP.plausible(temp_c):

@@ -3,8 +3,8 @@
 import struct
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from feedctl.devices.bus import Bus, DeviceError, Priority
 from feedctl.devices.modbus import data_of, read_registers, write_register
@@ -19,11 +19,12 @@ UNLOCK_KEY = 0xB588
 BAUDS = (4800, 9600, 19200, 38400, 57600, 115200, 230400)  # written as 1 to 7
 G_PER_COUNT = 16 / 32768
 REPEATS_WHEN_STOPPED = 5
+# From MILLISECONDS on: itself, the acceleration, registers that are not used, the temperature and the displacement.
+_LAYOUT = struct.Struct(f">H3h{2 * (TEMPERATURE - ACCELERATION - 3)}xh3H")
 GRAVITY_SAMPLES = 30  # the mean over these is gravity, and what is left is the water
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     displacement_um: Sample  # amplitudes, exactly 0 at rest
     acceleration_g: tuple[float, ...]
     chip_temp_c: float
@@ -33,19 +34,29 @@ class Reading:
 
 def decode(start: int, data: bytes) -> Reading:
     """Registers from `start` (CLOCK or MILLISECONDS) through the displacement."""
-
-    def at(register: int, layout: str) -> tuple[int, ...]:
-        return struct.unpack_from(layout, data, 2 * (register - start))
-
-    (milliseconds,) = at(MILLISECONDS, ">H")
+    milliseconds, x, y, z, temp, x_um, y_um, z_um = _LAYOUT.unpack_from(data, 2 * (MILLISECONDS - start))
     clock = None
     if start == CLOCK:
-        month, year, hour, day, second, minute = at(CLOCK, "6B")
+        month, year, hour, day, second, minute = data[:6]
         with suppress(ValueError):
             clock = datetime(2000 + year, month, day, hour, minute, second, 1000 * milliseconds)
-    x_um, y_um, z_um = at(DISPLACEMENT, ">3H")
-    acceleration_g = tuple(count * G_PER_COUNT for count in at(ACCELERATION, ">3h"))
-    return Reading((x_um, y_um, z_um), acceleration_g, at(TEMPERATURE, ">h")[0] / 100, milliseconds, clock)
+    acceleration_g = x * G_PER_COUNT, y * G_PER_COUNT, z * G_PER_COUNT
+    return Reading((x_um, y_um, z_um), acceleration_g, temp / 100, milliseconds, clock)
+
+
+class _Axis:
+    """Takes gravity out of one axis. A count is a power of two of a g, so the running sum is exact."""
+
+    def __init__(self) -> None:
+        self._recent_g: deque[float] = deque()
+        self._sum_g = 0.0
+
+    def moved_mg(self, acceleration_g: float) -> int:
+        self._recent_g.append(acceleration_g)
+        self._sum_g += acceleration_g
+        if len(self._recent_g) > GRAVITY_SAMPLES:
+            self._sum_g -= self._recent_g.popleft()
+        return round(1000 * abs(acceleration_g - self._sum_g / len(self._recent_g)))
 
 
 class VibrationSensor(Sensor):
@@ -63,7 +74,7 @@ class VibrationSensor(Sensor):
 
     def __init__(self, bus: Bus, address: int, measure: str | None = None) -> None:
         super().__init__(bus, address, measure)
-        self._accelerations_g: deque[tuple[float, ...]] = deque(maxlen=GRAVITY_SAMPLES)
+        self._axes = _Axis(), _Axis(), _Axis()
         self._milliseconds = -1
         self._repeats = 0
 
@@ -77,9 +88,7 @@ class VibrationSensor(Sensor):
         self._milliseconds = reading.milliseconds
         if self._repeats >= REPEATS_WHEN_STOPPED:
             raise DeviceError("its clock has stopped")
-        self._accelerations_g.append(reading.acceleration_g)
-        axes = zip(*self._accelerations_g, strict=True)
-        x_mg, y_mg, z_mg = (round(1000 * abs(axis[-1] - sum(axis) / len(axis))) for axis in axes)
+        x_mg, y_mg, z_mg = map(_Axis.moved_mg, self._axes, reading.acceleration_g)
         return {"displacement": reading.displacement_um, "acceleration": (x_mg, y_mg, z_mg)}
 
     async def is_there(self) -> bool:

@@ -116,10 +116,10 @@ class WaterMonitor:
         verdict = self.verdict(tank)
         if verdict.state is Water.UNFIT and verdict.live:
             alarms.set(tank, AlarmKind.WATER, verdict.detail, severity=max(0, verdict.steps - 1))
-        elif self.verdict(tank, with_margin=True).state is Water.FIT:
-            alarms.set(tank, AlarmKind.WATER, None)
         elif alarms.is_raised(tank, AlarmKind.WATER):
-            alarms.set(tank, AlarmKind.WATER, verdict.detail or "The water is only just inside its limits.")
+            recovered = self.verdict(tank, with_margin=True).state is Water.FIT
+            still = verdict.detail or "The water is only just inside its limits."
+            alarms.set(tank, AlarmKind.WATER, None if recovered else still)
         if verdict.live or self._context.steady_s() - self._started_s > FIRST_READING_S:
             detail, no_feed = None if verdict.live else verdict.detail, verdict.state is Water.UNFIT
             alarms.set(tank, AlarmKind.WATER_UNKNOWN, detail, severity=int(no_feed))

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any, TypeVar
@@ -78,6 +79,16 @@ def new_id() -> str:
 def _migrations() -> list[str]:
     files = (resources.files("feedctl.store") / "migrations").iterdir()
     return [file.read_text("utf-8") for file in sorted(files, key=lambda file: file.name)]
+
+
+@cache
+def _upsert(table: str, *columns: str) -> str:
+    # Indexed columns never change, and leaving them out spares the card a page for each index.
+    updates = ", ".join(f"{name} = :{name}" for name in columns if name not in ("id", "tank"))
+    return (
+        f"INSERT INTO {table} ({', '.join(columns)}) VALUES (:{', :'.join(columns)}) "
+        f"ON CONFLICT (id) DO UPDATE SET {updates}"
+    )
 
 
 class Ledger:
@@ -182,13 +193,7 @@ class Ledger:
                 )
             for row in rows:
                 fields = _ADAPTERS[type(row)].dump_python(row, mode="json")
-                # Indexed columns never change, and leaving them out spares the card a page for each index.
-                updates = ", ".join(f"{name} = :{name}" for name in fields if name not in ("id", "tank"))
-                self._db.execute(
-                    f"INSERT INTO {TABLES[type(row)]} ({', '.join(fields)}) VALUES (:{', :'.join(fields)}) "
-                    f"ON CONFLICT (id) DO UPDATE SET {updates}",
-                    fields,
-                )
+                self._db.execute(_upsert(TABLES[type(row)], *fields), fields)
             for row in gone:
                 self._db.execute(f"DELETE FROM {TABLES[type(row)]} WHERE id = ?", (row.id,))
 

@@ -94,10 +94,10 @@ class Port:
         data, self._received = self._received, b""
         return data
 
-    async def wait(self, timeout_s):
+    async def wait(self, until_s):
         if not (self._received or self.lost):
             self._waiter = self._loop.create_future()
-            timer = self._loop.call_later(timeout_s, self._wake)
+            timer = self._loop.call_at(until_s, self._wake)
             try:
                 await self._waiter
             finally:

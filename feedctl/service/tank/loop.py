@@ -32,7 +32,7 @@ from feedctl.service.tank.ration import Ration
 from feedctl.service.tank.readiness import Readiness, ReadinessCheck
 from feedctl.service.tank.recorder import Recorder
 from feedctl.service.tank.scheduler import Scheduler
-from feedctl.service.tank.sensors import VibrationSensors
+from feedctl.service.tank.sensors import Tick, VibrationSensors
 from feedctl.service.tank.signals import TankSignals
 from feedctl.service.tasks import Tasks
 from feedctl.service.water import WaterMonitor
@@ -71,10 +71,10 @@ def _parts_of(config: TankConfig) -> object:
 class Tank:
     def __init__(self, context: Context, farm: FarmServices, state: TankState) -> None:
         self.context, self.state, self.water, self._farm = context, state, farm.water, farm
-        self.name, self._built_from = state.tank, _parts_of(state.config)
+        self.name, self._built_from = state.tank, state.config
         self.machine, self.tasks = StateMachine(), Tasks()
         sensors = [one.sensor(farm.bus_of(one)) for one in self.config.vibration]
-        self.sensors = VibrationSensors(context, self.name, sensors, self.tasks)
+        self.sensors = VibrationSensors(context, self.name, sensors)
         self.ration = Ration(context, state, farm.water)
         self.models = TankModels(context, state, self.ration.deployment, self.ration.reconsider)
         self.signals = TankSignals(context, state, self.sensors, self.models)
@@ -105,7 +105,7 @@ class Tank:
     @property
     def is_outdated(self) -> bool:
         """Whether a device or a model has new settings, which it takes only by a restart between meals."""
-        return _parts_of(self.config) != self._built_from
+        return self.config is not self._built_from and _parts_of(self.config) != _parts_of(self._built_from)
 
     def follow_settings(self) -> None:
         """Takes the newest settings, in this tank or in the one that has replaced it."""
@@ -129,13 +129,14 @@ class Tank:
     async def run(self, phase_s: float) -> None:
         """`phase_s` spreads the tanks over the tick, so that they do not all want the bus at once."""
         self.tasks.keep(self.models.run)
+        self.sensors.start(self.tasks)
         steady_s = self.context.steady_s
         due_s, ticks = steady_s() + phase_s, 0
         while True:
-            await asyncio.sleep(due_s - steady_s())
+            samples = await self.sensors.sample(due_s)
             self.ticked_s = steady_s()
             try:
-                await self._tick(ticks)
+                await self._tick(ticks, samples)
             except Exception as error:
                 self._survive(error)
             ticks += 1
@@ -149,8 +150,7 @@ class Tank:
         self._failed_s = self.ticked_s
         self.context.alarms.set(self.name, AlarmKind.CONTROL, f"The control loop failed ({error!r}).")
 
-    async def _tick(self, ticks: int) -> None:
-        samples = await self.sensors.sample()
+    async def _tick(self, ticks: int, samples: Tick) -> None:
         self.signals.tick(samples)
         if self.meal_run:
             await self.meal_run.tick(samples)
