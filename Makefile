@@ -23,6 +23,7 @@ test: .venv/all-installed test-packages
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 bench: .venv/all-installed test-packages
+	@$(call apt,qemu-user-static)
 	$(BIN)/python -m benchmarks $(PARTS)
 
 lint: .venv/all-installed

@@ -3,15 +3,18 @@
 Emulation slows Python about eightfold. A Cortex-A53 is estimated to be up to twice as slow again.
 """
 
+import asyncio
 import platform
 import shlex
+import signal
 import sys
 from pathlib import Path
 
 from benchmarks.farm import Farm, equip, hungry
 from benchmarks.figures import Effort, heading, show
 from benchmarks.wiretap import LATE_MS, Wiretap, p99
-from harness import in_real_time
+from feedctl.devices.screw import IDENTITY, LEASE, LEASE_MS, Flag
+from harness import in_real_time, until
 
 TANKS = 12
 FEEDING_PCT = 15
@@ -31,19 +34,30 @@ def emulated_feedctl(folder: Path) -> list[str]:
     ]
 
 
-def count_lapses(farm: Farm) -> list[str]:
-    """A list that gets a tank's name whenever its feeder is written to after a lease has run out by itself."""
-    lapses = []
+def watch_leases(farm: Farm) -> set[tuple[str, float]]:
+    """A set that gets the tank and the time whenever a feeder, on being spoken to, has let a whole lease run out."""
+    lapses = set()
     for name, rig in farm.rigs.items():
 
-        def writing(*request, name=name, screw=rig.feeder, write=rig.feeder.write):
-            last_s = screw.writes[-2][2] / 1000 if len(screw.writes) > 1 and len(screw.writes[-2]) == 3 else 0
-            if last_s >= 0.5 and not screw.running:  # a shorter lease is meant to run out
-                lapses.append(name)
-            write(*request)
+        def answering(frame, name=name, feeder=rig.feeder, answer=rig.feeder.answer):
+            registers = feeder.registers()
+            # A shorter lease is the end of a portion, and is meant to run out.
+            if registers[IDENTITY + 2] & Flag.LEASE_RAN_OUT and registers[LEASE] == LEASE_MS:
+                lapses.add((name, feeder.stopped_s))
+            return answer(frame)
 
-        rig.feeder.write = writing
+        rig.feeder.answer = answering
     return lapses
+
+
+async def freeze(farm: Farm) -> None:
+    """For longer than a lease, while a screw turns."""
+    feeders = [rig.feeder for rig in farm.rigs.values()]
+    await until(lambda: any(one.stopped_s - one.now_s() > 0.9 * LEASE_MS / 1000 for one in feeders), 60, 0.01)
+    farm.process.send_signal(signal.SIGSTOP)
+    await asyncio.sleep(1.5 * LEASE_MS / 1000)
+    farm.process.send_signal(signal.SIGCONT)
+    await asyncio.sleep(2)
 
 
 @in_real_time
@@ -54,7 +68,7 @@ async def feed(folder: Path, tanks: int, cameras: int, effort: Effort) -> None:
     await equip(farm, tanks, watched=cameras, **hungry(effort))
     for tank in list(farm.settings["tanks"].values())[:cameras]:
         tank["signals"] = ["camera"]
-    tap, lapses = Wiretap(farm), count_lapses(farm)
+    tap, lapses = Wiretap(farm), watch_leases(farm)
     show("from start to ready", await farm.start(), "s")
     await farm.settle()
     show("of a core, between meals", (await tap.listen(effort.pick(15, 0.3))).core_pct, "%")
@@ -63,7 +77,10 @@ async def feed(folder: Path, tanks: int, cameras: int, effort: Effort) -> None:
     show("of a core, while all feed", spell.core_pct, "%", None if cameras else FEEDING_PCT)
     show("polls late, p99", p99(spell.late_ms), "ms", None if cameras else LATE_MS)
     show("tanks still feeding", await farm.tanks_feeding(), at_least=None if cameras else tanks)
-    show("leases that lapsed", len(lapses), at_most=0)
+    show("leases that lapsed", len(lapses), at_most=0, note=f"of {len(spell.reaction_ms):,}")
+    lapses.clear()
+    await freeze(farm)
+    show("the same count, with the daemon frozen on purpose", len(lapses), at_least=1)
 
 
 def run(folder: Path, effort: Effort) -> None:

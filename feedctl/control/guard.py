@@ -17,7 +17,8 @@ STALE_WATER_SHARE = 0.5
 LEAST_SHARE = 0.02  # of the ration: with less left than this, a day's cap counts as reached
 CALIBRATION_S = 600  # at the top rate, in any 20 hours
 FROZEN_S = 1.0  # a longer pause between ticks has let the lease run out, and nothing may catch up
-TOP_UP_AT = 0.75  # of a full reservation, in grams or in time
+TOP_UP_AT = 0.75  # of the reservation that is needed, in grams or in time
+ROOM_S = 4.8  # of feed, with the margin in it: a crash should count under 5 s that was not given
 TIMING_MARGIN = 1.002  # when each change of speed took effect is known only to a millisecond or so
 COUNTER_STEP_S = 0.001  # the feeder's run-time counter rounds down
 
@@ -148,13 +149,17 @@ class Allowance:
         """For how long a reservation can be leased, so that the longest run still ends within it."""
         return RESERVATION_LASTS_S - self.longest_pulse_s - 1
 
-    def to_reserve_g(self, given_g: float, share: float = 1.0) -> float:
+    def _needed_g(self, given_g: float, share: float = 1.0) -> float:
         """Far enough ahead that the longest pulse still fits when a top-up falls due."""
         ahead_s = max(RESERVE_S, self.longest_pulse_s / TOP_UP_AT)
         return min(self.cap_g, self._margin * (given_g + share * (ahead_s * self.top_g_s)))
 
+    def to_reserve_g(self, given_g: float) -> float:
+        """More than is needed while the margin leaves room, since each top-up is a write to the card."""
+        return max(self._needed_g(given_g), min(self.cap_g, given_g + ROOM_S * self.top_g_s))
+
     def needs_top_up(self, given_g: float, now_s: float) -> bool:
-        short = self.reserved_g < self.to_reserve_g(given_g, TOP_UP_AT)
+        short = self.reserved_g < self._needed_g(given_g, TOP_UP_AT)
         return short or now_s - self.reserved_s > TOP_UP_AT * self._usable_s
 
     def leasable_g(self, given_g: float, now_s: float, ticked_s: float) -> float:

@@ -8,7 +8,7 @@ from feedctl.control.profile import Profile
 TICK_S = 0.1
 CAP_OVER_RATION = 1.3
 PORTION_SHARE = 0.0015  # of the biomass: a ration under this is one portion of many, and not a whole meal
-RESERVE_S = 4.0  # feed is written down this far ahead of the feeder
+RESERVE_S = 4.0  # feed is written down at least this far ahead of the feeder
 RESERVATION_LASTS_S = 30.0  # no feed follows the last reservation by more, so after a crash the gap is known
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pkgutil import resolve_name
 
 import numpy as np
 import structlog
@@ -14,6 +15,7 @@ from feedctl.config.fields import Json
 from feedctl.control.alarms import BOARD, AlarmKind
 from feedctl.control.guard import Refusal
 from feedctl.control.meal_plan import TICK_S
+from feedctl.control.policy.base import POLICIES
 from feedctl.control.ration.feed_table import FeedTable
 from feedctl.control.records import HOUR_S, Kind, Reason
 from feedctl.devices.bus import Bus
@@ -67,6 +69,8 @@ class Farm:
         self._published: dict[str, Json] = {}  # each tank's last state, without its time
 
     async def load(self) -> None:
+        for policy in POLICIES.values():  # importing one as a meal starts would hold up every tank
+            resolve_name(policy)
         await self.roster.load()
         await self.load_feed_tables()
         self.tanks = await self._load_tanks(list(self.config.tanks))
@@ -141,10 +145,11 @@ class Farm:
             self._tasks.keep(self.registry.keep_current)
 
     def _start(self, tank: Tank) -> None:
-        phase_s = TICK_S * list(self.tanks).index(tank.name) / len(self.tanks)
+        place = list(self.tanks).index(tank.name)
+        phase_s = TICK_S * place / len(self.tanks)
         since_s = self.context.steady_s() - self._ticks_from_s
         wait_s = (phase_s - since_s) % TICK_S  # a tank that restarts keeps its turn on the bus
-        self._loops[tank] = self._tasks.start(tank.run(wait_s))
+        self._loops[tank] = self._tasks.start(tank.run(wait_s, place))
 
     async def _halt(self, tank: Tank) -> None:
         if loop := self._loops.pop(tank, None):

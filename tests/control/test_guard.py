@@ -139,19 +139,20 @@ def test_a_fast_a_pause_and_unfit_water_end_a_meal_but_not_a_run_into_a_cup():
     assert guard.interrupt(conditions(Water.STALE, ledger_lost_today=True), Kind.SCHEDULED) is None
 
 
-def test_four_seconds_of_feed_are_reserved_ahead_with_a_margin_and_never_past_the_cap():
-    assert allowance().to_reserve_g(492) == pytest.approx(501)
-    assert allowance(is_dose=True).to_reserve_g(492) == 500
+def test_under_five_seconds_of_feed_are_reserved_but_four_beyond_the_margin_and_never_past_the_cap():
+    assert allowance().to_reserve_g(100) == pytest.approx(109.6)
+    assert allowance().to_reserve_g(892) == pytest.approx(901.8)
+    assert allowance(is_dose=True).to_reserve_g(892) == pytest.approx(901.6)
     assert allowance().to_reserve_g(995) == 1000
 
 
 def test_a_long_pulse_is_reserved_whole_and_ends_within_its_reservation():
     spreader = allowance(is_dose=True, longest_pulse_s=15, reserved_g=40, reserved_s=0)
-    assert (spreader.to_reserve_g(0), replace(spreader, longest_pulse_s=1).to_reserve_g(0)) == (40, 8)
+    assert (spreader.to_reserve_g(0), replace(spreader, longest_pulse_s=1).to_reserve_g(0)) == (40, 9.6)
     assert [spreader.leasable_g(0, now_s, now_s) for now_s in (14, 14.1)] == [40, 0]
 
 
-def test_a_reservation_is_renewed_when_a_quarter_of_its_feed_or_three_quarters_of_its_time_is_used():
+def test_a_reservation_is_renewed_with_three_seconds_of_its_feed_or_a_quarter_of_its_time_left():
     dose = allowance(is_dose=True, reserved_g=108, reserved_s=50)
     assert [dose.needs_top_up(given_g, 50) for given_g in (101, 102, 102.1)] == [False, False, True]
     assert [dose.needs_top_up(100, now_s) for now_s in (69, 69.5, 69.6)] == [False, False, True]

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from itertools import chain, count
 from typing import Protocol
 
 import structlog
@@ -126,20 +127,22 @@ class Tank:
                 run.end(Reason.STOPPED, "max_rate_g_s was lowered.")
         self._interrupt_if_due(now)
 
-    async def run(self, phase_s: float) -> None:
-        """`phase_s` spreads the tanks over the tick, so that they do not all want the bus at once."""
+    async def run(self, phase_s: float, place: int) -> None:
+        """`phase_s` spreads the tanks over the tick, so that they do not all want the bus at once.
+
+        After the first tick, which does everything, their `place` spreads their slower work over the second.
+        """
         self.tasks.keep(self.models.run)
         self.sensors.start(self.tasks)
         steady_s = self.context.steady_s
-        due_s, ticks = steady_s() + phase_s, 0
-        while True:
+        due_s = steady_s() + phase_s
+        for ticks in chain([0], count(1 + place % TICKS_A_SECOND)):
             samples = await self.sensors.sample(due_s)
             self.ticked_s = steady_s()
             try:
                 await self._tick(ticks, samples)
             except Exception as error:
                 self._survive(error)
-            ticks += 1
             due_s += TICK_S * max(1, (steady_s() - due_s) // TICK_S)  # ticks that were missed are not made up
 
     def _survive(self, error: Exception) -> None:
