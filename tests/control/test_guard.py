@@ -142,6 +142,7 @@ def test_a_fast_a_pause_and_unfit_water_end_a_meal_but_not_a_run_into_a_cup():
 def test_under_five_seconds_of_feed_are_reserved_but_four_beyond_the_margin_and_never_past_the_cap():
     assert allowance().to_reserve_g(100) == pytest.approx(109.6)
     assert allowance().to_reserve_g(892) == pytest.approx(901.8)
+    assert allowance(longest_pulse_s=1).to_reserve_g(892) == pytest.approx(901.8)
     assert allowance(is_dose=True).to_reserve_g(892) == pytest.approx(901.6)
     assert allowance().to_reserve_g(995) == 1000
 

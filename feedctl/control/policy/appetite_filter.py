@@ -11,6 +11,7 @@ profile. The Jacobians are finite differences, the gain is robust, and the likel
 
 import math
 from collections import deque
+from functools import cached_property
 
 import numpy as np
 
@@ -42,6 +43,12 @@ _TINY = 1e-12  # keeps decaying values out of the slow subnormal range
 _CATCH_UP = 3  # intervals in one update, so that no tick is long
 
 
+def _clip(values: Floats, low: float | Floats, high: float | Floats) -> Floats:
+    """On arrays this small, `np.clip` takes longer over its arguments than over the work."""
+    clipped: Floats = np.minimum(np.maximum(values, low), high)
+    return clipped
+
+
 class AppetiteFilter:
     """Amounts inside are in meals, and levels in gains. Hypothesis 0 is that nothing eats."""
 
@@ -68,7 +75,7 @@ class AppetiteFilter:
             return
         self._waiting.append((level, fed_g / self._meal_g))
         heard_taste = len(self._waiting) >= self._tuning.first_intervals
-        if not self._started and (heard_taste or self._prior.gain_holds(self._quiet())):
+        if not self._started and (heard_taste or self._prior.gain_holds(self._quiet)):
             self._start()
         for _ in range(min(_CATCH_UP, len(self._waiting)) * self._started):
             self._step(*self._waiting.popleft())
@@ -154,15 +161,17 @@ class AppetiteFilter:
             trusted=trusted,
         )
 
+    @cached_property
     def _quiet(self) -> float:
+        """Only for use after the first feed, when the baseline is complete."""
         levels = np.array(self.before)
         return float(np.minimum(levels, 3 * np.quantile(levels, 0.75)).mean())  # without knocks
 
     def _start(self) -> None:
         tuning = self._tuning
-        mean, cov = self._prior.traits(self._quiet(), self._waiting)
+        mean, cov = self._prior.traits(self._quiet, self._waiting)
         self._unit, mean[GAIN] = math.exp(mean[GAIN]), 0.0
-        self._baseline = min(max(self._quiet() / self._unit, 1e-3), 1e3)
+        self._baseline = min(max(self._quiet / self._unit, 1e-3), 1e3)
         self._noise = self.known.noise if self.known else tuning.first_noise
         appetites, chance = self._prior.appetites()
         count = 1 + tuning.hypotheses + tuning.cut_offs
@@ -259,7 +268,7 @@ class AppetiteFilter:
         without_fish = gain * ((baseline / gain) ** power + self.disturbance) ** (1 / power)
         under = math.log(without_fish + tuning.level_floor) - measured
         self._surprise += tuning.surprise_following * (
-            np.clip(np.array([innovation, under]) / self._noise, -2, 2) - self._surprise
+            _clip(np.array([innovation, under]) / self._noise, -2, 2) - self._surprise
         )
         rise, fall = np.maximum(0, self._surprise - tuning.surprise_limit)
         walk = (tuning.disturbance_walk + fall) * state[:, DISTURBANCE]
@@ -285,8 +294,8 @@ class AppetiteFilter:
         nis = innovation**2 / (model_var + noise**2) / tuning.student_dof  # the normalised innovation squared
         kalman_gain = cross / (model_var + noise_var * (1 + nis))[:, None]
         cov -= kalman_gain[:, :, None] * cross[:, None, :]
-        change = np.minimum(np.maximum(kalman_gain * innovation[:, None], -0.4), 0.4).astype(np.float32)
-        self._state = np.minimum(np.maximum(state + change, self._low), self._high)
+        change = _clip(kalman_gain * innovation[:, None], -0.4, 0.4).astype(np.float32)
+        self._state = _clip(state + change, self._low, self._high)
         # Each tank is moved to where it would have been under the corrected state.
         tank = self._tank
         tank += ((tank[:, 1:] - tank[:, :1]) * ((self._state - state) / _STEP).T).sum(axis=1, keepdims=True)
@@ -302,7 +311,7 @@ class AppetiteFilter:
         if self.disturbance < tuning.disturbed:
             ahead = self._flowing & (state[:, APPETITE] > math.log(self._given + _TINY))
             gap = log_weight.max() + self._log_prior - self._log_prior[log_weight.argmax()] - log_weight
-            gap = np.clip(gap - tuning.kept_evidence, 0, tuning.least_log_weight)
+            gap = _clip(gap - tuning.kept_evidence, 0, tuning.least_log_weight)
             log_weight += tuning.evidence_forgetting * gap * ahead
         self._log_weight = np.maximum(log_weight - log_weight.max(), -tuning.least_log_weight)
         weight = np.exp(self._log_weight)
