@@ -34,7 +34,7 @@ LISTENS_S, PROGRAMMING_S = (
 )  # a byte so soon after a reset keeps it there until it has had such a silence
 LOOK_S = 1.15  # long enough for what the daemon does once a second
 ROW = ("id", "tank", "kind", "grams", "reason", "served", "slot_day", "slot", "ration_g", "cap_g", "note")
-ROW += ("share",)
+ROW += ("share", "response")
 
 
 @dataclass
