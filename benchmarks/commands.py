@@ -43,6 +43,7 @@ RUNNING = (
     Call("pause"),
     Call("resume"),
     Call("acknowledge"),
+    Call("saw t1 about-right"),
     Call("refill t1 --grams 5000"),
     Call("hand-feed t1 --grams 5"),
     Call("undo {record}"),

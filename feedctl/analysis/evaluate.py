@@ -130,7 +130,7 @@ def try_meal(kind: Kind, policy: str, seed: int, setup: Setup) -> Outcome:
     settle(tank)
     whole_g = plan.ration_g if kind in AGAINST_RATION else tank.given_g
     wanted_g = plan.ration_g if kind is Kind.PORTION else tank.appetite_g
-    met_pct = 100 * tank.eaten_g / wanted_g if tank.appetite_g else None
+    met_pct = 100 * min(1.0, tank.eaten_g / wanted_g) if tank.appetite_g else None
     assert meal.reason
     waste_pct = 100 * tank.uneaten_g / whole_g if whole_g else 0.0
     return Outcome(tank.given_g, waste_pct, met_pct, meal.elapsed_s / 60, starts, meal.reason)

@@ -47,11 +47,11 @@ class Adaptive(Policy):
         return self._next_run(interval) if self._has_cleared() else None
 
     def _in_rounds(self, rounds: Rounds, interval: Interval) -> Decision | None:
-        """Rounds miss a very faint response. If the filters hear one at two meals running, runs take over."""
+        """Rounds miss a very faint response. If they do so twice and the filters clearly hear it, runs take over."""
         decision, last = rounds.update(interval), self.plan.profile.last
         unheard = decision and decision.reason in (Reason.NO_RESPONSE, Reason.DISTURBED)
-        again = last and last.response is Response.KEEN and self.appetite.ready
-        if unheard and again and self.appetite.chance_under(self._given_g) < self.tuning.rounds_overruled:
+        again = last and last.response is Response.NONE and self.appetite.ready
+        if unheard and again and self.appetite.chance_unanswered < self.tuning.rounds_overruled:
             self._rounds, self._offers = None, rounds.offers
             return self._next_run(interval)
         return decision

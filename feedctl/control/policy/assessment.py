@@ -28,11 +28,13 @@ def assess(
     unproven = plan.policy == "adaptive" and not (appetite.known and appetite.known.trusted)
     if plan.policy == "timer" and 1 - tuning.sure < unanswered <= 0.5:
         return None
+    if reason is Reason.NO_RESPONSE:
+        return Assessment(Response.NONE, given_g)
     if not plan.is_portion and reason in BY_APPETITE:
         return Assessment(Response.FADED, waste_g)
     if not plan.is_portion and unproven and reason is Reason.CAP and given_g > plan.ration_g:
         return Assessment(Response.KEEN, 0.0, needs_look=True)
-    if unanswered > 0.5 or (plan.is_portion and reason in (Reason.FULL, Reason.NO_RESPONSE) and wanted_g < 0):
+    if unanswered > 0.5 or (plan.is_portion and reason is Reason.FULL and wanted_g < 0):
         return Assessment(Response.NONE, given_g)
     if is_cut_off(plan, appetite, given_g, tuning):
         return Assessment(Response.CUT_OFF, 0.0)

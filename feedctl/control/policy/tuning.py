@@ -116,7 +116,7 @@ class Tuning:
     least_first_share: float = 0.15  # of the ration, on a tank that has no profile
     usual_rise: float = 0.15
     usual_fall: float = 0.03
-    rounds_overruled: float = 0.3  # the chance, by the filters, that rounds were right to hear no fish
+    rounds_overruled: float = 0.01  # the chance that nothing ate; only evidence takes it under `no_appetite`
 
     # From here on, a tank that has no profile.
     # Tastes are offered until the fish are known to eat. They are shares of the ration.

@@ -4,6 +4,7 @@ import json
 import math
 from dataclasses import replace
 from functools import cache
+from random import Random
 from statistics import fmean
 
 import pytest
@@ -116,6 +117,18 @@ def test_five_sick_days_under_splash_teach_nothing_and_the_next_meal_is_whole():
     )
     farm.feed()
     assert farm.met > 0.9
+
+
+@pytest.mark.parametrize("flicker", [0.0, 0.03, 0.3])
+def test_a_sensor_that_hears_nothing_is_never_taken_for_faint_fish(flicker):
+    rng, profile = Random(0), None
+    for _ in range(4):
+        meal = feedctl.start_meal(144, 0.5, 40, 150, 5, forecast=False, profile=profile)
+        while not meal.finished:
+            meal.advance(rng.lognormvariate(0, flicker))
+        profile = meal.profile
+        assert (meal.reason, meal.assessment.response) == (Reason.NO_RESPONSE, Response.NONE)
+        assert meal.grams < 0.05 * 144
 
 
 def test_poor_meals_do_not_become_the_usual_one():
