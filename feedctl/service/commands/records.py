@@ -1,20 +1,17 @@
-"""Commands that record refills, hand feeds and treatments, and the one that lists the meals."""
+"""Commands that record refills and feed given by hand."""
 
 from dataclasses import replace
-from typing import Annotated, ClassVar
-
-from pydantic import Field
 
 from feedctl.config.fields import Json, Positive
 from feedctl.control.books.doubts import overdose_question
 from feedctl.control.ration import plausibility
-from feedctl.control.records import Kind, MealRecord, Reason
+from feedctl.control.records import Kind, Reason
 from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, Label, Note, Record
 from feedctl.service.commands.feeds import delivered_lot
 from feedctl.service.farm import Farm
 from feedctl.store.entries import EntryKind
-from feedctl.store.views import meal_view, rounded
+from feedctl.store.views import rounded
 
 COMPARED_REFILLS = 20
 
@@ -81,20 +78,7 @@ class HandFeed(Record):
         return {"id": given.id, "fed_today_g": rounded(tank.state.fed_today_g(now))}
 
 
-class ListMeals(Command):
-    changes: ClassVar[bool] = False
-    tank: str
-    last: Annotated[int, Field(ge=1, le=200)] = 30
-
-    async def run(self, farm: Farm) -> Json:
-        meals: list[MealRecord] = [
-            m for m in farm.tank(self.tank).state.meals if m.kind is not Kind.CALIBRATION
-        ]
-        return {"meals": [meal_view(meal, farm.config.timezone) for meal in meals[-self.last :]]}
-
-
 COMMANDS: dict[str, type[Command]] = {
     "refill": Refill,
     "hand-feed": HandFeed,
-    "list-meals": ListMeals,
 }

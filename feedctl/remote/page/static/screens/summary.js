@@ -64,7 +64,7 @@ export function fedToday(tank) {
   const over = fed - target > 0.005 * target && h("span.over", {}, t("{} over", grams(fed - target)));
   const water = [reading(tank, "water_temp_c", "°C"), reading(tank, "do_mg_l", "mg/L")].filter(Boolean);
   return h("div.today", {},
-    h("p.fed", {}, h("b", {}, grams(fed)), " ", t("of {} today", grams(target)), over),
+    h("p.fed", {}, h("b", {}, grams(fed)), " ", t("of {} today", grams(target)), " ", over),
     bar(fed, target, t("Fed today")),
     facts(
       [t("Next meal"), nextMeal(tank)],
