@@ -24,8 +24,8 @@ def csv(
     """Write meals, water, stock records or daily totals as tidy CSV, for R or a spreadsheet."""
     spare_cpu()
 
+    from feedctl.store.history.tidy import Selection, Table, rows_of, write_csv
     from feedctl.store.settings import load_in_force
-    from feedctl.store.tidy import Selection, Table, rows_of, write_csv
 
     if out and out.suffix.lower() != ".csv":
         raise BadValueError(f"{out}: the name must end in .csv")

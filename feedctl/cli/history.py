@@ -28,7 +28,7 @@ def history(
 
     from feedctl.config import load_config
     from feedctl.control.records import Kind
-    from feedctl.store.meal_rows import AS_JSON, select_meals
+    from feedctl.store.history.meal_rows import AS_JSON, select_meals
 
     farm = load_config(config)
     where = "kind != ?1" + (" AND tank = ?2" if tank else "")

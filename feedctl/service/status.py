@@ -7,8 +7,8 @@ from feedctl.control.books.feed_store import usual_pellet_mm
 from feedctl.control.records import Kind, Moment
 from feedctl.service.models.deployment import Deployment
 from feedctl.service.tank.loop import Tank
-from feedctl.store.medicine import withdrawal_view
-from feedctl.store.treatments import course_view, treatment_view
+from feedctl.store.books.medicine import withdrawal_view
+from feedctl.store.books.treatments import course_view, treatment_view
 from feedctl.store.views import alarm_view, meal_view, rounded, stamp
 
 

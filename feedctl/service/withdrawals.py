@@ -10,12 +10,12 @@ from feedctl.config import Config
 from feedctl.control.books.withdrawal import MedicineBook, Withdrawal, words_of
 from feedctl.control.ration.stock import Change, StockHistory, StockRecord
 from feedctl.service.ledger_writer import LedgerWriter
+from feedctl.store.books.medicine import read_medicine_book
+from feedctl.store.books.stock import read_histories
+from feedctl.store.books.treatments import Treatments
 from feedctl.store.entries import Entry, EntryKind
-from feedctl.store.medicine import read_medicine_book
 from feedctl.store.readings import DailyFigures
 from feedctl.store.saved_state import SavedTank
-from feedctl.store.stock import read_histories
-from feedctl.store.treatments import Treatments
 
 Breaches = list[tuple[StockRecord, list[Withdrawal]]]
 

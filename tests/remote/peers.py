@@ -162,7 +162,7 @@ class WebServer:
         await self._runner.cleanup()
 
 
-async def yard_on(folder, tanks=("t1",), **settings):
+async def harness_on(folder, tanks=("t1",), **settings):
     """The daemon with all its fronts, started."""
     harness = Harness(folder, adapters=ADAPTERS, **settings)
     for name in tanks:

@@ -11,7 +11,7 @@ from feedctl.errors import BadValueError
 from feedctl.remote import webhook
 from feedctl.remote.checks import remote_findings
 from harness import Devices, LiveHarness, free_port, in_real_time, until
-from remote.peers import Broker, WebServer, messages, yard_on
+from remote.peers import Broker, WebServer, harness_on, messages
 
 SECRET = "tench-4471"
 
@@ -35,7 +35,7 @@ async def findings_of(config):
 async def test_alarms_wait_for_the_webhook_through_a_restart_and_its_address_stays_secret(tmp_path, capsys):
     server = await WebServer().start()
     server.status = 503
-    harness = await yard_on(tmp_path, alarms={"webhook_url": f"{server.url}/{SECRET}?key={SECRET}"})
+    harness = await harness_on(tmp_path, alarms={"webhook_url": f"{server.url}/{SECRET}?key={SECRET}"})
     await harness.ask("refill", tank="t1", grams=10)
     (message,) = await until(lambda: messages(harness, "webhook"))
     assert "The webhook at 127.0.0.1 answered 503" in message
@@ -55,7 +55,9 @@ async def test_alarms_wait_for_the_webhook_through_a_restart_and_its_address_sta
 @in_real_time
 async def test_the_heartbeat_beats_while_the_daemon_runs(tmp_path):
     server = await WebServer().start()
-    harness = await yard_on(tmp_path, alarms={"heartbeat_url": f"{server.url}/ping", "heartbeat_min": 0.002})
+    harness = await harness_on(
+        tmp_path, alarms={"heartbeat_url": f"{server.url}/ping", "heartbeat_min": 0.002}
+    )
     await until(lambda: len(server.got) >= 3)
     server.status = 301
     assert "The heartbeat at 127.0.0.1 answered 301" in (await until(lambda: messages(harness, "webhook")))[0]
@@ -98,7 +100,7 @@ async def test_check_warns_of_commands_on_an_anonymous_broker_and_leaves_the_dae
 ):
     broker = Broker(tmp_path, {"shed-a": SECRET}, extra="allow_anonymous true" * anonymous).start()
     peer = await broker.listen(user="shed-a")
-    harness = await yard_on(tmp_path, mqtt=broker.settings(user, allow_commands=True))
+    harness = await harness_on(tmp_path, mqtt=broker.settings(user, allow_commands=True))
     await peer.online()
     findings = await findings_of(harness.daemon.farm.config)
     assert (findings["broker"][0], "commands" in findings) == ("pass", anonymous)
@@ -165,7 +167,7 @@ async def test_fleet_shows_every_board_and_marks_the_silent_ones(tmp_path):
 @in_real_time
 async def test_a_weekly_summary_is_sent_once_on_its_day_or_as_soon_after_as_the_daemon_runs(tmp_path):
     server = await WebServer().start()
-    harness = await yard_on(tmp_path, alarms={"webhook_url": server.url, "weekly_summary": "Tuesday"})
+    harness = await harness_on(tmp_path, alarms={"webhook_url": server.url, "weekly_summary": "Tuesday"})
     await harness.ask("hand-feed", tank="t1", grams=120)
     await harness.ask("stock", tank="t1", change="deaths", count=2)
 

@@ -12,7 +12,7 @@ from feedctl.remote.adapters import ADAPTERS
 from feedctl.remote.mqtt import bridge, link
 from feedctl.store.ledger import OutboxMessage, read_ledger
 from harness import Harness, LiveHarness, in_real_time, until
-from remote.peers import UNIT, Broker, make_certificate, messages, yard_on
+from remote.peers import UNIT, Broker, harness_on, make_certificate, messages
 
 USERS = {"shed-a": "pike-perch-7731", "reader": "roach"}
 
@@ -27,7 +27,7 @@ def _quick_retries(monkeypatch):
 async def test_a_meal_is_told_from_start_to_end_and_a_stop_says_offline(tmp_path):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
-    harness = await yard_on(tmp_path, mqtt=broker.settings())
+    harness = await harness_on(tmp_path, mqtt=broker.settings())
     await peer.online()
     meal = await harness.ask("feed", tank="t1")
     await until(lambda: any(one["meal_g"] for one in peer.data("t1/telemetry")))
@@ -50,7 +50,7 @@ async def test_a_meal_is_told_from_start_to_end_and_a_stop_says_offline(tmp_path
 @in_real_time
 async def test_meals_outlast_an_outage_and_a_restart_over_tls_with_a_password(tmp_path):
     broker = Broker(tmp_path, USERS, tls=True)
-    harness = await yard_on(tmp_path, mqtt=broker.settings("shed-a"))
+    harness = await harness_on(tmp_path, mqtt=broker.settings("shed-a"))
     await until(lambda: messages(harness, "broker"))
     await harness.ask("feed", tank="t1", grams=0.5, fixed=True)
     await harness.meal_ends(every_s=0.05)
@@ -107,7 +107,7 @@ async def test_a_wrong_password_or_certificate_is_named(tmp_path, fault, named):
         "not pem": {"ca_file": "wrong"},
         "no tls": {"ca_file": None},
     }
-    harness = await yard_on(tmp_path, mqtt=broker.settings("shed-a", **changes[fault]))
+    harness = await harness_on(tmp_path, mqtt=broker.settings("shed-a", **changes[fault]))
     (message,) = await until(lambda: messages(harness, "broker"))
     assert named in message
     assert "bream" not in message
@@ -119,7 +119,7 @@ async def test_a_meal_that_the_acl_refuses_is_kept_until_the_acl_is_mended(tmp_p
     acl.write_text(f"topic readwrite #\ntopic deny {UNIT}/t1/meal\n")
     broker = Broker(tmp_path, acl=acl).start()
     peer = await broker.listen()
-    harness = await yard_on(tmp_path, mqtt=broker.settings())
+    harness = await harness_on(tmp_path, mqtt=broker.settings())
     await harness.ask("hand-feed", tank="t1", grams=5)
     (message,) = await until(lambda: messages(harness, "broker"))
     assert f"publish to {UNIT}/t1/meal (Not authorized); check its ACL" in message
@@ -135,7 +135,7 @@ async def test_a_meal_that_the_acl_refuses_is_kept_until_the_acl_is_mended(tmp_p
 async def test_an_alarm_gets_out_when_the_disk_has_failed(tmp_path):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
-    harness = await yard_on(tmp_path, mqtt=broker.settings())
+    harness = await harness_on(tmp_path, mqtt=broker.settings())
     await peer.online()
     harness.host.disk_error = sqlite3.OperationalError("disk I/O error")
     harness.daemon.farm.tanks["t1"].state.set_hopper(100)
@@ -147,7 +147,7 @@ async def test_an_alarm_gets_out_when_the_disk_has_failed(tmp_path):
 @in_real_time
 async def test_a_full_outbox_drops_its_oldest(tmp_path, monkeypatch):
     monkeypatch.setattr(outbox, "MAX_MESSAGES", 3)
-    harness = await yard_on(tmp_path, mqtt=Broker(tmp_path).settings())
+    harness = await harness_on(tmp_path, mqtt=Broker(tmp_path).settings())
     await until(lambda: messages(harness, "broker"))
     given = [(await harness.ask("hand-feed", tank="t1", grams=1))["id"] for _ in range(5)]
     assert [one.id for one in read_ledger(harness.state_dir, OutboxMessage)] == [
@@ -159,7 +159,7 @@ async def test_a_full_outbox_drops_its_oldest(tmp_path, monkeypatch):
 async def test_a_frozen_broker_holds_up_neither_a_stop_nor_a_start(tmp_path):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
-    harness = await yard_on(tmp_path, mqtt=broker.settings())
+    harness = await harness_on(tmp_path, mqtt=broker.settings())
     await peer.online()
     broker.process.send_signal(signal.SIGSTOP)
     await harness.ask("hand-feed", tank="t1", grams=5)
@@ -174,7 +174,7 @@ async def test_a_frozen_broker_holds_up_neither_a_stop_nor_a_start(tmp_path):
 async def test_a_broker_that_leaves_a_meal_unanswered_is_an_alarm_until_it_takes_it(tmp_path, monkeypatch):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
-    harness = await yard_on(tmp_path, mqtt=broker.settings(discovery=False))
+    harness = await harness_on(tmp_path, mqtt=broker.settings(discovery=False))
     await peer.online()
     monkeypatch.setattr(link, "ANSWER_S", 0.3)  # well before the link is given up as dead
     broker.process.send_signal(signal.SIGSTOP)
@@ -191,7 +191,7 @@ async def test_two_boards_of_one_name_are_told_so(tmp_path):
     harnesses = []
     for name in "ab":
         (tmp_path / name).mkdir()
-        harnesses.append(await yard_on(tmp_path / name, mqtt=broker.settings()))
+        harnesses.append(await harness_on(tmp_path / name, mqtt=broker.settings()))
     assert "another board also called 'shed-a'" in (await until(lambda: messages(harnesses[0], "broker")))[0]
 
 
@@ -200,7 +200,7 @@ async def test_two_boards_of_one_name_are_told_so(tmp_path):
 async def test_a_tank_that_leaves_the_config_leaves_the_broker_and_a_new_one_is_announced(tmp_path, apply):
     broker = Broker(tmp_path).start()
     peer = await broker.listen()
-    harness = await yard_on(tmp_path, ("t1", "t2"), mqtt=broker.settings())
+    harness = await harness_on(tmp_path, ("t1", "t2"), mqtt=broker.settings())
     await until(lambda: any("_t2/config" in one.topic for one in peer.heard))
     del harness.settings["tanks"]["t2"]
     harness.add_tank("t3", fish_count=35)

@@ -12,7 +12,7 @@ import pytest
 from feedctl.remote.mqtt import requests, transactions
 from feedctl.store.ledger import Transaction, read_ledger
 from harness import LiveHarness, in_real_time, until
-from remote.peers import UNIT, Broker, make_certificate, old_broker_before, yard_on
+from remote.peers import UNIT, Broker, harness_on, make_certificate, old_broker_before
 
 DEPLOY = Path(__file__).parents[2] / "deploy" / "mosquitto"
 NEVER_FEED = [
@@ -37,7 +37,7 @@ NEVER_FEED = [
 async def open_harness(folder, tanks=("t1",), **keys):
     broker = Broker(folder).start()
     peer = await broker.listen()
-    harness = await yard_on(folder, tanks, mqtt=broker.settings(**{"allow_commands": True} | keys))
+    harness = await harness_on(folder, tanks, mqtt=broker.settings(**{"allow_commands": True} | keys))
     return harness, await peer.online()
 
 
@@ -85,7 +85,7 @@ async def test_a_retained_request_never_feeds_nor_does_clearing_it(tmp_path, pro
     peer = await broker.listen()
     port = broker.port if protocol == "5" else await old_broker_before(broker)
     await asyncio.to_thread(peer.send(f"{UNIT}/t1/request/feed", "{}", retain=True).wait_for_publish)
-    harness = await yard_on(tmp_path, mqtt=broker.settings(allow_commands=True, port=port))
+    harness = await harness_on(tmp_path, mqtt=broker.settings(allow_commands=True, port=port))
     await peer.online()
     for payload in {"grams": 9}, "":
         assert "retained" in (await peer.ask("feed", payload, retain=True))["error"]
@@ -204,7 +204,7 @@ async def test_the_example_broker_lets_each_user_do_only_its_own_job(tmp_path):
     (tmp_path / "mosquitto.conf").write_text(f"user root\n{example}")
     broker.start()
     peers = {name: await broker.listen(user=name) for name in users if name != "shed-a"}
-    harness = await yard_on(tmp_path, mqtt=broker.settings("shed-a", allow_commands=True))
+    harness = await harness_on(tmp_path, mqtt=broker.settings("shed-a", allow_commands=True))
     home = await peers["homeassistant"].online()
     await until(lambda: sum(one.topic.endswith("/config") for one in home.heard) == 2)
     for name in "shed-b", "viewer", "sensors":

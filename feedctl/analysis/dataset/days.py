@@ -13,11 +13,11 @@ from feedctl.control.ration.intake import Day, Served
 from feedctl.control.ration.stock import StockHistory, StockRecord
 from feedctl.control.records import Kind, MealRecord
 from feedctl.inference.ration import CONDITIONS
+from feedctl.store.books.stock import UNKNOWN_SPECIES
 from feedctl.store.ledger import read_ledger
 from feedctl.store.readings import daily_figures, read_series
 from feedctl.store.recordings import MealFacts
 from feedctl.store.saved_state import read_opening
-from feedctl.store.stock import UNKNOWN_SPECIES
 
 FEED_LOG, WATER_LOG = "feed.csv", "water.csv"
 WHEN = "time"

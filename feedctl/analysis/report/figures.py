@@ -18,12 +18,12 @@ from feedctl.control.ration.intake import Served
 from feedctl.control.ration.stock import Change
 from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.errors import BadValueError
+from feedctl.store.books.medicine import read_medicine_book
+from feedctl.store.books.stock import read_histories
 from feedctl.store.entries import Entry, EntryKind
+from feedctl.store.history.meal_rows import MISSED, MISSED_SLOTS, select_meals
 from feedctl.store.ledger import read_ledger
-from feedctl.store.meal_rows import MISSED, MISSED_SLOTS, select_meals
-from feedctl.store.medicine import read_medicine_book
 from feedctl.store.readings import DailyFigures, daily_figures
-from feedctl.store.stock import read_histories
 
 K = TypeVar("K")
 

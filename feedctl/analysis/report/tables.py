@@ -4,10 +4,10 @@ import io
 
 from feedctl.analysis.report import By
 from feedctl.analysis.report.figures import SHOWN_WATER, Amounts, Report, TankFigures, totals_by
-from feedctl.store.meal_rows import as_text
-from feedctl.store.medicine import withdrawal_view
-from feedctl.store.stock import batch_view, growth_view
-from feedctl.store.tidy import write_csv
+from feedctl.store.books.medicine import withdrawal_view
+from feedctl.store.books.stock import batch_view, growth_view
+from feedctl.store.history.meal_rows import as_text
+from feedctl.store.history.tidy import write_csv
 from feedctl.store.views import rounded
 
 Row = dict[str, str | float | None]

@@ -12,8 +12,8 @@ from feedctl.control.books.feed_store import Balance, FeedStore
 from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, FarmRecord, Label, Note
 from feedctl.service.farm import Farm
+from feedctl.store.books.feed_store import current_feed_store
 from feedctl.store.entries import Entry, EntryKind
-from feedctl.store.feed_store import current_feed_store
 
 MAX_KG = 1e6
 

@@ -16,7 +16,7 @@ from feedctl.service.commands.feeds import feed_store, kg
 from feedctl.service.commands.stock import FishWeight
 from feedctl.service.farm import Farm
 from feedctl.service.tank.loop import Tank
-from feedctl.store.medicine import withdrawal_view
+from feedctl.store.books.medicine import withdrawal_view
 from feedctl.store.views import rounded
 
 Days = Annotated[int, Field(ge=1, le=730), NotBool]

@@ -16,7 +16,7 @@ from feedctl.service.commands.base import Command
 from feedctl.service.commands.plan import Plan
 from feedctl.service.farm import Farm
 from feedctl.service.tank.loop import Tank
-from feedctl.store.tidy import Selection, Table, rows_of, write_csv
+from feedctl.store.history.tidy import Selection, Table, rows_of, write_csv
 
 USUAL_DAYS = 30
 MOST_CHARS = 20_000_000  # the daemon holds the whole answer in memory

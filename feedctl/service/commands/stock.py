@@ -24,9 +24,9 @@ from feedctl.service.state.config_figures import config_question, follow_config
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.loop import Tank
 from feedctl.service.withdrawals import harvest_question
+from feedctl.store.books.stock import batch_view, read_histories
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import new_id
-from feedctl.store.stock import batch_view, read_histories
 from feedctl.store.views import rounded, stock_view
 
 FishWeight = Annotated[float, Field(gt=0, le=Quantity.WEIGHT.high), NotBool]

@@ -12,12 +12,12 @@ from feedctl.control.ration.stock import StockHistory
 from feedctl.service.commands.base import Command
 from feedctl.service.commands.stock import batch_named
 from feedctl.service.farm import Farm
+from feedctl.store.books.feed_store import read_feed_store
+from feedctl.store.books.medicine import read_medicine_book, withdrawal_view
+from feedctl.store.books.stock import batch_view, read_histories
+from feedctl.store.books.treatments import course_view
 from feedctl.store.entries import Entry, EntryKind
-from feedctl.store.feed_store import read_feed_store
 from feedctl.store.ledger import read_ledger
-from feedctl.store.medicine import read_medicine_book, withdrawal_view
-from feedctl.store.stock import batch_view, read_histories
-from feedctl.store.treatments import course_view
 from feedctl.store.views import stamp
 
 

@@ -16,8 +16,8 @@ from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, ForAnyTanks, Label, Note, Record, RefusedError
 from feedctl.service.farm import Farm
 from feedctl.service.tank.loop import Tank
+from feedctl.store.books.treatments import treatment_view
 from feedctl.store.entries import EntryKind
-from feedctl.store.treatments import treatment_view
 
 MAX_DAYS = 60  # of one treatment or course
 MAX_AHEAD_DAYS = 365

@@ -22,13 +22,13 @@ from feedctl.errors import FeedctlError
 from feedctl.service.context import Context
 from feedctl.service.events import Topic
 from feedctl.service.state.recent_meals import RecentMeals
+from feedctl.store.books.stock import DAILY_FEED, by_day, fed_days, growth_figures
+from feedctl.store.books.treatments import STANDING, Treatments
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.ledger import new_id
 from feedctl.store.readings import DailyFigures
 from feedctl.store.saved_state import FileRecord, SavedTank
 from feedctl.store.settings import FROM_THE_FILE, OF_A_TANK, Settings, settings_of
-from feedctl.store.stock import DAILY_FEED, by_day, fed_days, growth_figures
-from feedctl.store.treatments import STANDING, Treatments
 from feedctl.store.views import meal_view
 
 log = structlog.get_logger()

@@ -9,7 +9,7 @@ from feedctl.remote.page import server
 from feedctl.service.commands import COMMANDS
 from harness import in_real_time, until
 from remote.page.manager import TOKEN, is_served, open_page
-from remote.peers import yard_on
+from remote.peers import harness_on
 
 
 @in_real_time
@@ -66,7 +66,7 @@ async def test_a_taken_port_or_a_short_token_keeps_only_the_page_down(tmp_path, 
     (tmp_path / "token").write_text(TOKEN)
     with socket.create_server(("127.0.0.1", 0)) as other:
         port = other.getsockname()[1]
-        harness = await yard_on(tmp_path, page={"port": port, "token_file": "token"})
+        harness = await harness_on(tmp_path, page={"port": port, "token_file": "token"})
         await harness.ask("feed", tank="t1")
         await asyncio.sleep(0.2)
         (tmp_path / "token").write_text("1234")

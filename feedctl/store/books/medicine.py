@@ -7,10 +7,10 @@ from typing import Any
 
 from feedctl.control.books.withdrawal import MedicineBook, Withdrawal, words_of
 from feedctl.control.ration.stock import StockHistory
+from feedctl.store.books.stock import growth_figures
+from feedctl.store.books.treatments import STANDING, Treatments
 from feedctl.store.entries import Entry
 from feedctl.store.ledger import read_ledger
-from feedctl.store.stock import growth_figures
-from feedctl.store.treatments import STANDING, Treatments
 
 
 def read_medicine_book(state_dir: Path, histories: Mapping[str, StockHistory]) -> MedicineBook:

@@ -17,10 +17,10 @@ from feedctl.control.quantities import WATER, Quantity
 from feedctl.control.ration.stock import Change
 from feedctl.control.records import Kind
 from feedctl.errors import BadValueError
-from feedctl.store.meal_rows import MISSED_SLOTS, as_text, select_meals
+from feedctl.store.books.stock import read_histories
+from feedctl.store.history.meal_rows import MISSED_SLOTS, as_text, select_meals
 from feedctl.store.queries import query
 from feedctl.store.readings import daily_figures, read_series
-from feedctl.store.stock import read_histories
 from feedctl.store.views import rounded
 
 WATER_COLUMNS = [quantity for quantity in Quantity if quantity in WATER]
