@@ -1,16 +1,19 @@
 """Labelled moments from simulated meals, for training and scoring the camera and sound models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from random import Random
 from statistics import fmean
 
+import cv2
 import numpy as np
 
 from feedctl.control.meal_plan import TICK_S
 from feedctl.control.models.labels import Scale
-from feedctl.inference.media import Sound
+from feedctl.inference.media import Pixels, Sound
+from feedctl.inference.motion import USUAL_GAP_S, Maps, MotionHistory
 from feedctl.sim.fish import log_uniform
+from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.scene import Scene, scene_of
 from feedctl.sim.sound import SoundRenderer
 from feedctl.sim.tank import Conditions, FishModel, Stock, Tank
@@ -19,6 +22,7 @@ Clip = Sequence[Scene]  # a scene a tick; the frame is taken at the last
 
 CLIP_TICKS = 20
 BORDER = 1.25  # a value within this factor of a bound between two labels is borderline
+GREY_PX = 96  # the width to which a camera averages its frames for their motion
 _LONGEST_TICKS = 4000
 
 
@@ -73,6 +77,24 @@ def _in_weather(clip: Clip, rng: Random) -> Clip:
 def sound_of(clip: Clip, renderer: SoundRenderer) -> Sound:
     renderer.render(Scene(0, 0))  # lets the last clip's bursts die away
     return Sound(np.concatenate([renderer.render(scene) for scene in clip]), renderer.rate_hz)
+
+
+def video_of(clip: Clip, renderer: FrameRenderer, gap_s: float = USUAL_GAP_S) -> tuple[Pixels, Maps | None]:
+    """The last frame and the motion, from a camera that gives a frame every `gap_s`."""
+    return filmed(map(renderer.render, clip[:: -round(gap_s / TICK_S)][::-1]), gap_s)
+
+
+def filmed(frames: Iterable[Pixels], gap_s: float) -> tuple[Pixels, Maps | None]:
+    history = MotionHistory()
+    for number, frame in enumerate(frames):
+        history.add(grey_of(frame), number * gap_s)
+    return frame, history.maps()
+
+
+def grey_of(frame: Pixels) -> Pixels:
+    size = (GREY_PX, GREY_PX * frame.shape[0] // frame.shape[1])
+    grey = cv2.resize(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), size, interpolation=cv2.INTER_AREA)
+    return np.asarray(grey, np.uint8)
 
 
 def is_clear(value: float, scale: Scale) -> bool:
