@@ -17,7 +17,6 @@ from feedctl_export.fit import prepared
 from feedctl_export.task import find_task
 from feedctl_export.weights import load_network
 
-SHARES = {"hunger": 0.3, "audiovisual": 0.3, "ration": 0.06}  # of the yardstick
 SAME, PAPER = "the same network", "the paper-size network"
 LEAST_SPEED_UP = {("vibration", SAME): 3}
 
@@ -53,7 +52,7 @@ def run(_: Path, effort: Effort) -> None:
         heading(f"{name}, {shipped(name).stat().st_size / 1e6:.2f} MB")
         own_ms = timings[name].median_ms
         note = f"{own_ms:.3f} ms, p99 {timings[name].p99_ms:.2f}"
-        show("of the yardstick", own_ms / yardstick_ms, at_most=SHARES.get(name), note=note)
+        show("of the yardstick", own_ms / yardstick_ms, note=note)
         for key in (key for key in ablations if key[0] == name):
             torch_ms, weights = (
                 timings[key].median_ms,
@@ -65,5 +64,5 @@ def run(_: Path, effort: Effort) -> None:
             )
     heading("All four")
     total = together(timings[name] for name in MODEL_NAMES)
-    show("of the yardstick", total.median_ms / yardstick_ms, at_most=0.5, note=f"{total.median_ms:.2f} ms")
+    show("of the yardstick", total.median_ms / yardstick_ms, at_most=0.2, note=f"{total.median_ms:.2f} ms")
     show("their p99s, summed", total.p99_ms, "ms", BUDGET_MS)

@@ -9,11 +9,12 @@ from feedctl.control.meal_plan import TICK_S
 from feedctl.control.models.labels import SCALES, MediaEstimate
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Pixels, Sound
+from feedctl.inference.motion import Maps, MotionHistory
 from feedctl.inference.session import Floats
 from feedctl.service.capture.supervisor import Pace
 from feedctl.sim.frames import FrameRenderer
 from feedctl.sim.look import Look, Voice
-from feedctl.sim.moments import CLIP_TICKS
+from feedctl.sim.moments import CLIP_TICKS, grey_of
 from feedctl.sim.scene import Scene
 from feedctl.sim.sound import SoundRenderer
 
@@ -26,18 +27,23 @@ class MediaModels:
         self.models, self.every_s = models or {}, Pace.FEEDING.value
         self._heard: deque[Floats] = deque(maxlen=CLIP_TICKS)
         self._latest, self._ticks = MediaEstimate(), 0
+        self.motion: MotionHistory | None = None  # off unless it is set, since it needs ten frames a clip
 
     def estimate(self) -> MediaEstimate:
         return self._latest
 
-    def frame_and_sound(self, scene: Scene) -> tuple[Pixels, Sound]:
+    def inputs(self, scene: Scene) -> tuple[Pixels, Sound, Maps | None]:
         """Of the scene that was shown last."""
-        return self.camera.render(scene), Sound(np.concatenate(self._heard), self._microphone.rate_hz)
+        sound = Sound(np.concatenate(self._heard), self._microphone.rate_hz)
+        return self.camera.render(scene), sound, self.motion and self.motion.maps()
 
     def show(self, scene: Scene) -> None:
         self._heard.append(self._microphone.render(scene))
         self._ticks += 1
+        if self.motion and self.motion.wants(self._ticks * TICK_S):
+            self.motion.add(grey_of(self.camera.render(scene)), self._ticks * TICK_S)
         if self.models and self._ticks >= CLIP_TICKS and self._ticks % round(self.every_s / TICK_S) == 0:
-            frame, sound = self.frame_and_sound(scene)
-            said = {name: model(frame, sound) for name, model in self.models.items()}
+            inputs = self.inputs(scene)
+            answers = {name: model(*inputs) for name, model in self.models.items()}
+            said = {name: one.probabilities for name, one in answers.items() if one.familiar is not False}
             self._latest = MediaEstimate(*(scale.level(said.get(name)) for name, scale in SCALES.items()))

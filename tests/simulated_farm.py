@@ -12,6 +12,7 @@ from feedctl.control.records import Kind, MealRecord, Reason
 from feedctl.control.signal import Sample
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Pixels, Sound
+from feedctl.inference.motion import Maps
 from feedctl.meal import Meal
 from feedctl.service.capture.clips import AROUND_S, BETWEEN_EVERY_S, ClipBuffer
 from feedctl.service.capture.encoding import clip_files
@@ -70,6 +71,7 @@ class Moment:
     time_s: float  # in the meal's trace
     frame: Pixels
     sound: Sound
+    motion: Maps | None
     truth: Mapping[str, float]  # by model
 
 
@@ -167,7 +169,7 @@ class StrangeFarm:
         for moment in (*self._between(served.record), *served.moments):
             if moment is served.moments[1]:
                 clips.hold()
-            files = clip_files(moment.frame, moment.sound, setup.clip_px, setup.clip_audio)
+            files = clip_files(moment.frame, moment.sound, moment.motion, setup.clip_px, setup.clip_audio)
             clips.add(Clip(moment.time_s, files), moment.time_s)
         save_clips(state_dir, served.record, clips.take(0.0), quota_bytes=1e10)
 
@@ -179,9 +181,9 @@ class StrangeFarm:
             rain, aerator = (rng.random() < BAD_WEATHER for _ in range(2))
             scene = Scene((meal.started_s + time_s) % 1e5, hunger, rain=rain, aerator=aerator)
             for _ in range(CLIP_TICKS):
-                self.media.show(scene)
+                self.media.show(scene := replace(scene, time_s=scene.time_s + TICK_S))
             yield self._moment(time_s, [scene])
 
     def _moment(self, time_s: float, clip) -> Moment:
         truth = {"hunger": hunger_of(clip), "audiovisual": feeding_of(clip)}
-        return Moment(time_s, *self.media.frame_and_sound(clip[-1]), truth)
+        return Moment(time_s, *self.media.inputs(clip[-1]), truth)

@@ -114,7 +114,7 @@ def main():
                 for snr_db in SNRS_DB:
                     inputs = models["MAVC-XAI"].prepare(frames[row], heard(file, noises, snr_db, rng))
                     for name, model in models.items():
-                        answer = model.probabilities(inputs)
+                        answer = model.answer(inputs).probabilities
                         right[name, snr_db].append(max(answer, key=answer.get) == str(label))
             print_table(
                 ["Network", "Clean", *(f"{snr_db} dB" for snr_db in SNRS_DB[1:])],

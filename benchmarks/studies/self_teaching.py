@@ -24,6 +24,7 @@ from feedctl.control.models.labels import SCALES
 from feedctl.control.models.scoring import MEDIA_GATE
 from feedctl.control.signal import summed_um
 from feedctl.inference.classifier import Classifier
+from feedctl.inference.motion import MotionHistory
 from feedctl.inference.session import load_model
 from feedctl.inference.vibration import Forecaster
 from feedctl.service.tank.sensors import RECENT_TICKS
@@ -48,9 +49,11 @@ def accuracy_rows(meals, taught):
     for name, scale in SCALES.items():
         values = np.array([moment.truth[name] for moment in moments])
         truths = np.searchsorted(scale.bounds, values)
-        exact, but_for_scale = [], []
+        exact, but_for_scale, unfamiliar = [], [], []
         for model in (shipped[name], own[name]):
-            said = np.argmax([list(model(moment.frame, moment.sound).values()) for moment in moments], axis=1)
+            answers = [model(moment.frame, moment.sound, moment.motion) for moment in moments]
+            said = np.argmax([list(each.probabilities.values()) for each in answers], axis=1)
+            unfamiliar.append(100 * np.mean([not each.familiar for each in answers]))
             exact.append(np.mean(said == truths))
             but_for_scale.append(
                 max(np.mean(said == np.searchsorted(scale.bounds, values * by)) for by in GAINS)
@@ -59,6 +62,7 @@ def accuracy_rows(meals, taught):
             f"{name}, % right",
             *(100 * each for each in (np.bincount(truths).max() / len(truths), *exact)),
         ]
+        yield ["  % called unfamiliar", None, *unfamiliar]
         if name == "audiovisual":
             yield ["  but for its scale", None, *(100 * each for each in but_for_scale)]
 
@@ -133,6 +137,7 @@ def live_rows(farm, folder):
 
 def study(seed, folder, with_live):
     farm = StrangeFarm(seed)
+    farm.media.motion = MotionHistory()
     (state_dir := folder / "state").mkdir(parents=True)
     for number in RECORDED:
         farm.record(state_dir, farm.serve(number))
@@ -148,7 +153,7 @@ def study(seed, folder, with_live):
     rows = [*accuracy_rows(meals, folder / "taught"), forecast_row(farm, meals, folder / "taught")]
     print_table(
         ["", "Baseline", "Shipped", "Taught"],
-        ([title, *(x and f"{x:.1f}" for x in figures)] for title, *figures in rows),
+        ([title, *(None if x is None else f"{x:.1f}" for x in figures)] for title, *figures in rows),
         f"Farm {seed}, days 15 to 18",
     )
     print(

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from feedctl.inference.bench import bench_case
 from feedctl.inference.card import MODEL_NAMES
 from feedctl.inference.session import Model, load_model, shipped
 
@@ -52,7 +53,7 @@ def record(name: str, file: Path) -> None:
 
 def compare(name: str, file: Path) -> bool:
     model = load_model(name, file.with_suffix(".onnx"))
-    import_module(f"feedctl.inference.{name}").bench_case(model)()  # its preprocessing runs here too
+    bench_case(model)()  # its preprocessing runs here too
     with np.load(file) as saved:
         expected, machine = saved["expected"], saved["machine"]
         found = answers(model, {key: saved[key] for key in model.card.inputs})

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from scipy.special import softmax
 from sklearn import metrics
 from torch import Tensor
@@ -13,11 +14,15 @@ from torch.nn import functional
 from feedctl.analysis.charts import chart
 from feedctl.inference.card import Scores
 from feedctl_export.examples import Array, Examples
+from feedctl_export.fit import prepared
+from feedctl_export.splits import Split
 from feedctl_export.task import TEACHER_SHARE, Batch, Config, Table, Task
 
 TEACHER_TEMPERATURE = 2.0
 ALLOWED_LOSS = 0.01
 LEAST_OTHERS = 50
+OUTLIER_LOSS = 0.3
+MOST_CALIBRATED = 20_000  # examples of each part
 
 
 class Classifier(Task[Config]):
@@ -26,8 +31,28 @@ class Classifier(Task[Config]):
     metric = "accuracy"
     label_smoothing = 0.0
 
-    def loss(self, network: Any, batch: Batch) -> Tensor:
-        return self.label_loss(network(*batch.inputs.values()), batch)
+    @torch.no_grad()
+    def calibrate(self, network: Any, config: Config, examples: Examples, split: Split, device: Any) -> None:
+        """Fits each branch's novelty test to the examples that have its input."""
+        network.to(device).eval()
+        parts = []
+        for rows in (split.train, split.validation):
+            part = self.as_met(examples.take(np.random.default_rng(0).permutation(rows)[:MOST_CALIBRATED]))
+            features = [
+                torch.stack(network.answer(*(each.to(device) for each in batch.values()))[1]).cpu()
+                for batch in prepared(self, config, part)
+            ]
+            present = torch.as_tensor(part.inputs.get("present", np.ones((len(part), 1)))).T > 0
+            parts.append([each[has] for each, has in zip(torch.cat(features, 1), present, strict=True)])
+        network.cpu()
+        groups = len(np.unique(examples.groups[split.train]))
+        for branch, (novelty, train, unseen) in enumerate(zip(network.novelty, *parts, strict=True)):
+            if len(train):
+                novelty.fit(train, unseen, groups, exposed=branch == 0 and examples.outliers is not None)
+
+    def as_met(self, examples: Examples) -> Examples:
+        """The examples in all the forms that are to count as familiar."""
+        return examples
 
     def label_loss(self, logits: Tensor, batch: Batch) -> Tensor:
         loss = functional.cross_entropy(

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import tempfile
 import warnings
 from pathlib import Path
@@ -13,11 +14,11 @@ import onnxruntime
 import torch
 from onnx import helper, numpy_helper
 from onnxruntime.quantization import QuantType, quantize_dynamic
-from torch import nn
+from torch import Tensor, nn
 
 from feedctl.errors import FeedctlError
-from feedctl.inference.card import CARD_KEY, Card
-from feedctl.inference.session import open_session, run_one
+from feedctl.inference.card import CARD_KEY, NOVELTY, Card
+from feedctl.inference.session import open_session, run_all
 from feedctl_export.examples import Array, Examples, load_examples
 from feedctl_export.fit import prepared
 from feedctl_export.task import Config, Inputs, Task, find_task
@@ -25,6 +26,7 @@ from feedctl_export.weights import load_network, read_weights, write_whole
 
 OPSET = 20  # the first with GridSample's "linear" mode and with Gelu
 HELD_OUT_FILE = "held-out.npz"
+SMALLEST_QUANTIZED = 2**14  # a smaller matrix is multiplied faster in float, on ARM too
 SMALLEST_PACKED = 1024  # a smaller weight saves too little to be worth rounding
 # For each operator, the inputs that are weights and the axis along which their output channels run.
 WEIGHTS = {
@@ -64,7 +66,8 @@ def convert(
     """Writes the int8 model unless it does worse on `held_out` than `card` says that the float one did."""
     example = {name: each[:1] for name, each in next(prepared(task, config, held_out)).items()}
     graph = quantize(to_onnx(network, example), task.quantized_ops)
-    scores = task.scores(run_graph(graph, task, config, held_out), held_out)
+    outputs, *novelty = run_graph(graph, task, config, held_out)
+    scores = task.scores(outputs, held_out)
     before, after = card.scores["float"][task.metric], scores[task.metric]
     if not task.conversion_is_sound(before, after, len(held_out)):
         raise FeedctlError(
@@ -72,33 +75,48 @@ def convert(
             "written. The float weights are kept. Train for longer, on more data or with another --seed."
         )
     card = card.model_copy(update={"scores": {**card.scores, "int8": scores}})
+    if novelty:
+        unfamiliar = (novelty[0] * held_out.inputs.get("present", 1) > 1).any(axis=1)
+        card = card.model_copy(update={"unfamiliar": float(unfamiliar.mean())})
     helper.set_model_props(graph, {CARD_KEY: card.model_dump_json()})
     write_whole(path, graph.SerializeToString())
     return card
 
 
-def run_graph(graph: onnx.ModelProto, task: Task[Config], config: Config, examples: Examples) -> Array:
+def run_graph(graph: onnx.ModelProto, task: Task[Config], config: Config, examples: Examples) -> list[Array]:
+    """Each of the graph's outputs, for every example."""
     session = open_session(graph.SerializeToString())
-    return np.stack(
-        [
-            run_one(session, {name: each.numpy() for name, each in zip(batch, row, strict=True)})
-            for batch in prepared(task, config, examples)
-            for row in zip(*batch.values(), strict=True)
-        ]
-    )
+    rows = [
+        run_all(session, {each.name: batch[each.name][row].numpy() for each in session.get_inputs()})
+        for batch in prepared(task, config, examples)
+        for row in range(len(next(iter(batch.values()))))
+    ]
+    return [np.stack(output) for output in zip(*rows, strict=True)]
+
+
+class _WithNovelty(nn.Module):
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        logits, features = self.network.answer(*inputs)
+        tests = zip(self.network.novelty, features, strict=True)
+        return logits, torch.cat([novelty(each) for novelty, each in tests], 1)
 
 
 def to_onnx(network: nn.Module, example: Inputs) -> onnx.ModelProto:
     """The float graph for a batch of one, with its constants folded."""
     file: Any = io.BytesIO()
+    judges = any(each.fitted for each in getattr(network, "novelty", ()))
     # The tracing exporter takes 0.2 s where torch.export takes 7 s, and records no source paths.
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            network.eval(),
+            _WithNovelty(network).eval() if judges else network.eval(),
             tuple(example.values()),
             file,
             input_names=list(example),
-            output_names=["output"],
+            output_names=["output", *[NOVELTY] * judges],
             opset_version=OPSET,
             dynamo=False,
         )
@@ -125,14 +143,25 @@ def to_onnx(network: nn.Module, example: Inputs) -> onnx.ModelProto:
 
 
 def quantize(graph: onnx.ModelProto, ops: tuple[str, ...]) -> onnx.ModelProto:
-    if ops:
+    sizes = {each.name: math.prod(each.dims) for each in graph.graph.initializer}
+    products = [node for node in graph.graph.node if node.op_type.replace("Gemm", "MatMul") in ops]
+    if large := [
+        node.name for node in products if max(sizes.get(n, 0) for n in node.input) >= SMALLEST_QUANTIZED
+    ]:
+        large += [f"{name}_MatMul" for name in large]  # as the quantizer names a Gemm's product
         logging.disable(logging.WARNING)  # the quantizer's advice to fold constants first, which is done
         try:
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, "int8.onnx")
                 # 7-bit weights: without VNNI, x86 sums pairs of full 8-bit products in 16 bits and saturates.
                 quantize_dynamic(
-                    graph, path, list(ops), per_channel=True, reduce_range=True, weight_type=QuantType.QInt8
+                    graph,
+                    path,
+                    list(ops),
+                    nodes_to_quantize=large,
+                    per_channel=True,
+                    reduce_range=True,
+                    weight_type=QuantType.QInt8,
                 )
                 graph = onnx.load(path)
         finally:

@@ -25,7 +25,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Examples:
-    """Every array has one row an example."""
+    """Every array but the outliers has one row an example."""
 
     inputs: Mapping[str, Array]  # in the order that the network takes them
     targets: Array  # indices into `labels`, or values
@@ -37,6 +37,7 @@ class Examples:
     parts: Array | None = None  # "train", "validation" or "test", where the data brings its own split
     weights: Array | None = None  # how much each example counts in the loss
     ideals: Array | None = None  # a simulator's targets before its noise: learnt from, never scored on
+    outliers: Mapping[str, Array] | None = None  # inputs that are unlike every example; rows of their own
     in_proportion: bool = (
         False  # each label is as common as it will be in use, so rare ones are not weighted up
     )

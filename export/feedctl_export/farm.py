@@ -61,7 +61,7 @@ class Farm:
             ]
         return [
             replace(
-                row(one.meal, {"image": one.still.image, "sound": one.still.sound}, label=one.label),
+                row(one.meal, one.still.model_dump(include={"image", "sound", "motion"}), label=one.label),
                 corrected=one.corrected,
             )
             for one in dataset.labelled(self.model)
@@ -150,9 +150,10 @@ class Farm:
                 card = load_model(self.model, path).card
             except FeedctlError:
                 return None
-            if (card.inputs, card.labels) != (shapes, test.labels):
+            # One that takes no motion is scored without it.
+            if not card.inputs.items() <= shapes.items() or card.labels != test.labels:
                 return None
-            outputs[tanks == tank] = run_graph(onnx.load(path), task, config, test.take(tanks == tank))
+            outputs[tanks == tank] = run_graph(onnx.load(path), task, config, test.take(tanks == tank))[0]
         return outputs
 
     def lesson(self, task: Task[Any], train: Examples, test: Examples, outputs: Array) -> Lesson:

@@ -24,6 +24,7 @@ from feedctl_export.weights import read_tensors, write_whole
 WARM_UP_SHARE = 0.05
 GRADIENT_LIMIT = 1.0
 PREDICT_BATCH = 64
+OUTLIER_SHARE = 8  # examples to one outlier
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,11 @@ def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
         {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
     ]
     optimizer = torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
-    weights = _class_weights(job, accelerator.device)
+    batches = _Batches(job, accelerator.device)
     if job.checkpoint.exists():
         history, best = _restore(job.checkpoint, network, optimizer)
     else:
-        history, best = History(_validate(loss, job, weights, accelerator)), _copy(network)
+        history, best = History(_validate(loss, job, batches, accelerator)), _copy(network)
     shared_loss = accelerator.prepare_model(loss)
     on_gpu = accelerator.device.type == "cuda"
     mixed = recipe.bfloat16 and on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
@@ -89,26 +90,26 @@ def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
             torch.manual_seed(hash((job.seed, epoch, accelerator.process_index)))
             order = np.random.default_rng([job.seed, epoch]).permutation(rows)
             shared_loss.train()
-            total = 0.0
+            total = torch.zeros((), device=accelerator.device)
             for step, chosen in enumerate(np.array_split(order, steps), start=epoch * steps):
                 for group in optimizer.param_groups:
                     group["lr"] = _learning_rate(recipe, (step + 0.5) / (recipe.epochs * steps))
                 own = chosen[accelerator.process_index :: accelerator.num_processes]
-                batch = _batch(job, own, weights, accelerator.device, training=True)
+                batch = batches.take(own, training=True)
                 with torch.autocast(accelerator.device.type, torch.bfloat16, enabled=mixed):
                     value = shared_loss(batch)
                 optimizer.zero_grad()
                 value.backward()
                 nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_LIMIT)
                 optimizer.step()
-                total += value.item()
+                total += value.detach()
                 bar.update()
-            checked = _validate(loss, job, weights, accelerator)
+            checked = _validate(loss, job, batches, accelerator)
             if not math.isfinite(checked):
                 raise FeedctlError(
                     "Training diverged. Lower --learning-rate, and look for wild values in the data."
                 )
-            history.train.append(total / steps)
+            history.train.append(float(total) / steps)
             history.validation.append(checked)
             history.stale += 1
             if checked < history.best:
@@ -145,32 +146,55 @@ def predict(
     return outputs.numpy()
 
 
-def _batch(job: Job[Any], rows: Array, weights: Tensor | None, device: torch.device, training: bool) -> Batch:
-    stored = {name: torch.from_numpy(values[rows]) for name, values in job.examples.inputs.items()}
-    inputs = job.task.prepare(stored, job.config, training)
-    ideals = job.examples.ideals
-    targets = torch.from_numpy((job.examples.targets if ideals is None else ideals)[rows])
-    teacher, own_weights = (
-        None if each is None else torch.from_numpy(each[rows]).float().to(device)
-        for each in (job.teacher if training else None, job.examples.weights)
-    )
-    return Batch(
-        {name: values.to(device) for name, values in inputs.items()},
-        (targets.long() if job.examples.labels else targets.float()).to(device),
-        weights,
-        teacher,
-        own_weights,
-    )
+class _Batches:
+    """The examples are kept and augmented on the device, since a GPU would otherwise wait for the processor."""
+
+    def __init__(self, job: Job[Any], device: torch.device) -> None:
+        examples, self._job, self._device = job.examples, job, device
+        self._inputs, self._outliers = (
+            {name: torch.as_tensor(each, device=device) for name, each in arrays.items()}
+            for arrays in (examples.inputs, examples.outliers or {})
+        )
+        targets = torch.as_tensor(
+            examples.targets if examples.ideals is None else examples.ideals, device=device
+        )
+        self._targets = targets.long() if examples.labels and targets.ndim == 1 else targets.float()
+        self._teacher, self._weights = (
+            None if each is None else torch.as_tensor(each, device=device).float()
+            for each in (job.teacher, examples.weights)
+        )
+        self._class_weights = _class_weights(job, device)
+
+    def take(self, chosen: Array, training: bool) -> Batch:
+        rows, outliers = torch.as_tensor(chosen, device=self._device), None
+        if training and self._outliers:
+            count = len(next(iter(self._outliers.values())))
+            picked = torch.randint(count, (len(rows) // OUTLIER_SHARE + 1,), device=self._device)
+            outliers = self._prepared(self._outliers, picked, training)
+        return Batch(
+            self._prepared(self._inputs, rows, training),
+            self._targets[rows],
+            self._class_weights,
+            self._teacher[rows] if training and self._teacher is not None else None,
+            None if self._weights is None else self._weights[rows],
+            outliers,
+        )
+
+    def _prepared(self, stored: Inputs, rows: Tensor, training: bool) -> Inputs:
+        with self._device:
+            return self._job.task.prepare(
+                {n: each[rows] for n, each in stored.items()}, self._job.config, training
+            )
 
 
 @torch.no_grad()
-def _validate(loss: _Loss, job: Job[Any], weights: Tensor | None, accelerator: Accelerator) -> float:
+def _validate(loss: _Loss, job: Job[Any], batches: _Batches, accelerator: Accelerator) -> float:
     loss.eval()
     own = job.split.validation[accelerator.process_index :: accelerator.num_processes]
     size = max(job.recipe.batch, PREDICT_BATCH)
     total = torch.zeros((), device=accelerator.device)
     for rows in (own[start : start + size] for start in range(0, len(own), size)):
-        total += loss(_batch(job, rows, weights, accelerator.device, training=False)) * len(rows)
+        total += loss(batches.take(rows, training=False)) * len(rows)
     return float(accelerator.reduce(total, "sum")) / len(job.split.validation)
 
 

@@ -64,6 +64,7 @@ class _Trainer:
         job = Job(task, config, recipe, examples, split, request.seed, checkpoint, title, self.teacher)
         history = fit(network, job, accelerator())
         weights.round_to_half(network)
+        task.calibrate(network, config, examples, split, accelerator().device)
         test = examples.take(split.test)
         outputs = predict(task, network, config, test, accelerator().device)
         return _Trained(network, history, outputs, task.scores(outputs, test), tables)
@@ -202,7 +203,7 @@ def _starting_point(task: Task[Any], request: Request) -> tuple[Any, dict[str, T
         return config, task.foreign_weights(tensors, config)
     if card.model != task.name:
         raise BadValueError(f"{request.start} holds a {card.model} model, not a {task.name} model.")
-    return weights.changed(weights.changed(config, card.network), request.settings), tensors
+    return weights.changed(weights.config_of(task, card), request.settings), tensors
 
 
 def _teacher_outputs(

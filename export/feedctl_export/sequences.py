@@ -5,6 +5,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from feedctl_export.attention import attend, thirds
+
 Kind = Literal["lstm", "gru", "transformer", "cnn"]
 
 
@@ -21,13 +23,13 @@ class AttentionBlock(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor | None = None, only: Tensor | None = None) -> Tensor:
         """`only` lists the positions to compute, where the others would not be read."""
-        batch, length, width = x.shape
-        qkv = self.qkv(self.before_attention(x)).reshape(batch, length, 3, self.heads, -1)
-        query, key, value = qkv.permute(2, 0, 3, 1, 4)  # each (batch, heads, length, width / heads)
+        source = self.before_attention(x)
+        asking = source
         if only is not None:
-            x, query, mask = x[:, only], query[:, :, only], None if mask is None else mask[only]
-        mixed = nn.functional.scaled_dot_product_attention(query, key, value, mask)
-        x = x + self.dropout(self.merge(mixed.transpose(1, 2).reshape(batch, -1, width)))
+            x, asking = x.index_select(-2, only), source.index_select(-2, only)
+            mask = None if mask is None else mask[only]
+        bias = None if mask is None else mask[None]
+        x = x + self.dropout(attend(asking, source, thirds(self.qkv), self.merge, self.heads, bias)[0])
         return torch.add(x, self.dropout(self.mlp(self.before_mlp(x))))
 
 

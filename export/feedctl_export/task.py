@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from feedctl.errors import BadValueError
 from feedctl.inference.card import MODEL_NAMES, Scores
 from feedctl_export.examples import Array, Examples, Source
+from feedctl_export.splits import Split
 
 Config = TypeVar("Config")
 Inputs = dict[str, Tensor]
@@ -37,6 +38,7 @@ class Batch:
     class_weights: Tensor | None = None
     teacher: Tensor | None = None  # a teacher's outputs for the same examples
     weights: Tensor | None = None
+    outliers: Inputs | None = None
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,10 @@ class Task(ABC, Generic[Config]):
     def initialise(self, network: Any, train: Examples) -> Sequence[Table]:
         """Sets what a new network takes from its training data. Returns any tables that explain it."""
         return []
+
+    def calibrate(self, network: Any, config: Config, examples: Examples, split: Split, device: Any) -> None:
+        """Sets what a trained network takes from its training and validation data."""
+        return
 
     def foreign_weights(self, tensors: dict[str, Tensor], config: Config) -> dict[str, Tensor]:
         """Renames the tensors of a file that feedctl did not write, so that they can start a network."""

@@ -63,19 +63,30 @@ def load_network(task: Task[Config], path: Path) -> tuple[nn.Module, Config, tup
     tensors, card = read_weights(path)
     if card is None or card.model != task.name:
         raise FeedctlError(f"{path} does not hold a {task.name} model made by `feedctl train`.")
-    config = changed(task.config(paper=False), card.network)
+    config = config_of(task, card)
     network = task.build(config, card.labels)
     try:
-        network.load_state_dict(tensors)
+        # A file without a novelty test gets one that is not fitted, and so is not exported.
+        blank = {name: each for name, each in network.state_dict().items() if name.startswith("novelty.")}
+        network.load_state_dict(blank | tensors)
     except RuntimeError as error:
         raise FeedctlError(f"{path} does not fit this version's network. Train it again.") from error
     return network.eval(), config, card.labels
+
+
+def config_of(task: Task[Config], card: Card) -> Config:
+    """A setting that the card does not name is as published, which is each setting's default."""
+    return changed(type(task.config(paper=False))(), card.network)
 
 
 def start_from(network: nn.Module, tensors: Mapping[str, Tensor]) -> None:
     """Copies the tensors that fit. A head for another number of labels does not, and starts afresh."""
     own = network.state_dict()
     fitting = {name: each for name, each in tensors.items() if name in own and own[name].shape == each.shape}
+    for name in own.keys() & tensors.keys() - fitting.keys():
+        # A first convolution keeps its colour channels when the motion maps are added or taken away.
+        if own[name].ndim == tensors[name].ndim == 4 and own[name][:, :3].shape == tensors[name][:, :3].shape:
+            fitting[name] = torch.cat([tensors[name][:, :3].float(), own[name][:, 3:]], 1)
     if 2 * sum(each.numel() for each in fitting.values()) < sum(p.numel() for p in network.parameters()):
         raise BadValueError("The --start weights fit under half of this network. Check --recipe and --set.")
     network.load_state_dict(fitting, strict=False)

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from feedctl.analysis.media_files import image_and_sound, read_pieces
+from feedctl.control.models.labels import UNFAMILIAR_WORDS
 from feedctl.errors import BadValueError
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Hearing
@@ -17,6 +18,7 @@ LABELS_SHOWN = 4
 @dataclass(frozen=True)
 class Answer:
     probabilities: Mapping[str, float]
+    familiar: bool | None = None  # None where nothing was classified, or the model cannot tell
     unusable: str | None = None  # "dark" or "silent", in place of probabilities
 
     @property
@@ -26,11 +28,17 @@ class Answer:
     @property
     def words(self) -> str:
         likeliest = sorted(self.probabilities.items(), key=lambda item: -item[1])[:LABELS_SHOWN]
-        return ", ".join(f"{label} {p:.0%}" for label, p in likeliest) or f"not classified: {self.unusable}"
+        words = ", ".join(f"{label} {p:.0%}" for label, p in likeliest) or f"not classified: {self.unusable}"
+        return f"{words}. {UNFAMILIAR_WORDS}, so do not rely on it." if self.familiar is False else words
 
     def as_json(self) -> dict[str, object]:
         why_not = {"input": self.unusable} if self.unusable else {}
-        return {"label": self.label, "probabilities": self.probabilities, **why_not}
+        return {
+            "label": self.label,
+            "probabilities": self.probabilities,
+            "familiar": self.familiar,
+            **why_not,
+        }
 
 
 def partners(files: Sequence[Path]) -> dict[Path, list[Path]]:
@@ -54,7 +62,13 @@ def answer_for(classifier: Classifier, files: Sequence[Path]) -> Answer:
         takes = "pictures" if sound else "sound"
         raise BadValueError(f"{image or sound}: this {classifier.model.card.model} model takes only {takes}.")
     pieces = (piece.usable() for piece in read_pieces(image, sound, (classifier.hearing or Hearing()).clip_s))
-    each = [classifier(one.frame, one.sound) for one in pieces if classifier.takes(one.frame, one.sound)]
+    each = [
+        classifier(one.frame, one.sound, one.motion)
+        for one in pieces
+        if classifier.takes(one.frame, one.sound)
+    ]
     if not each:
-        return Answer({}, "dark" if image and classifier.sees else "silent")
-    return Answer({label: fmean(one[label] for one in each) for label in classifier.labels})
+        return Answer({}, unusable="dark" if image and classifier.sees else "silent")
+    probabilities = {label: fmean(one.probabilities[label] for one in each) for label in classifier.labels}
+    known = [one.familiar for one in each if one.familiar is not None]
+    return Answer(probabilities, fmean(known) > 0.5 if known else None)

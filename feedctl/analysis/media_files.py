@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -14,9 +14,11 @@ from PIL import Image, ImageOps
 from feedctl.devices.media import Scaler, open_file
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.media import RATES_HZ, Pixels, Sound, is_dark, is_silent
+from feedctl.inference.motion import MAPS, SIDE_PX, SPAN_S, Maps, MotionHistory
 
 MAX_PICTURE_MB = 200
 MAX_PIECES = 30  # of a long recording, evenly spread
+END_MARGIN_S = 0.1
 SHORTEST_SOUND_S = 0.05
 
 
@@ -37,17 +39,16 @@ _MEDIA = {suffix: medium for medium, suffixes in _SUFFIXES.items() for suffix in
 
 @dataclass(frozen=True)
 class Piece:
-    """A frame, the sound that led up to it, or both."""
+    """A frame, the sound that led up to it, or both. A video's frame has the motion that led up to it."""
 
     frame: Pixels | None
     sound: Sound | None
+    motion: Maps | None = None
 
     def usable(self) -> "Piece":
         """Without a dark frame or a silent sound."""
-        return Piece(
-            None if self.frame is None or is_dark(self.frame) else self.frame,
-            None if self.sound is None or is_silent(self.sound) else self.sound,
-        )
+        sound = None if self.sound is None or is_silent(self.sound) else self.sound
+        return Piece(None, sound) if self.frame is None or is_dark(self.frame) else replace(self, sound=sound)
 
 
 def medium_of(path: Path) -> Medium | None:
@@ -71,8 +72,8 @@ def read_pieces(image: Path | None, sound: Path | None, clip_s: float) -> Iterat
             )
     sounds = dict(_read_sounds(sound, clip_s)) if sound else {}
     if image and medium_of(image) is Medium.VIDEO:
-        for end_s, frame in _read_frames(image, list(sounds), clip_s):
-            yield Piece(frame, sounds.get(end_s))
+        for end_s, frame, motion in _read_frames(image, list(sounds), clip_s):
+            yield Piece(frame, sounds.get(end_s), motion)
     else:
         picture = read_picture(image) if image else None
         yield from [Piece(picture, each) for each in sounds.values()] or [Piece(picture, None)]
@@ -90,6 +91,13 @@ def read_picture(path: Path) -> Pixels:
         return np.ascontiguousarray(np.asarray(picture.convert("RGB"))[..., ::-1])
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise FeedctlError(f"{path} is damaged or is not a picture. Save it as JPEG or PNG.") from error
+
+
+def read_motion(path: Path) -> Maps:
+    """As the daemon records it: a grey picture of one map above the other."""
+    if (picture := read_picture(path)).shape[:2] != (MAPS * SIDE_PX, SIDE_PX):
+        raise FeedctlError(f"{path} is not a recorded motion map.")
+    return picture[..., 0].reshape(MAPS, SIDE_PX, SIDE_PX)
 
 
 def _ends_s(length_s: float, clip_s: float) -> list[float]:
@@ -117,22 +125,30 @@ def _read_sounds(path: Path, clip_s: float) -> Iterator[tuple[float, Sound]]:
         raise FeedctlError(f"{path} is damaged or is not a sound file. Save it as WAV or FLAC.") from error
 
 
-def _read_frames(path: Path, ends_s: list[float], clip_s: float) -> Iterator[tuple[float, Pixels]]:
-    found, scaler = False, Scaler()
+def _read_frames(
+    path: Path, ends_s: list[float], clip_s: float
+) -> Iterator[tuple[float, Pixels, Maps | None]]:
+    found, scaler, for_motion = False, Scaler(), Scaler()
     with suppress(av.FFmpegError), open_file(path) as file:
         length_s, start_s = ((each or 0) / av.time_base for each in (file.duration, file.start_time))
         for end_s in (ends_s or _ends_s(length_s, clip_s)) if file.streams.video else ():
             if found and end_s > length_s + clip_s / 2:
                 break
-            # A little before the end, since containers overstate their length.
-            wanted_s, frame = start_s + max(0.0, min(end_s, length_s) - clip_s / 8), None
+            # The frame is a little before the end, since containers overstate their length.
+            wanted_s, history, frame = max(0.0, min(end_s, length_s) - END_MARGIN_S), MotionHistory(), None
             if length_s:
-                file.seek(round(wanted_s * av.time_base))
-            for frame in file.decode(video=0):
-                if frame.time is None or frame.time >= wanted_s:
-                    break
+                file.seek(round((start_s + max(0.0, wanted_s - SPAN_S)) * av.time_base))
+            gap_s = 1 / float(file.streams.video[0].guessed_rate or 25)
+            with suppress(av.InvalidDataError):  # a recording that was cut off has frames up to there
+                for number, frame in enumerate(file.decode(video=0)):
+                    # A bare H.264 stream has no time stamps and no length, so its first moments stand for it.
+                    time_s = number * gap_s if frame.pts is None else frame.time - start_s
+                    if time_s >= wanted_s - SPAN_S and history.wants(time_s):
+                        history.add(Scaler.upright(for_motion.grey(frame), frame), time_s)
+                    if time_s >= (wanted_s if length_s else SPAN_S):
+                        break
             if frame is not None:
                 found = True
-                yield end_s, scaler.bgr(frame)
+                yield end_s, scaler.bgr(frame), history.maps()
     if not found:
         raise FeedctlError(f"{path} is damaged or is not a video. Save it as MP4.")

@@ -20,6 +20,7 @@ from feedctl.devices.media import Region, Scaler, mono, open_file
 from feedctl.devices.stream import OPEN_S, SILENCE_S, InputState, Stream
 from feedctl.errors import FeedctlError
 from feedctl.inference.media import Pixels, Sound, is_dark
+from feedctl.inference.motion import MotionHistory
 
 FROZEN_S = 5.0  # longer than from one key frame of a still scene to the next
 LONGEST_PX = 640  # of the frame that the models, the recordings and the page get
@@ -59,6 +60,7 @@ class Camera(Stream):
         self._file = not self._usb and "://" not in source
         self._sound = sound
         self._meter, self._for_meter, self._for_look = MotionMeter(), Scaler(region), Scaler(region)
+        self.motion = MotionHistory()
         self._wanted = threading.Event()
         self._wanted.set()
         self._newest: _Decoded | None = None
@@ -177,6 +179,7 @@ class Camera(Stream):
     def _keep(self, frame: av.VideoFrame, time_s: float) -> None:
         last, now_s, grey = self._newest, time.monotonic(), self._for_meter.grey(frame)
         self._meter.add(grey, time_s)
+        self.motion.add(Scaler.upright(grey, frame), time_s)
         if last and np.array_equal(last.grey, grey):
             self._newest = replace(last, taken_s=now_s)
         else:

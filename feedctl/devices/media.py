@@ -30,6 +30,11 @@ class Scaler:
         """For `MotionMeter`. It is left as the sensor read it, since lamps flicker along the sensor's rows."""
         return np.rot90(self._scaled(frame, SIDE_PX, "gray"), -_turns(frame))
 
+    @staticmethod
+    def upright(grey: NDArray[np.uint8], frame: av.VideoFrame) -> NDArray[np.uint8]:
+        """What `grey` gave, turned as `bgr` turns it."""
+        return np.rot90(grey, _turns(frame))
+
     def bgr(self, frame: av.VideoFrame, longest_px: float = math.inf) -> NDArray[np.uint8]:
         return np.ascontiguousarray(self._scaled(frame, longest_px, "bgr24"))
 

@@ -64,7 +64,10 @@ class Microphone(Stream):
         super().__init__(source)
         self._camera = camera
         self._clip_blocks = math.ceil(clip_s / BLOCK_S)
-        self._blocks: deque[tuple[float, Floats]] = deque(maxlen=self._clip_blocks + round(LAG_S / BLOCK_S))
+        # Each with its time, and the number of samples up to its end.
+        self._blocks: deque[tuple[float, int, Floats]] = deque(
+            maxlen=self._clip_blocks + round(LAG_S / BLOCK_S)
+        )
         self._rate_hz = 0
 
     def listen(self, until_s: float = math.inf) -> tuple[InputState, Sound | None]:
@@ -76,13 +79,15 @@ class Microphone(Stream):
             return InputState.STARTING, None
         while len(blocks) > self._clip_blocks and blocks[-1][0] > until_s + BLOCK_S / 2:
             blocks.pop()
-        sound = Sound(np.concatenate([block for _, block in blocks][-self._clip_blocks :]), self._rate_hz)
+        samples = np.concatenate([block for *_, block in blocks][-self._clip_blocks :])
+        sound = Sound(samples, self._rate_hz, end=blocks[-1][1])
         return (InputState.SILENT, None) if is_silent(sound) else (InputState.OK, sound)
 
     def _read(self) -> None:
         own = self._from_path if "/" in self.source else self._from_card
         for block in self._from_camera(self._camera) if self._camera else own():
-            self._blocks.append((time.monotonic(), np.nan_to_num(block.mean(axis=1)).clip(-1, 1)))
+            end = len(block) + (self._blocks[-1][1] if self._blocks else 0)
+            self._blocks.append((time.monotonic(), end, np.nan_to_num(block.mean(axis=1)).clip(-1, 1)))
             self._expect_within(SILENCE_S)
         raise FeedctlError("stopped sending sound")
 

@@ -3,17 +3,26 @@
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from importlib import import_module
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
+from feedctl.inference import ration, vibration
 from feedctl.inference.card import BUDGET_MS, MODEL_NAMES
-from feedctl.inference.session import load_model, open_session, run_one
+from feedctl.inference.classifier import Classifier
+from feedctl.inference.media import Hearing, Sound
+from feedctl.inference.motion import MotionHistory
+from feedctl.inference.session import Model, load_model, open_session, run_one
 from feedctl.inference.yardstick import INPUT_SHAPE, mobilenet_v2
 
 TURN_S = 0.03  # cases take turns, so that a busy or warming machine slows them all alike
 LEAST_TURNS = 5
+RATE_HZ, FRAMES_PER_S, READINGS_PER_S = (
+    48_000,
+    10,
+    2,
+)  # of the microphone, the camera, and the models in a meal
 
 
 @dataclass(frozen=True)
@@ -46,10 +55,35 @@ def together(timings: Iterable[Timing]) -> Timing:
     return Timing(sum(t.median_ms for t in each), sum(t.p99_ms for t in each), min(t.runs for t in each))
 
 
+def bench_case(model: Model) -> Callable[[], object]:
+    """What the daemon does each time that it asks this model."""
+    cases = {"vibration": vibration.bench_case, "ration": ration.bench_case}
+    return cases.get(model.card.model, _reading)(model)
+
+
+def _reading(model: Model) -> Callable[[], object]:
+    """One reading in a meal: a new 640×480 frame, and the half second of motion and sound since the last."""
+    classifier, history, rng = Classifier(model), MotionHistory(), np.random.default_rng(0)
+    frame = rng.integers(0, 256, (480, 640, 3), np.uint8)
+    greys = list(rng.integers(0, 256, (FRAMES_PER_S // READINGS_PER_S, 72, 96), np.uint8))
+    samples = 0.01 * rng.standard_normal(
+        round((classifier.hearing or Hearing()).clip_s * RATE_HZ), np.float32
+    )
+    frames, ends = count(), count(len(samples), RATE_HZ // READINGS_PER_S)
+
+    def read() -> object:
+        for grey in greys if classifier.sees_motion else ():
+            history.add(grey, next(frames) / FRAMES_PER_S)
+        sound = Sound(samples, RATE_HZ, next(ends)) if classifier.hearing else None
+        return classifier(frame, sound, history.maps() if classifier.sees_motion else None)
+
+    return read
+
+
 def bench_cases(files: Mapping[str, Path | None] | None = None) -> dict[str, Callable[[], object]]:
     """The yardstick, and `files` by model name, where None is the shipped file. By default, all of those."""
     cases = {
-        name: import_module(f"feedctl.inference.{name}").bench_case(load_model(name, path))
+        name: bench_case(load_model(name, path))
         for name, path in (files or dict.fromkeys(MODEL_NAMES)).items()
     }
     session = open_session(mobilenet_v2())

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 MODEL_NAMES = ("vibration", "hunger", "audiovisual", "ration")
 CARD_KEY = "feedctl.card"
+NOVELTY = "novelty"  # a camera or sound model's second output: a number a branch, over 1 where unfamiliar
 BUDGET_MS = 50.0  # for all four together
 
 Scores = dict[str, float]
@@ -40,4 +41,5 @@ class Card(BaseModel):
     metric: str  # the score that matters most
     scores: dict[str, Scores]  # on held-out data: "float" and "int8"
     baselines: dict[str, Scores]
+    unfamiliar: float | None = None  # the share of the held-out examples that it calls so
     lesson: Lesson | None = None

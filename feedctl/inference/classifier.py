@@ -1,5 +1,7 @@
 """Runs a hunger or an audiovisual model, at whatever size and with whatever labels its card gives."""
 
+import math
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -8,7 +10,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from feedctl.control.models.labels import SCALES
 from feedctl.errors import BadValueError, FeedctlError
-from feedctl.inference.media import Hearing, Inputs, Pixels, Sound, model_inputs
+from feedctl.inference.card import NOVELTY
+from feedctl.inference.media import Hearing, Inputs, Pixels, Preprocessor, Sound
+from feedctl.inference.motion import Maps
 from feedctl.inference.session import Model, load_model, require_inputs
 
 
@@ -17,7 +21,15 @@ def check_name(name: str) -> None:
         raise BadValueError(f"{name!r} does not take pictures or sound. Choose {' or '.join(SCALES)}.")
 
 
+@dataclass(frozen=True)
+class Answer:
+    probabilities: dict[str, float]
+    familiar: bool | None  # whether the input is like those trained on; None from a model that cannot tell
+
+
 class Classifier:
+    """One for each camera and microphone, since it keeps the part of the spectrogram that it has heard."""
+
     def __init__(self, model: Model) -> None:
         card = model.card
         self.model, self.labels = model, card.labels
@@ -30,6 +42,8 @@ class Classifier:
             raise FeedctlError(
                 f"This {card.model} model's card is damaged. Train the model again."
             ) from error
+        self.sees_motion = "motion" in card.inputs
+        self.prepare = Preprocessor(self.side_px, self.hearing, self.sees_motion)
         require_inputs(model, {name: each.shape for name, each in self.prepare(None, None).items()})
         if model.session.get_outputs()[0].shape[-1] != len(self.labels):
             raise FeedctlError(
@@ -38,6 +52,9 @@ class Classifier:
         # A branch that never had an input in training would answer at random.
         branches = card.network.get("branches", ["image"])
         self.sees, self.hears = "image" in branches, "sound" in branches
+        self._judges = [(each.name, each.shape) for each in model.session.get_outputs()[1:]] == [
+            (NOVELTY, [1, 2 if self.hearing else 1])
+        ]
 
     @classmethod
     def load(cls, name: str, path: Path | None = None) -> Self:
@@ -47,17 +64,24 @@ class Classifier:
     def takes(self, frame: Pixels | None, sound: Sound | None) -> bool:
         return (self.sees and frame is not None) or (self.hears and sound is not None)
 
-    def prepare(self, frame: Pixels | None, sound: Sound | None) -> Inputs:
-        return model_inputs(frame, sound, self.side_px, self.hearing)
-
-    def probabilities(self, inputs: Inputs) -> dict[str, float]:
-        scaled = {name: each.astype(np.float32) for name, each in inputs.items()}
-        scaled["image"] *= 1 / 255
-        logits = self.model.run(**scaled).astype(np.float64)
-        if not np.isfinite(logits).all():
+    def answer(self, inputs: Inputs) -> Answer:
+        scaled = {
+            name: each * np.float32(1 / 255) if each.dtype == np.uint8 else each
+            for name, each in inputs.items()
+        }
+        outputs = [each.tolist() for each in self.model.outputs(scaled)]
+        if not math.isfinite(sum(logits := outputs[0])):
             raise FeedctlError(f"The {self.model.card.model} model gave no number. Train it again.")
-        odds = np.exp(logits - logits.max())
-        return dict(zip(self.labels, (odds / odds.sum()).tolist(), strict=True))
+        top = max(logits)
+        total = sum(odds := [math.exp(logit - top) for logit in logits])
+        familiar = None
+        if self._judges:
+            present = inputs["present"].tolist() if self.hearing else [1]
+            branches = zip(outputs[1], present, (self.sees, self.hears), strict=False)
+            familiar = all(novelty <= 1 for novelty, given, taken in branches if given and taken)
+        return Answer({label: each / total for label, each in zip(self.labels, odds, strict=True)}, familiar)
 
-    def __call__(self, frame: Pixels | None, sound: Sound | None = None) -> dict[str, float]:
-        return self.probabilities(self.prepare(frame, sound))
+    def __call__(
+        self, frame: Pixels | None, sound: Sound | None = None, motion: Maps | None = None
+    ) -> Answer:
+        return self.answer(self.prepare(frame, sound, motion))

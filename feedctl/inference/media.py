@@ -1,5 +1,6 @@
 """The only preprocessing of frames and sound. Training, `classify` and the daemon all come through here."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from feedctl.inference.motion import MAPS, Maps, resized
 from feedctl.inference.session import Floats
 
 Pixels = NDArray[np.uint8]
@@ -26,6 +28,7 @@ _FAST_SIZES = [2**a * 3**b * 5**c for a in range(21) for b in range(9) for c in 
 class Sound:
     samples: Floats  # mono, full scale at 1
     rate_hz: int
+    end: int | None = None  # for a piece of a stream: how many samples the stream had given by its end
 
 
 @dataclass(frozen=True)
@@ -43,27 +46,41 @@ def shrink(frame_bgr: Pixels, side_px: int) -> Pixels:
     """A camera frame of any size as a square RGB picture, [3, side, side]."""
     # Averaging a whole large frame costs more than the network; sampling it down to twice the size does not.
     height, width, _ = frame_bgr.shape
-    sampled = frame_bgr.reshape(-1).take(_sample_places(height, width, side_px))
-    return np.asarray((sampled.sum(axis=0, dtype=np.uint16) + 2) >> 2, np.uint8)
+    flat, places = frame_bgr.reshape(-1), _sample_places(height, width, side_px)
+    sampled = np.array([flat[channel:].take(places) for channel in (2, 1, 0)])
+    return np.asarray((sampled.sum(axis=1, dtype=np.uint16) + 2) >> 2, np.uint8)
 
 
 @lru_cache(maxsize=8)
 def _sample_places(height: int, width: int, side_px: int) -> NDArray[np.intp]:
-    """Where in a flat BGR frame the four samples of each RGB output lie, as [4, 3, side, side]."""
+    """Where in a flat BGR frame the four samples of each output pixel begin, as [4, side, side]."""
     shares = ((np.arange(2 * side_px) + 0.5) / (2 * side_px)).reshape(side_px, 2).T
     rows, columns = (shares * height).astype(np.intp), (shares * width).astype(np.intp)
-    pixels = (width * rows[:, None, :, None] + columns[None, :, None, :]).reshape(4, 1, side_px, side_px)
-    return np.ascontiguousarray(3 * pixels + np.array([2, 1, 0])[:, None, None])
+    pixels = (width * rows[:, None, :, None] + columns[None, :, None, :]).reshape(4, side_px, side_px)
+    return np.asarray(3 * pixels, np.intp)
 
 
-def model_inputs(frame: Pixels | None, sound: Sound | None, side_px: int, hearing: Hearing | None) -> Inputs:
-    """One example, in the compact form that is recorded and trained from. Without `hearing`, the image alone."""
-    image = np.zeros((3, side_px, side_px), np.uint8) if frame is None else shrink(frame, side_px)
-    if hearing is None:
-        return {"image": image}
-    level = np.zeros((1, hearing.bands, hearing.frames)) if sound is None else log_mel(sound, hearing)
-    present = np.array([frame is not None, sound is not None], np.float32)
-    return {"image": image, "sound": level.astype(np.float16), "present": present}
+class Preprocessor:
+    """Makes one model's inputs. Without `hearing`, the image alone."""
+
+    def __init__(self, side_px: int, hearing: Hearing | None, motion: bool = False) -> None:
+        self._side_px, self._motion = side_px, motion
+        self._spectrogram = Spectrogram(hearing) if hearing else None
+
+    def __call__(self, frame: Pixels | None, sound: Sound | None, motion: Maps | None = None) -> Inputs:
+        """One example, with its picture and its motion still as bytes."""
+        square = (self._side_px, self._side_px)
+        inputs: Inputs = {
+            "image": np.zeros((3, *square), np.uint8) if frame is None else shrink(frame, self._side_px)
+        }
+        if spectrogram := self._spectrogram:
+            inputs["sound"] = np.zeros(spectrogram.shape, np.float32) if sound is None else spectrogram(sound)
+            inputs["present"] = np.array([frame is not None, sound is not None], np.float32)
+        if self._motion:
+            inputs["motion"] = (
+                np.zeros((MAPS, *square), np.uint8) if motion is None else resized(motion, self._side_px)
+            )
+        return inputs
 
 
 def is_dark(frame: Pixels) -> bool:
@@ -78,26 +95,48 @@ def is_silent(sound: Sound) -> bool:
     return float(np.ptp(sound.samples)) < SILENT_SWING
 
 
-def log_mel(sound: Sound, hearing: Hearing) -> Floats:
-    """The last `clip_s` as [1, bands, frames], in units of 20 dB about its mean, so that gain does not count.
+class Spectrogram:
+    """Log-mel levels. Given piece after piece of one stream, it works out only the columns that are new."""
 
-    A shorter sound is followed by silence.
-    """
-    length = round(hearing.clip_s * sound.rate_hz)
-    samples = sound.samples[-length:]
-    if len(samples) < length:
-        samples = np.pad(samples, (0, length - len(samples)))
-    window, size, filters = _analysis(sound.rate_hz, hearing)
-    starts = np.arange(hearing.frames) * (length - len(window)) // (hearing.frames - 1)
-    pieces = np.zeros((hearing.frames, size), np.float32)
-    cut = np.lib.stride_tricks.sliding_window_view(samples, len(window))[starts]
-    np.multiply(cut, window, out=pieces[:, : len(window)])
-    # Scaled, numpy keeps the transform in 32 bits. `filters` has a row for each real and imaginary part.
-    spectrum = np.fft.rfft(pieces, norm="ortho").view(np.float32)
-    power = (np.square(spectrum[:, : len(filters)]) @ filters).T
-    floor = max(float(power.max()) * 10 ** (-RANGE_DB / 10), 1e-30)
-    level = np.log10(np.maximum(power, floor)) * (10 / UNIT_DB)
-    return np.ascontiguousarray(level - level.mean(), np.float32)[None]
+    def __init__(self, hearing: Hearing) -> None:
+        self._hearing, self.shape = hearing, (1, hearing.bands, hearing.frames)
+        self._levels = np.zeros(self.shape[1:], np.float32)
+        self._newest: tuple[int, int] | None = None  # the stream's rate, and the number of the last column
+
+    def __call__(self, sound: Sound) -> Floats:
+        """The last `clip_s` as [1, bands, frames], in units of 20 dB about its mean, so that gain does not count.
+
+        A shorter sound is followed by silence.
+        """
+        frames, length = self._hearing.frames, round(self._hearing.clip_s * sound.rate_hz)
+        samples = sound.samples[-length:]
+        if len(samples) < length:
+            samples = np.pad(samples, (0, length - len(samples)))
+        window, size, filters = _analysis(sound.rate_hz, self._hearing)
+        # Column n starts at sample n × room / (frames - 1) of the stream, wherever a piece begins.
+        end, room = max(sound.end or 0, length), length - len(window)
+        newest, fresh = (end - len(window)) * (frames - 1) // room, frames
+        if sound.end and self._newest and self._newest[0] == sound.rate_hz and newest >= self._newest[1]:
+            fresh = min(newest - self._newest[1], frames)
+        self._newest = (sound.rate_hz, newest) if sound.end else None
+        if fresh:
+            starts = np.arange(newest + 1 - fresh, newest + 1) * room // (frames - 1) - (end - length)
+            starts[0] = max(starts[0], 0)
+            samples = np.ascontiguousarray(samples, np.float32)
+            pieces = np.ndarray((room + 1, len(window)), np.float32, samples, strides=(4, 4))[starts]
+            pieces *= window
+            # Scaled, numpy keeps the transform in 32 bits. `filters` has a row for each real and imaginary part.
+            spectrum = np.fft.rfft(pieces, size, norm="ortho").view(np.float32)
+            power = np.square(spectrum[:, : len(filters)]) @ filters
+            levels = np.log(power.T + 1e-30) * (10 / UNIT_DB / math.log(10))
+            self._levels = np.concatenate([self._levels[:, fresh:], levels], axis=1)
+        level: Floats = np.maximum(self._levels, self._levels.max() - RANGE_DB / UNIT_DB)
+        level -= level.sum() / level.size
+        return level[None]
+
+
+def log_mel(sound: Sound, hearing: Hearing) -> Floats:
+    return Spectrogram(hearing)(sound)
 
 
 def band_edges_hz(hearing: Hearing) -> NDArray[np.float64]:

@@ -1,15 +1,15 @@
 """Forecasts what a tank will eat today from its last weeks of feed, weight, water and weather."""
 
 import math
+from array import array
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
-from itertools import chain
 
 import numpy as np
 
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration.intake import Day, Served, average_g
-from feedctl.control.ration.species import SPECIES, Species, look_up
+from feedctl.control.ration.species import SPECIES, Species
 from feedctl.control.records import Reason
 from feedctl.inference.session import Floats, Model, load_model, require_inputs
 
@@ -40,6 +40,7 @@ INPUTS = {
 }
 _LARGEST_LOG = 3.0
 _USUAL_FULL_DO_MG_L = 5.5
+_PLACES = np.arange(DAYS, dtype=float)
 _UNREAD = (math.nan,) * len(CONDITIONS)
 _NO_DAY = (math.nan,) * 3 + (0.0,) * 3 + _UNREAD
 _TEMP, _OXYGEN = CONDITIONS.index(Quantity.WATER_TEMP), CONDITIONS.index(Quantity.OXYGEN)
@@ -50,32 +51,35 @@ def ration_inputs(days: Sequence[Day], today: Day, species: Species | None) -> d
     usual_g = average_g(days, today)
     if usual_g is None:
         return None
-    rows: list[Sequence[float]] = [_NO_DAY] * DAYS
+    cells, per_fish_g = list(_NO_DAY) * DAYS, usual_g / today.fish_count
     for day in (*days[-DAYS:], today):
         if (age := (today.date - day.date).days) >= DAYS:
             continue
-        intake_g = day.intake_g if age else None
-        readings = tuple(map(day.readings.get, CONDITIONS, _UNREAD))
-        temp_c = readings[_TEMP]
-        rows[-1 - age] = (
-            math.nan if intake_g is None else intake_g / day.fish_count * today.fish_count / usual_g,
+        intake_g, start = day.intake_g if age else None, (DAYS - 1 - age) * len(_NO_DAY)
+        cells[start : start + len(_NO_DAY)] = (
+            math.nan if intake_g is None else intake_g / day.fish_count / per_fish_g,
             day.fish_weight_g,
-            math.nan if species is None or math.isnan(temp_c) else look_up(species.factor_by_temp_c, temp_c),
+            math.nan,
             intake_g is not None,
             day.handled,
             age > 0 and day.keen_at_cap,
-            *readings,
+            *map(day.readings.get, CONDITIONS, _UNREAD),
         )
-    table = np.fromiter(chain.from_iterable(rows), np.float32).reshape(DAYS, -1)
+    table = np.array(array("f", cells)).reshape(DAYS, -1)
     feed, conditions = table[:, :6], table[:, 6:]
     if feed[:, TAUGHT].sum() < LEAST_DAYS:
         return None
+    if species:
+        temps_c, factors = zip(*species.factor_by_temp_c, strict=True)
+        feed[:, WARMTH] = np.interp(conditions[:, _TEMP], temps_c, factors)
     known = np.isfinite(table)
     counts = known.sum(axis=0)
-    for column in np.flatnonzero((counts > 0) & (counts < DAYS)):
-        places = known[:, column].nonzero()[0]
-        table[:, column] = np.interp(np.arange(DAYS), places, table[places, column])
-    table[:, counts == 0] = 1
+    for column, count in enumerate(counts.tolist()):
+        if 0 < count < DAYS:
+            places = known[:, column].nonzero()[0]
+            table[:, column] = np.interp(_PLACES, places, table[:, column][places])
+        elif not count:
+            table[:, column] = 1
     conditions[:, _OXYGEN] -= species.full_do_mg_l if species else _USUAL_FULL_DO_MG_L
     logs = np.log(np.maximum(feed[:, :TAUGHT], 1e-6))
     logs[:, WEIGHT:] -= logs[-1, WEIGHT:]

@@ -28,13 +28,19 @@ class Model:
     identity: str = ""  # of the file that it came from
 
     def run(self, **inputs: NDArray[Any]) -> Floats:
-        """The output for one example. Neither it nor the inputs have a batch axis."""
-        return run_one(self.session, inputs)
+        """The first output for one example. Neither it nor the inputs have a batch axis."""
+        return self.outputs(inputs)[0]
+
+    def outputs(self, inputs: dict[str, NDArray[Any]]) -> list[Floats]:
+        return run_all(self.session, inputs)
+
+
+def run_all(session: onnxruntime.InferenceSession, inputs: dict[str, NDArray[Any]]) -> list[Floats]:
+    return [each[0] for each in session.run(None, {name: value[None] for name, value in inputs.items()})]
 
 
 def run_one(session: onnxruntime.InferenceSession, inputs: dict[str, NDArray[Any]]) -> Floats:
-    output: Floats = session.run(None, {name: value[None] for name, value in inputs.items()})[0][0]
-    return output
+    return run_all(session, inputs)[0]
 
 
 def shipped(name: str, suffix: str = ".onnx") -> Path:

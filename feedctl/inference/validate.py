@@ -5,9 +5,8 @@ import resource
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from feedctl.errors import FeedctlError
-from feedctl.inference.bench import time_in_turns
+from feedctl.inference.bench import bench_case, time_in_turns
 from feedctl.inference.card import BUDGET_MS, Card
 from feedctl.inference.session import Floats, Model, load_model, model_from
 from feedctl.inference.vibration import WINDOW, Forecaster
@@ -77,11 +76,11 @@ def validate_model(question: Question, graph: bytes) -> ValidationResult:
 class _Watched(Model):
     """Every answer must come in time, in the right shape, and be a number."""
 
-    def run(self, **inputs: NDArray[Any]) -> Floats:
+    def outputs(self, inputs: dict[str, NDArray[Any]]) -> list[Floats]:
         name, shape = self.card.model, (len(self.card.labels) or 1,)
         signal.setitimer(signal.ITIMER_PROF, RUN_S)
         try:
-            output = np.asarray(super().run(**inputs))
+            output, *others = map(np.asarray, super().outputs(inputs))
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise FeedctlError(f"This {name} model fails when it is run. Train it again.") from error
         finally:
@@ -93,12 +92,7 @@ class _Watched(Model):
             )
         if not np.isfinite(output).all():
             raise FeedctlError(f"This {name} model gives answers that are not numbers. Train it again.")
-        return output
-
-
-def _case(model: Model) -> Callable[[], object]:
-    case: Callable[[], object] = import_module(f"feedctl.inference.{model.card.model}").bench_case(model)
-    return case
+        return [output, *others]
 
 
 def _run_on_nothing(model: Model) -> None:
@@ -119,15 +113,15 @@ def _judge(question: Question, graph: bytes) -> ValidationResult:
     signal.setitimer(signal.ITIMER_PROF, OPEN_S)
     model = model_from(name, graph, question.source)
     watched = _Watched(model.card, model.session)
-    _case(watched)()
+    bench_case(watched)()
     _run_on_nothing(watched)
     signal.setitimer(signal.ITIMER_PROF, TIMING_LIMIT_S)
     cases = {
-        f"{other} {path}": _case(load_model(other, path))
+        f"{other} {path}": bench_case(load_model(other, path))
         for other, paths in question.beside.items()
         for path in paths
     }
-    cases |= {"shipped": _case(load_model(name)), "own": _case(model)}
+    cases |= {"shipped": bench_case(load_model(name)), "own": bench_case(model)}
     timings = time_in_turns(cases, TIMING_S, cpu_time=True)
     ms = {key: timing.median_ms for key, timing in timings.items()}
     own_ms = ms["own"]

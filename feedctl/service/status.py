@@ -4,6 +4,7 @@ from datetime import tzinfo
 from typing import Any
 
 from feedctl.control.books.feed_store import usual_pellet_mm
+from feedctl.control.models.labels import UNFAMILIAR_WORDS
 from feedctl.control.records import Kind, Moment
 from feedctl.service.models.deployment import Deployment
 from feedctl.service.tank.loop import Tank
@@ -76,9 +77,15 @@ def models_of(tank: Tank) -> dict[str, Any]:
     zone = tank.context.config.timezone
     coming = {name: _in_full(deployment, zone) for name, deployment in tank.models.next_deployments().items()}
     return {
-        name: _in_full(deployment, zone) | {"next": coming.get(name)}
+        name: _with_scene(_in_full(deployment, zone), tank, name) | {"next": coming.get(name)}
         for name, deployment in tank.models.deployments.items()
     }
+
+
+def _with_scene(standing: dict[str, Any], tank: Tank, name: str) -> dict[str, Any]:
+    familiar = tank.models.capture.supervisor.familiar(name) if tank.models.capture else None
+    note = f" {UNFAMILIAR_WORDS}, so it moves no feed. `feedctl teach` teaches it this tank."
+    return standing | {"familiar": familiar, "words": standing["words"] + note * (familiar is False)}
 
 
 def telemetry_of(tank: Tank, now: Moment) -> dict[str, Any]:

@@ -30,6 +30,6 @@ def whole_meals(farm, numbers, models=None):
 def error_of(model, moments):
     """Against the simulator's truth."""
     name = model.model.card.model
-    answers = (model(moment.frame, moment.sound) for moment in moments)
+    answers = (model(moment.frame, moment.sound, moment.motion).probabilities for moment in moments)
     truths = (SCALES[name].labels[SCALES[name].index(moment.truth[name])] for moment in moments)
     return fmean(max(answer, key=answer.get) != truth for answer, truth in zip(answers, truths, strict=True))

@@ -167,7 +167,7 @@ async def test_no_picture_is_recorded_until_a_region_is_set(tmp_path, keys, file
     capture = Capture(Setup(camera=path, **keys))
     await until(lambda: capture.answer(Question(then_rest=False, clip=False)).camera == "ok")
     reading = capture.answer(Question(then_rest=True, clip=True))
-    assert (list(reading.clip), bool(reading.jpeg)) == (files, True)
+    assert (list(reading.clip)[:1], bool(reading.jpeg)) == (files, True)
 
 
 @in_real_time

@@ -85,7 +85,9 @@ def test_a_manifests_masks_let_the_background_be_replaced_and_never_the_subject(
         "Image;Mask;Label\r\n" + "red.png;mask.png;red\r\nblue.png;mask.png;blue\r\n" * 16
     )
     torch.manual_seed(0)
-    reds = augment.pictures(torch.from_numpy(load("hunger", tmp_path / "set.csv").inputs["image"]), True)[::2]
+    reds = augment.pictures(torch.from_numpy(load("hunger", tmp_path / "set.csv").inputs["image"]), True)[0][
+        ::2
+    ]
     bluer = reds[:, 2] > reds[:, 0]
     assert 0 < bluer[:, 0, 0].sum() < len(reds)
     assert not bluer[:, 32, 32].any()
@@ -106,7 +108,7 @@ def test_sounds_alone_train_with_any_labels_into_a_model_that_ignores_pictures(t
     model = Classifier.load("audiovisual", tmp_path / "run/audiovisual.onnx")
     assert report.card.scores["int8"]["accuracy"] == 1
     assert (model.sees, model.hears) == (False, True)
-    assert all(model(GREY, tone(hz * 1.05, 9))[label] > 0.5 for label, hz in songs.items())
+    assert all(model(GREY, tone(hz * 1.05, 9)).probabilities[label] > 0.5 for label, hz in songs.items())
 
 
 def test_a_smaller_network_distils_from_the_shipped_one_on_simulated_tanks(tmp_path):

@@ -18,6 +18,10 @@ from feedctl_export.media.attention import DeformableAttention, WindowAttention
 from feedctl_export.task import Batch, find_task
 from feedctl_export.weights import load_network
 
+FOUR_STAGES = replace(
+    deformatt.PAPER, side_px=64, widths=(12,) * 4, depths=(2,) * 4, heads=(6,) * 4, window=4
+)
+
 
 @pytest.fixture(autouse=True)
 def seeded():
@@ -26,10 +30,12 @@ def seeded():
 
 def av_inputs(config, count):
     image = torch.rand(count, 3, config.side_px, config.side_px)
+    motion = {"motion": torch.rand(count, 2, config.side_px, config.side_px)} if config.motion else {}
     return {
         "image": image,
         "sound": torch.randn(count, 1, config.bands, config.frames),
         "present": torch.ones(count, 2),
+        **motion,
     }
 
 
@@ -37,7 +43,7 @@ def av_inputs(config, count):
 def test_the_paper_size_of_deformatt_vit_has_the_published_shape():
     network = deformatt.DeformAttViT(deformatt.PAPER, 3).eval()
     assert sum(each.numel() for each in network.backbone.parameters()) == 27_550_138
-    assert network.backbone(torch.rand(1, 3, 224, 224)).shape == (1, 7, 7, 768)
+    assert network.backbone(torch.rand(1, 3, 224, 224)).shape == (1, 7 * 7, 768)
 
 
 @torch.no_grad()
@@ -53,7 +59,7 @@ def test_the_paper_size_of_mavc_xai_has_the_published_shape():
 
 @pytest.mark.parametrize("stages", [(), (4,), (3, 4), (2, 3, 4), (1, 2, 3, 4)])
 def test_each_stage_of_the_ablation_can_be_made_deformable(stages):
-    network = deformatt.DeformAttViT(replace(deformatt.EDGE, deformable=stages), 3)
+    network = deformatt.DeformAttViT(replace(FOUR_STAGES, deformable=stages), 3)
     kinds = [type(stage[-1].attention) for stage in network.backbone.stages]
     assert kinds == [DeformableAttention if n in stages else WindowAttention for n in (1, 2, 3, 4)]
     assert network(torch.rand(2, 3, 64, 64)).shape == (2, 3)
@@ -61,13 +67,14 @@ def test_each_stage_of_the_ablation_can_be_made_deformable(stages):
 
 def test_a_size_that_the_stages_cannot_halve_is_refused():
     with pytest.raises(BadValueError, match="multiple of 32"):
-        deformatt.DeformAttViT(replace(deformatt.EDGE, side_px=100), 3)
+        deformatt.DeformAttViT(replace(FOUR_STAGES, side_px=100), 3)
 
 
 @torch.no_grad()
-def test_zero_offsets_reduce_deformable_attention_to_plain_attention():
-    rows, columns, x = 4, 6, torch.randn(2, 4, 6, 24)
-    attention = DeformableAttention(24, heads=4, grid=(rows, columns), groups=2, kernel=3)
+@pytest.mark.parametrize(("count", "groups"), [(4, 2), (1, 1)])
+def test_zero_offsets_reduce_deformable_attention_to_plain_attention(count, groups):
+    rows, columns, x = 4, 6, torch.randn(2, 4 * 6, 24)
+    attention = DeformableAttention(24, count, grid=(rows, columns), groups=groups, kernel=3)
     attention.table.normal_()
     moved = attention(x)
     attention.offset_head[2].weight.zero_()
@@ -81,7 +88,7 @@ def test_zero_offsets_reduce_deformable_attention_to_plain_attention():
         1,
     )
     heads = (
-        f(x).view(2, -1, 4, 6).transpose(1, 2) for f in (attention.query, attention.key, attention.value)
+        f(x).view(2, 24, count, -1).transpose(1, 2) for f in (attention.query, attention.key, attention.value)
     )
     plain = attention.out(F.scaled_dot_product_attention(*heads, bias).transpose(1, 2).reshape(x.shape))
     torch.testing.assert_close(attention(x), plain, atol=1e-5, rtol=0)
@@ -92,12 +99,16 @@ def test_zero_offsets_reduce_deformable_attention_to_plain_attention():
     ("shifted", "token", "rows", "columns"),
     [(False, (3, 4), (0, 4), (4, 8)), (True, (3, 4), (2, 6), (2, 6)), (True, (0, 7), (0, 2), (6, 8))],
 )
-def test_a_token_sees_its_own_window_and_never_round_the_edge(shifted, token, rows, columns):
-    x = torch.randn(1, 8, 8, 8, requires_grad=True)
-    WindowAttention(8, 2, (8, 8), 4, shifted)(x)[0][token].sum().backward()
+@pytest.mark.parametrize("dense_tokens", [0, 64])
+def test_a_token_sees_its_own_window_and_never_round_the_edge(
+    monkeypatch, dense_tokens, shifted, token, rows, columns
+):
+    monkeypatch.setattr("feedctl_export.media.attention.DENSE_TOKENS", dense_tokens)
+    x = torch.randn(8, 8, 8, requires_grad=True)
+    WindowAttention(8, 2, (8, 8), 4, shifted)(x.view(1, 64, 8)).view_as(x)[token].sum().backward()
     expected = torch.zeros(8, 8, dtype=torch.bool)
     expected[slice(*rows), slice(*columns)] = True
-    assert torch.equal(x.grad[0].abs().sum(-1) > 1e-12, expected)
+    assert torch.equal(x.grad.abs().sum(-1) > 1e-12, expected)
 
 
 @torch.no_grad()

@@ -12,8 +12,8 @@ from feedctl_export.weights import changed
     [
         ("hunger", "side_px", "0", "^side_px must be 1 or more"),
         ("hunger", "stem", "16,-1", "^stem must be 1 or more"),
-        ("hunger", "widths", "16,32", "one number for every stage"),
-        ("hunger", "heads", "3,3,3,3", "multiple of its stage's heads"),
+        ("hunger", "widths", "16,32,64", "one number for every stage"),
+        ("hunger", "heads", "3,3", "multiple of its stage's heads"),
         ("hunger", "deformable", "5", "Stage 5"),
         ("hunger", "offset_kernels", "4,4,4,4", "odd"),
         ("audiovisual", "fusion_heads", "5", "must divide"),

@@ -22,7 +22,7 @@ def standings(farm, model, gate, numbers):
 
 
 @hurried
-async def test_a_farm_teaches_its_own_models_which_earn_their_place_and_can_lose_it(tmp_path):
+async def test_a_farm_teaches_its_own_models_which_earn_their_place_and_know_their_tank(tmp_path):
     board, farm, folder = Devices(tmp_path), StrangeFarm(2001), tmp_path / "set"
     board.add_tank()
     board.state_dir.mkdir()
@@ -47,6 +47,8 @@ async def test_a_farm_teaches_its_own_models_which_earn_their_place_and_can_lose
     }
     for name, model in own.items():
         assert error_of(model, later.moments) < error_of(Classifier.load(name), later.moments) / 2
+        familiar = [model(moment.frame, moment.sound).familiar for moment in later.moments]
+        assert sum(familiar) >= 0.95 * len(familiar)
         lesson = model.model.card.lesson
         assert (lesson.labels, lesson.held_out_days) == ("sensor-derived labels", 2)
         assert lesson.passed_on == (tank_key(board.state_dir, "t1"),)
@@ -54,7 +56,8 @@ async def test_a_farm_teaches_its_own_models_which_earn_their_place_and_can_lose
     gate = PromotionGate(MEDIA_GATE)
     assert list(standings(farm, own["hunger"], gate, range(21, 31))) == [False] * 9 + [True]
     farm.turn_camera_away()
-    assert list(standings(farm, own["hunger"], gate, range(31, 36))) == [True, True, False, False, False]
+    (turned,) = whole_meals(farm, [31], {"hunger": own["hunger"]})
+    assert not any(own["hunger"](moment.frame).familiar for moment in turned.moments)
 
     labelled = list(Dataset.open(folder).labelled("hunger"))
     shuffled = Random(0).sample([one.label for one in labelled], len(labelled))

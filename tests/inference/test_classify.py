@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -13,11 +14,16 @@ from scipy.signal import resample_poly
 from typer.testing import CliRunner
 
 from feedctl.cli import build_app
+from feedctl.control.models.labels import FEEDING, Familiarity
 from feedctl.errors import FeedctlError
 from feedctl.inference.classifier import Classifier
-from feedctl.inference.media import Hearing, Sound, log_mel
+from feedctl.inference.media import Hearing, Sound, Spectrogram, log_mel
+from feedctl.inference.motion import STILL, MotionHistory
 from feedctl.inference.session import shipped
 from feedctl.service.models.install import install
+from feedctl.sim.frames import FrameRenderer
+from feedctl.sim.look import Look
+from feedctl.sim.scene import Scene
 from harness import TANK, toml
 
 
@@ -54,10 +60,67 @@ def test_the_shipped_models_know_plain_cases_on_unseen_tanks(frame_of, sound_at)
     hunger, audiovisual, right = Classifier.load("hunger"), Classifier.load("audiovisual"), []
     for seed in range(15):
         for label, level in {"weak": 0.0, "moderate": 0.2, "strong": 0.9}.items():
-            right.append(hunger(frame_of(level, 0, seed))[label] > 0.5)
+            right.append(hunger(frame_of(level, 0, seed)).probabilities[label] > 0.5)
         for label, level in {"none": 0.0, "weak": 0.07, "medium": 0.27, "strong": 0.8}.items():
-            right.append(audiovisual(frame_of(0.6, level, seed), sound_at(level, seed, 44_100))[label] > 0.5)
+            right.append(
+                audiovisual(frame_of(0.6, level, seed), sound_at(level, seed, 44_100)).probabilities[label]
+                > 0.5
+            )
     assert np.mean(right) >= 0.93
+
+
+def test_a_video_shows_feeding_that_its_last_frame_does_not(tmp_path, save):
+    files = []
+    for seed in range(-6, 0):
+        for intensity in (0, 0.8):
+            look = replace(Look.draw(seed), haste=5, splash=0)
+            camera = FrameRenderer(look, (160, 120))
+            frames = [camera.render(Scene(number / 5, 0.6, intensity)) for number in range(10)]
+            files.append(save(tmp_path / f"{seed} {intensity}.mp4", frames))
+    levels = [FEEDING.level(each["probabilities"]) for each in classify("audiovisual", *files)]
+    assert max(levels[::2]) < FEEDING.bounds[1] < min(levels[1::2])
+
+
+@pytest.mark.parametrize("model", ["hunger", "audiovisual"])
+def test_a_scene_that_is_no_tank_is_called_unfamiliar_in_words(tmp_path, save, frame_of, model):
+    tiles = np.kron(np.indices((6, 8)).sum(0) % 2, np.ones((80, 80)))[..., None] * [60, 120, 200]
+    files = save(tmp_path / "tiles.png", tiles.astype(np.uint8)), save(tmp_path / "tank.png", frame_of(0.9))
+    assert [each["familiar"] for each in classify(model, *files)] == [False, True]
+    table = CliRunner().invoke(build_app("classify"), ["classify", model, *map(str, files)]).stdout
+    assert table.count("unlike") == 1
+
+
+def test_a_model_without_a_novelty_test_runs_and_does_not_say(tmp_path, save, frame_of):
+    model = onnx.load(shipped("hunger"))
+    del model.graph.output[1]
+    onnx.save(model, tmp_path / "older.onnx")
+    (answer,) = classify("hunger", save(tmp_path / "a.jpg", frame_of(0.9)), "--onnx", tmp_path / "older.onnx")
+    assert (answer["label"], answer["familiar"]) == ("strong", None)
+
+
+def test_one_familiar_reading_among_unfamiliar_ones_does_not_count():
+    scene, said = Familiarity(), []
+    for familiar in (False, False, True, True, True, False):
+        scene.add(familiar)
+        said.append(scene.familiar)
+    assert said == [False, False, False, False, True, False]
+
+
+def test_motion_is_the_same_in_any_light_and_a_slow_camera_has_none():
+    frames = np.full((20, 72, 96), 50, np.uint8)
+    for number, frame in enumerate(frames):
+        frame[:30, 2 * number : 2 * number + 8] = 100
+
+    def maps(gain, gap_s):
+        history = MotionHistory()
+        for number, frame in enumerate(frames):
+            history.add(frame * gain, number * gap_s)
+        return history.maps()
+
+    assert (maps(1, 0.1)[:, 32:] == STILL).all()
+    assert maps(1, 0.1)[:, :20, 5:20].min() > 2 * STILL
+    np.testing.assert_allclose(maps(2, 0.1), maps(1, 0.1), rtol=0.04)
+    assert maps(1, 1.0) is None
 
 
 def test_a_picture_gives_one_answer_however_it_was_saved(tmp_path, save, frame_of):
@@ -150,3 +213,16 @@ def test_any_sound_gives_a_finite_spectrogram_of_one_shape(rate_hz, length_s, ga
     level = log_mel(Sound(samples.astype(np.float32), rate_hz), Hearing())
     assert level.shape == (1, 32, 128)
     assert np.isfinite(level).all()
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.sampled_from([32_000, 44_100, 48_000]), st.lists(st.floats(-1, 3), min_size=1, max_size=5))
+def test_a_spectrogram_that_is_kept_up_equals_one_made_afresh(rate_hz, steps_s):
+    stream = np.random.default_rng(0).standard_normal(25 * rate_hz, np.float32)
+    kept, end = Spectrogram(Hearing()), 8 * rate_hz
+    for step_s in (0, *steps_s):
+        end += round(step_s * rate_hz)
+        sound = Sound(stream[end - 2 * rate_hz : end], rate_hz, end)
+        # The oldest column begins just before the piece does, so only the one that was kept has heard all of it.
+        gap = (kept(sound) - log_mel(sound, Hearing()))[..., 1:]
+        assert np.ptp(gap) < 1e-3

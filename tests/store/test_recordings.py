@@ -14,8 +14,11 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from feedctl.analysis.dataset.folder import MEALS
 from feedctl.analysis.dataset.gather import build_dataset
+from feedctl.analysis.media_files import read_motion
 from feedctl.control.records import Kind, MealRecord
+from feedctl.inference.motion import STILL
 from feedctl.service.capture.clips import AROUND_S, BETWEEN_KEPT, MOST_KEPT, ClipBuffer
 from feedctl.sim.look import Look, Voice
 from feedctl.sim.media import VirtualMedia
@@ -52,20 +55,22 @@ async def test_a_meal_is_kept_as_cropped_frames_and_spectrograms_from_which_a_da
     with zipfile.ZipFile(folder_of(harness.state_dir, meal) / CLIPS_FILE) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
     times_s = json.loads(files.pop(CLIP_TIMES))
-    assert {name[-4:] for name in files} == {".jpg", ".npy"}
+    assert {name[-4:] for name in files} == {".jpg", ".png", ".npy"}
     assert min(np.diff(times_s)) > 0.5
     for name, contents in files.items():
         if name.endswith(".jpg"):
             frame = cv2.imdecode(np.frombuffer(contents, np.uint8), cv2.IMREAD_COLOR)
             assert frame.shape == (128, 128, 3)
             assert np.abs(frame - np.array(WORKER)).sum(axis=2).min() > 100
-        else:
+        elif name.endswith(".npy"):
             assert np.load(io.BytesIO(contents)).shape == (1, 32, 128)
 
     dataset = build_dataset([harness.state_dir], tmp_path / "dataset")
     (recorded,) = dataset.index.meals
     assert (recorded.facts.meal, recorded.left_out) == (meal, {})
     assert recorded.stills[-1].time_s == pytest.approx(meal.lasted_s + AROUND_S, abs=20)
+    moved = [dataset.folder / MEALS / recorded.name / each.motion for each in recorded.stills if each.motion]
+    assert min(read_motion(path).max() for path in moved) > STILL
     hunger = [each.label for each in dataset.labelled("hunger")]
     assert (hunger[0], hunger[-1]) == ("strong", "weak")
     assert list(dataset.index.ration_days.values()) == [1]

@@ -8,12 +8,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from feedctl.errors import BadValueError
+from feedctl.inference.motion import MAPS
+from feedctl_export.attention import attend, exporting, pool, thirds
 from feedctl_export.audiovisual.config import AudiovisualConfig
 from feedctl_export.audiovisual.interpreter import Interpreter
-from feedctl_export.media.attention import Block, SelfAttention, attend
-from feedctl_export.media.backbone import Backbone, standardise
+from feedctl_export.media.attention import Block, SelfAttention
+from feedctl_export.media.backbone import Backbone, as_tokens, standardise
+from feedctl_export.media.novelty import Novelty
 
 MODALITIES = ("image", "sound")
+MOTION_GAIN = 6  # gives the motion maps about the spread of a standardised picture
 
 
 @dataclass(frozen=True)
@@ -23,8 +27,16 @@ class ForwardOutputs:
     logits: Tensor
     branch_logits: list[Tensor]
     features: list[Tensor]  # [batch, tokens, shared width], before the branches meet
+    pooled: list[Tensor]  # their means, which `novelty` takes
     embedding: Tensor  # unit length
     attention: Tensor | None  # how much the sound attends to each image token, [batch, tokens]
+
+    def first(self, count: int) -> "ForwardOutputs":
+        votes, features, pooled = (
+            [each[:count] for each in pair] for pair in (self.branch_logits, self.features, self.pooled)
+        )
+        attention = None if self.attention is None else self.attention[:count]
+        return ForwardOutputs(self.logits[:count], votes, features, pooled, self.embedding[:count], attention)
 
 
 class ImageBranch(nn.Module):
@@ -32,7 +44,7 @@ class ImageBranch(nn.Module):
 
     def __init__(self, config: AudiovisualConfig) -> None:
         super().__init__()
-        self.backbone = Backbone(config, 3, (config.side_px, config.side_px))
+        self.backbone = Backbone(config, 3 + MAPS * config.motion, (config.side_px, config.side_px))
         self.grid, self.decoder = self.backbone.grid, nn.Sequential()
         width = config.widths[-1]
         for scale in config.decoder_scales:
@@ -44,11 +56,15 @@ class ImageBranch(nn.Module):
         if sum((scale > 1) - (scale < 1) for scale in config.decoder_scales):
             raise BadValueError("decoder_scales must halve the grid as often as they double it.")
 
-    def forward(self, image: Tensor) -> Tensor:
-        tokens: Tensor = self.backbone(standardise(image))
+    def forward(self, image: Tensor, motion: Tensor | None = None) -> Tensor:
+        image = standardise(image)
+        tokens: Tensor = self.backbone(
+            image if motion is None else torch.cat([image, MOTION_GAIN * motion], 1)
+        )
         if len(self.decoder):
-            tokens = tokens + self.decoder(tokens.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        return tokens.flatten(1, 2)
+            grid = tokens.transpose(-2, -1).reshape(-1, tokens.shape[-1], *self.grid)
+            tokens = tokens + as_tokens(self.decoder(grid))
+        return tokens
 
 
 class SoundBranch(nn.Module):
@@ -63,7 +79,7 @@ class SoundBranch(nn.Module):
     def forward(self, sound: Tensor) -> Tensor:
         # The second channel leaves out each band's steady level, so a burst looks the same over any hum.
         tokens: Tensor = self.backbone(torch.cat([sound, 2 * (sound - sound.mean(3, keepdim=True))], 1))
-        return tokens.flatten(1, 2)
+        return tokens
 
 
 class CrossAttention(nn.Module):
@@ -76,12 +92,12 @@ class CrossAttention(nn.Module):
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in MODALITIES)
 
     def forward(self, tokens: list[Tensor], weights: list[Tensor]) -> tuple[list[Tensor], Tensor]:
-        parts = [self.qkv(each).chunk(3, -1) for each in tokens]
         updated = []
         for own, other in ((0, 1), (1, 0)):
-            heard, attention = attend(parts[own][0], parts[other][1], parts[other][2], self.heads, None)
-            updated.append(self.norms[own](tokens[own] + weights[other][:, None] * self.out(heard)))
-        return updated, attention.mean((1, 2))
+            heard, attention = attend(tokens[own], tokens[other], thirds(self.qkv), self.out, self.heads)
+            weight = weights[other] if exporting() else weights[other][:, None]
+            updated.append(self.norms[own](tokens[own] + weight * heard))
+        return updated, attention.mean((-3, -2))
 
 
 class MavcXai(nn.Module):
@@ -121,29 +137,42 @@ class MavcXai(nn.Module):
         self.joint = Block(SelfAttention(embedding, heads), embedding, config.mlp_ratio)
         self.head = nn.Linear(2 * embedding, classes)
         self.interpreter = Interpreter(width, config.interpreter_width, [self.image.grid, self.sound.grid])
+        self.novelty = nn.ModuleList(Novelty(width) for _ in MODALITIES)
 
-    def forward(self, image: Tensor, sound: Tensor, present: Tensor) -> Tensor:
+    def forward(self, image: Tensor, sound: Tensor, present: Tensor, motion: Tensor | None = None) -> Tensor:
         """`present` is [batch, 2]: 1 where that input is real, 0 where it is to be ignored."""
-        return self.fuse(self.features(image, sound, present), present).logits
+        return self.answer(image, sound, present, motion)[0]
 
-    def features(self, image: Tensor, sound: Tensor, present: Tensor) -> list[Tensor]:
+    def answer(
+        self, image: Tensor, sound: Tensor, present: Tensor, motion: Tensor | None = None
+    ) -> tuple[Tensor, list[Tensor]]:
+        """The logits, and the features that `novelty` takes."""
+        outputs = self.fuse(self.features(image, sound, present, motion), present)
+        return outputs.logits, outputs.pooled
+
+    def features(
+        self, image: Tensor, sound: Tensor, present: Tensor, motion: Tensor | None = None
+    ) -> list[Tensor]:
         features = []
-        for index, (branch, given) in enumerate(((self.image, image), (self.sound, sound))):
-            tokens = given.new_zeros(
-                len(given), math.prod(self.interpreter.grids[index]), self.config.shared_width
+        seen = [image] if motion is None else [image, motion]
+        for index, (branch, given) in enumerate(((self.image, seen), (self.sound, [sound]))):
+            tokens = image.new_zeros(
+                len(image), math.prod(self.interpreter.grids[index]), self.config.shared_width
             )
             if MODALITIES[index] not in self.config.branches:
                 # Made to depend on an input, or the quantizer would take it for a weight.
                 tokens = tokens * present[:, index, None, None]
-            elif torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
-                tokens = self.shared(branch(given))
-            elif (rows := present[:, index] > 0).any():  # blanks would cost time and skew the batch norms
-                tokens[rows] = self.shared(branch(given[rows])).to(tokens.dtype)
+                tokens = tokens[0] if exporting() else tokens
+            elif exporting():
+                tokens = self.shared(branch(*given))
+            # Blanks would cost time and skew the batch norms.
+            elif len(rows := present[:, index].nonzero()[:, 0]):
+                tokens[rows] = self.shared(branch(*(each[rows] for each in given))).to(tokens.dtype)
             features.append(tokens)
         return features
 
     def fuse(self, features: list[Tensor], present: Tensor) -> ForwardOutputs:
-        pooled = [each.mean(1) for each in features]
+        pooled = [pool(each) for each in features]
         votes = [vote(each) for vote, each in zip(self.votes, pooled, strict=True)]
         weights = [
             present[:, n : n + 1] * float(name in self.config.branches) for n, name in enumerate(MODALITIES)
@@ -154,12 +183,14 @@ class MavcXai(nn.Module):
         for layer in self.cross:
             tokens, attention = layer(tokens, weights)
         projected = [
-            weights[n] * F.normalize(self.projection(encoder(tokens[n]).mean(1)), dim=-1)
+            weights[n] * F.normalize(self.projection(pool(encoder(tokens[n]))), dim=-1)
             for n, encoder in enumerate(self.encoders)
         ]
-        joint = torch.stack(projected, 1) * self.config.embedding_width**0.5
-        joint = (self.joint(joint) if len(self.cross) else joint).flatten(1)
+        joint = (
+            torch.cat(projected) if exporting() else torch.stack(projected, 1)
+        ) * self.config.embedding_width**0.5
+        joint = (self.joint(joint) if len(self.cross) else joint).reshape(len(present), -1)
         logits = self.head(joint)
         if self.config.noise_adaptive:
             logits = logits + weights[0] * votes[0] + weights[1] * votes[1]
-        return ForwardOutputs(logits, votes, features, F.normalize(joint, dim=-1), attention)
+        return ForwardOutputs(logits, votes, features, pooled, F.normalize(joint, dim=-1), attention)

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
+from feedctl_export.attention import pool
 from feedctl_export.media.backbone import Backbone, Pyramid, standardise
+from feedctl_export.media.novelty import Novelty
 
 
 @dataclass(frozen=True)
@@ -19,13 +21,15 @@ class HungerConfig(Pyramid):
 PAPER = HungerConfig()
 EDGE = HungerConfig(
     side_px=64,
-    widths=(16, 32, 64, 96),
-    depths=(2, 2, 2, 2),
-    heads=(1, 1, 2, 2),
+    widths=(32, 48),
+    depths=(2, 2),
+    heads=(1, 1),
     window=4,
     mlp_ratio=2,
-    stem=(16,),
-    offset_groups=(1, 1, 2, 2),
+    stem=(16, 32),
+    deformable=(2,),
+    offset_groups=(1, 1),
+    offset_kernels=(5, 3),
 )
 
 
@@ -34,8 +38,13 @@ class DeformAttViT(nn.Module):
         super().__init__()
         self.backbone = Backbone(config, 3, (config.side_px, config.side_px))
         self.head = nn.Linear(config.widths[-1], classes)
+        self.novelty = nn.ModuleList([Novelty(config.widths[-1])])
 
     def forward(self, image: Tensor) -> Tensor:
         """RGB from 0 to 1, [batch, 3, side, side], to logits."""
-        logits: Tensor = self.head(self.backbone(standardise(image)).mean((1, 2)))
-        return logits
+        return self.answer(image)[0]
+
+    def answer(self, image: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The logits, and the features that `novelty` takes."""
+        features = pool(self.backbone(standardise(image)))
+        return self.head(features), [features]

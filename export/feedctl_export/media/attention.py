@@ -1,21 +1,14 @@
-"""Window, shifted-window and deformable attention over a grid of tokens, [batch, rows, columns, width]."""
+"""Window, shifted-window and deformable attention over a grid's tokens, [batch, tokens, width]."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from feedctl_export.attention import attend, thirds
+
 Grid = tuple[int, int]  # rows, columns
 MASKED = -100.0  # a score that the softmax turns into nothing
-
-
-def attend(
-    query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    """Multi-head attention on [..., tokens, width]. Also gives the weights, [..., heads, queries, keys]."""
-    query, key, value = (torch.unflatten(x, -1, (heads, -1)).transpose(-3, -2) for x in (query, key, value))
-    scores = (query * query.shape[-1] ** -0.5) @ key.transpose(-2, -1)
-    weights = (scores if bias is None else scores + bias.to(scores.dtype)).softmax(-1)
-    return (weights @ value).transpose(-3, -2).flatten(-2), weights
+DENSE_TOKENS = 64  # up to so many, masking the scores costs less than cutting out the windows
 
 
 def cells(grid: Grid) -> Tensor:
@@ -37,33 +30,36 @@ class WindowAttention(nn.Module):
     def __init__(self, width: int, heads: int, grid: Grid, window: int, shifted: bool = False) -> None:
         super().__init__()
         rows, columns = min(window, grid[0]), min(window, grid[1])
-        self.heads, self.grid, self.area = heads, grid, rows * columns
+        count = grid[0] * grid[1]
+        self.heads, self.area = heads, count if count <= DENSE_TOKENS else rows * columns
         self.qkv = nn.Linear(width, 3 * width)
         self.out = nn.Linear(width, width)
         self.table = nn.Parameter(0.02 * torch.randn(heads, 2 * rows - 1, 2 * columns - 1))
 
         size, extent = torch.tensor([rows, columns]), torch.tensor(grid)
-        apart = cells((rows, columns))[:, None] - cells((rows, columns)) + size - 1
-        self.register_buffer("relative", apart[..., 0] * (2 * columns - 1) + apart[..., 1], persistent=False)
-
         # The cyclic shift and the cut into windows are one permutation, so they cost one gather.
         moved = cells(grid) - (size // 2) * (size < extent) * shifted
         place = moved % extent // size
-        order = (place[:, 0] * grid[1] + place[:, 1]).argsort(stable=True)
+        order = ((place[:, 0] * grid[1] + place[:, 1]) * (self.area < count)).argsort(stable=True)
         self.register_buffer("order", order, persistent=False)
         self.register_buffer("restore", order.argsort(), persistent=False)
+
+        moved = moved[order].view(-1, self.area, 2)
         # Tokens that wrapped round from the far edge share a window with strangers, and must not see them.
-        wrapped = (moved < 0)[order].view(-1, self.area, 2)
-        strangers = (wrapped[:, :, None] != wrapped[:, None]).any(-1)
+        strangers = ((moved // size)[:, :, None] != (moved // size)[:, None]).any(-1)
+        apart = (moved[:, :, None] - moved[:, None] + size - 1) * ~strangers[..., None]
+        self.register_buffer("relative", apart[..., 0] * (2 * columns - 1) + apart[..., 1], persistent=False)
         self.register_buffer("mask", MASKED * strangers[:, None], persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        one_window = self.area == len(self.order)
-        tokens = x.flatten(1, 2) if one_window else x.flatten(1, 2).index_select(1, self.order)
-        query, key, value = self.qkv(tokens).unflatten(1, (-1, self.area)).chunk(3, -1)
-        bias = self.table.flatten(1)[:, self.relative] + self.mask  # [windows, heads, area, area]
-        tokens = self.out(attend(query, key, value, self.heads, bias)[0].flatten(1, 2))
-        return torch.unflatten(tokens if one_window else tokens.index_select(1, self.restore), 1, self.grid)
+        bias = (
+            self.table.flatten(1)[:, self.relative].transpose(0, 1) + self.mask
+        )  # [windows, heads, area, area]
+        if self.area == len(self.order):
+            return attend(x, x, thirds(self.qkv), self.out, self.heads, bias[0])[0]
+        windows = torch.unflatten(x.index_select(-2, self.order), -2, (-1, self.area))
+        mixed, _ = attend(windows, windows, thirds(self.qkv), self.out, self.heads, bias)
+        return mixed.flatten(-3, -2).index_select(-2, self.restore)
 
 
 class DeformableAttention(nn.Module):
@@ -91,26 +87,24 @@ class DeformableAttention(nn.Module):
         self.register_buffer("reach", (reach / extent).flip(-1), persistent=False)
 
     def _by_group(self, x: Tensor) -> Tensor:
-        return x.permute(0, 3, 1, 2).reshape(-1, x.shape[-1] // self.groups, *self.grid)
+        return x.transpose(-2, -1).reshape(-1, x.shape[-1] // self.groups, *self.grid)
 
     def forward(self, x: Tensor) -> Tensor:
-        count, width = len(self.reference), x.shape[-1]
-        query = self.query(x)
-        offsets = self.offset_head(self.offset_conv(self._by_group(query)).flatten(2).transpose(1, 2))
-        points = (self.reference + offsets.float() * self.reach)[:, None]  # [batch × groups, 1, keys, 2]
+        *batch, count, width = x.shape
+        offsets = self.offset_conv(self._by_group(self.query(x))).flatten(2).transpose(1, 2).flatten(0, 1)
+        offsets = self.offset_head(offsets).float().view(-1, 1, count, 2)
+        points = self.reference + offsets * self.reach  # [batch × groups, 1, keys, 2]
         sampled = F.grid_sample(self._by_group(x).float(), points, align_corners=True)
-        sampled = sampled.reshape(-1, width, count).transpose(1, 2)
+        sampled = sampled.reshape(*batch, width, count).transpose(-2, -1)
 
-        tables = self.table.expand(x.shape[0], -1, -1, -1).reshape(points.shape[0], -1, *self.table.shape[1:])
+        tables = self.table.expand(*batch, -1, -1, -1).reshape(len(points), -1, *self.table.shape[1:])
         bias = F.grid_sample(tables, (self.reference[:, None] - points) / 2, align_corners=True)
-        bias = bias.reshape(-1, self.heads, count, count)
-        mixed, _ = attend(query.flatten(1, 2), self.key(sampled), self.value(sampled), self.heads, bias)
-        result: Tensor = self.out(mixed).unflatten(1, self.grid)
-        return result
+        qkv = [(each.weight, each.bias) for each in (self.query, self.key, self.value)]
+        return attend(x, sampled, qkv, self.out, self.heads, bias.reshape(*batch, -1, count, count))[0]
 
 
 class SelfAttention(nn.Module):
-    """Plain attention over [batch, tokens, width], with no notion of position."""
+    """Plain attention, with no notion of position."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -119,9 +113,7 @@ class SelfAttention(nn.Module):
         self.out = nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        query, key, value = self.qkv(x).chunk(3, -1)
-        result: Tensor = self.out(attend(query, key, value, self.heads, None)[0])
-        return result
+        return attend(x, x, thirds(self.qkv), self.out, self.heads)[0]
 
 
 class Block(nn.Module):

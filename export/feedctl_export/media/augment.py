@@ -7,6 +7,7 @@ from torch.nn import functional as F
 from feedctl.inference.media import UNIT_DB
 
 SMALLEST_CROP = 0.85  # a tighter one could cut out the fish that make the label
+CROPPED_SHARE = 0.3
 NOISE_SNR_DB = (-5.0, 25.0)
 
 
@@ -18,24 +19,30 @@ def _some(count: int, share: float) -> Tensor:
     return torch.rand(count, 1, 1, 1) < share
 
 
-def pictures(stored: Tensor, augment: bool, flip: bool = True) -> Tensor:
-    """Stored bytes as RGB from 0 to 1. A fourth channel is a mask that marks the subject."""
+def pictures(
+    stored: Tensor, augment: bool, flip: bool = True, motion: Tensor | None = None
+) -> tuple[Tensor, Tensor | None]:
+    """Stored bytes as RGB, and their motion, from 0 to 1. A fourth channel is a mask that marks the subject."""
     scaled, count = stored / 255, len(stored)
-    image, mask = scaled[:, :3], scaled[:, 3:]
+    image, mask, motion = scaled[:, :3], scaled[:, 3:], None if motion is None else motion / 255
     if not augment:
-        return image
+        return image, motion
     if mask.numel():
         # Another example's surroundings, with its own subject painted out.
         background = torch.lerp(image, image.mean((2, 3), keepdim=True), mask).roll(1, 0)
         image = torch.where(_some(count, 0.5), torch.lerp(background, image, mask), image)
-    crop = _uniform(SMALLEST_CROP, 1, count, 2)
+    # Most are left whole, since resampling blurs a picture as no camera does.
+    crop = torch.where(torch.rand(count, 1) < CROPPED_SHARE, _uniform(SMALLEST_CROP, 1, count, 2), 1)
     shift = (1 - crop) * _uniform(-1, 1, count, 2)
     if flip:
         crop = crop * (2 * torch.randint(2, (count, 2)) - 1)
     frame = torch.cat([crop.diag_embed(), shift[..., None]], 2)
-    image = F.grid_sample(image, F.affine_grid(frame, list(image.shape), False), "bilinear", "border", False)
+    places = F.affine_grid(frame, list(image.shape), False)
+    image = F.grid_sample(image, places, "bilinear", "border", False)
+    if motion is not None:
+        motion = F.grid_sample(motion, places, "nearest", "border", False)
     contrast = _uniform(0.7, 1.3, count, 1, 1, 1) * _uniform(0.85, 1.15, count, 3, 1, 1)
-    return image.mul_(contrast).add_(_uniform(-0.1, 0.1, count, 1, 1, 1)).clamp_(0, 1)
+    return image.mul_(contrast).add_(_uniform(-0.1, 0.1, count, 1, 1, 1)).clamp_(0, 1), motion
 
 
 def spectrograms(stored: Tensor, augment: bool) -> Tensor:

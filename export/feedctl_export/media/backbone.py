@@ -6,9 +6,11 @@ from itertools import pairwise
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from feedctl.errors import BadValueError
-from feedctl_export.media.attention import Block, DeformableAttention, Grid, WindowAttention
+from feedctl_export.attention import exporting
+from feedctl_export.media.attention import Block, DeformableAttention, Grid, WindowAttention, cells
 
 
 @dataclass(frozen=True)
@@ -67,23 +69,45 @@ def time_code(steps: int, width: int) -> Tensor:
     return torch.cat([angles.sin(), angles.cos()], -1)
 
 
-class Patches(nn.Module):
-    """A convolution whose stride is its size, then LayerNorm. As a matrix product, it runs in int8."""
+class Embedding(nn.Module):
+    """A picture's patches as tokens: a convolution whose stride is its size, then LayerNorm."""
 
-    def __init__(self, width_in: int, width: int, size: int, bias: bool) -> None:
+    def __init__(self, channels: int, width: int, size: int) -> None:
         super().__init__()
         self.size = size
-        self.project = nn.Linear(width_in * size * size, width, bias)
+        self.project = nn.Linear(channels * size * size, width)
         self.norm = nn.LayerNorm(width)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = torch.unflatten(torch.unflatten(x, 2, (-1, self.size)), 1, (-1, self.size))
-        result: Tensor = self.norm(self.project(x.transpose(2, 3).flatten(3)))
+        kernel = torch.unflatten(self.project.weight, 1, (self.size, self.size, -1)).permute(0, 3, 1, 2)
+        result: Tensor = self.norm(as_tokens(F.conv2d(x, kernel, self.project.bias, self.size)))
         return result
 
 
+class Merge(nn.Module):
+    """Makes one token of each two by two, on the way to `grid`."""
+
+    order: Tensor
+
+    def __init__(self, width_in: int, width: int, grid: Grid) -> None:
+        super().__init__()
+        self.project = nn.Linear(4 * width_in, width, bias=False)
+        self.norm = nn.LayerNorm(width)
+        places = 2 * cells(grid)[:, None] + cells((2, 2))
+        self.register_buffer("order", places[..., 0] * 2 * grid[1] + places[..., 1], persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        result: Tensor = self.norm(self.project(x[..., self.order, :].flatten(-2)))
+        return result
+
+
+def as_tokens(x: Tensor) -> Tensor:
+    """From [batch, width, rows, columns]."""
+    return (x.reshape(x.shape[1], -1) if exporting() else x.flatten(2)).transpose(-2, -1)
+
+
 class Backbone(nn.Module):
-    """[batch, channels, height, width] to tokens, [batch, rows, columns, width]."""
+    """[batch, channels, height, width] to the tokens of `grid`, [batch, tokens, width]."""
 
     position: Tensor | None
 
@@ -97,14 +121,14 @@ class Backbone(nn.Module):
             self.stem += nn.Sequential(
                 nn.Conv2d(before, after, 3, 2, 1, bias=False), nn.BatchNorm2d(after), nn.ReLU()
             )
-        self.embed = Patches((channels, *shape.stem)[-1], shape.widths[0], 2 if shape.stem else 4, bias=True)
+        self.embed = Embedding((channels, *shape.stem)[-1], shape.widths[0], 2 if shape.stem else 4)
         self.stages = nn.ModuleList()
         for index, width in enumerate(shape.widths):
             self.grid = (size[0] // shape.stride(index), size[1] // shape.stride(index))
             if index == 0:
-                code = 0.3 * time_code(self.grid[1], width) if timed else None
+                code = 0.3 * time_code(self.grid[1], width).repeat(self.grid[0], 1) if timed else None
                 self.register_buffer("position", code, persistent=False)
-            merge = [Patches(shape.widths[index - 1], width, 2, bias=False)] if index else []
+            merge = [Merge(shape.widths[index - 1], width, self.grid)] if index else []
             blocks = [
                 Block(_attention(shape, index, self.grid, second=bool(depth % 2)), width, shape.mlp_ratio)
                 for depth in range(shape.depths[index])
@@ -115,7 +139,7 @@ class Backbone(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if self.training:
             x = x.contiguous(memory_format=torch.channels_last)
-        x = self.embed(self.stem(x).permute(0, 2, 3, 1))
+        x = self.embed(self.stem(x))
         if self.position is not None:
             x = x + self.position.to(x.dtype)
         for stage in self.stages:

@@ -36,6 +36,11 @@ def sound_energy(level: Array) -> list[float]:
     ]
 
 
+def frame_difference(motion: Array) -> list[float]:
+    """The mean and the top of each motion map."""
+    return [float(each) for one in motion for each in (one.mean(), *np.quantile(one, [0.5, 0.9, 0.99]))]
+
+
 def fitted(train_features: Array, train_targets: Array, test_features: Array, labels: int) -> Array:
     """Probabilities from a logistic regression on the measures."""
     outputs = np.zeros((len(test_features), labels))
@@ -55,6 +60,7 @@ def classical(train: Examples, test: Examples) -> dict[str, Array]:
     train = train.take(np.random.default_rng(0).permutation(len(train))[:_MOST_FITTED])
     for title, name, measure in (
         ("clustering", "image", clustering),
+        ("frame difference", "motion", frame_difference),
         ("sound energy", "sound", sound_energy),
     ):
         if name in train.inputs and train.inputs[name].any():

@@ -1,68 +1,41 @@
-"""Examples for the camera and sound models, from files or from the simulator."""
+"""Examples for the camera and sound models from files."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from feedctl.analysis.media_files import read_picture, read_pieces
+from feedctl.analysis.media_files import read_motion, read_picture, read_pieces
 from feedctl.control.models.labels import Scale
 from feedctl.errors import BadValueError, FeedctlError
-from feedctl.inference.media import Hearing, Inputs, model_inputs, shrink
-from feedctl.sim.frames import FrameRenderer
-from feedctl.sim.look import Look, Voice
-from feedctl.sim.moments import Clip, is_clear, moments, sound_of
-from feedctl.sim.sound import SoundRenderer
-from feedctl_export.examples import Array, Examples, Source, stack
+from feedctl.inference.media import Hearing, Inputs, Pixels, Preprocessor, Sound, shrink
+from feedctl.inference.motion import Maps
+from feedctl_export.examples import Array, Examples, stack
 from feedctl_export.manifest import Row
 from feedctl_export.media.layouts import find_rows
 
-CLIPS_A_LABEL = 4  # from each simulated tank
-_EDGE_PX = 64  # larger pictures come from fewer tanks, so that they fit in the same memory
-_TANKS_A_SEED = 10**6
 _SYNONYMS = {"middle": "medium"}
 
 
-def simulate(
-    source: Source,
-    tanks: int,
-    scale: Scale,
-    measure: Callable[[Clip], float],
-    side_px: int,
-    hearing: Hearing | None,
-) -> Examples:
-    """A few moments from each of many tanks, every one with its own look and sound."""
-    tanks, first = source.count or round(tanks * min(1, _EDGE_PX / side_px) ** 2), source.seed * _TANKS_A_SEED
-    rows, values, groups = [], [], []
-    for seed in tqdm(range(first, first + tanks), "simulating", unit="tank", disable=None):
-        camera = FrameRenderer(Look.draw(seed), (2 * side_px, 2 * side_px))
-        microphone = SoundRenderer(Voice.draw(seed)) if hearing else None
-        for clip in moments(seed, scale, measure, CLIPS_A_LABEL):
-            rows.append(
-                model_inputs(
-                    camera.render(clip[-1]),
-                    sound_of(clip, microphone) if microphone else None,
-                    side_px,
-                    hearing,
-                )
-            )
-            values.append(measure(clip))
-            groups.append(seed)
-    return Examples(
-        stack(rows),
-        np.array([scale.index(value) for value in values]),
-        np.array(groups),
-        f"{len(rows)} moments of meals in {tanks} simulated tanks",
-        simulated=True,
-        labels=scale.labels,
-        extras={"clear": np.array([is_clear(value, scale) for value in values])},
-    )
+@dataclass(frozen=True)
+class Form:
+    """What a network takes."""
+
+    side_px: int
+    hearing: Hearing | None = None
+    motion: bool = False
+
+    def example(self, frame: Pixels | None, sound: Sound | None, motion: Maps | None = None) -> Inputs:
+        inputs = Preprocessor(self.side_px, self.hearing, self.motion)(frame, sound, motion)
+        return inputs | {"sound": inputs["sound"].astype(np.float16)} if self.hearing else inputs
 
 
-def from_files(path: Path, scale: Scale, side_px: int, hearing: Hearing | None) -> Examples:
+def from_files(path: Path, scale: Scale, form: Form) -> Examples:
     """Labels that belong to `scale` take its spelling and order, so that the model can do its job."""
+    hearing = form.hearing
     rows = [row for row in find_rows(path) if hearing or "image" in row.files]
     masked = any("mask" in row.files for row in rows)
     if (
@@ -77,7 +50,7 @@ def from_files(path: Path, scale: Scale, side_px: int, hearing: Hearing | None) 
     examples, sources = [], []
     for row in tqdm(rows, "reading", unit="file", disable=None):
         try:
-            read = list(_read(row, side_px, hearing, masked))
+            read = list(_read(row, form, masked))
         except (FeedctlError, OSError) as error:
             tqdm.write(f"Skipped: {error}", sys.stderr)
             continue
@@ -101,8 +74,11 @@ def from_files(path: Path, scale: Scale, side_px: int, hearing: Hearing | None) 
             "be too high: put them in one folder inside their class, or give a `group` in a manifest.",
             file=sys.stderr,
         )
+    inputs = stack(examples)
+    if form.motion and not inputs["motion"].any():  # a network that never met motion must not be given any
+        del inputs["motion"]
     return Examples(
-        stack(examples),
+        inputs,
         np.array([labels.index(name) for name in names]),
         groups,
         f"{len(examples)} examples from files, in {len(set(groups))} groups",
@@ -112,15 +88,17 @@ def from_files(path: Path, scale: Scale, side_px: int, hearing: Hearing | None) 
     )
 
 
-def _read(row: Row, side_px: int, hearing: Hearing | None, masked: bool) -> Iterator[Inputs]:
+def _read(row: Row, form: Form, masked: bool) -> Iterator[Inputs]:
+    side_px, hearing = form.side_px, form.hearing
     mask = np.full((1, side_px, side_px), 255, np.uint8)
     if "mask" in row.files:
         mask *= shrink(read_picture(row.files["mask"]), side_px).any(axis=0)
     sound = row.files.get("sound") if hearing else None
     level = _read_spectrogram(sound, hearing) if hearing and sound and _is_spectrogram(row) else None
+    recorded = read_motion(row.files["motion"]) if form.motion and "motion" in row.files else None
     clip_s = (hearing or Hearing()).clip_s
     for piece in read_pieces(row.files.get("image"), sound if level is None else None, clip_s):
-        example = model_inputs(piece.frame, piece.sound, side_px, hearing)
+        example = form.example(piece.frame, piece.sound, piece.motion if recorded is None else recorded)
         if level is not None:
             example["sound"], example["present"][1] = level, 1
         yield example | {"image": np.concatenate([example["image"], mask])} if masked else example
@@ -135,8 +113,3 @@ def _read_spectrogram(path: Path, hearing: Hearing) -> Array:
         return np.asarray(np.load(path), np.float16).reshape(1, hearing.bands, hearing.frames)
     except (ValueError, EOFError) as error:
         raise FeedctlError(f"{path} is damaged or is not a recorded spectrogram.") from error
-
-
-def clear_cases(test: Examples) -> dict[str, Examples]:
-    """Simulated examples without the borderline ones, which a person labelling them would leave out."""
-    return {"clear cases": test.take(test.extras["clear"])} if np.any(test.extras.get("clear")) else {}

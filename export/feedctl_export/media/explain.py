@@ -12,7 +12,7 @@ from torch import Tensor
 from feedctl.analysis.charts import chart
 from feedctl.analysis.media_files import Piece
 from feedctl.errors import BadValueError
-from feedctl.inference.media import Hearing, Pixels, band_edges_hz, model_inputs
+from feedctl.inference.media import Hearing, Pixels, Preprocessor, band_edges_hz
 from feedctl_export.media.backbone import Backbone
 from feedctl_export.media.saliency import evidence, grad_cam, integrated_gradients
 from feedctl_export.task import find_task
@@ -45,7 +45,8 @@ class Explainer:
         sound = piece.sound if "sound" in branches else None
         if frame is None and sound is None:
             raise BadValueError(f"This model takes only {' and '.join(branches)}.")
-        stored = model_inputs(frame, sound, self.config.side_px, self.hearing)
+        moves = getattr(self.config, "motion", False)
+        stored = Preprocessor(self.config.side_px, self.hearing, moves)(frame, sound, piece.motion)
         inputs = self._task.prepare(
             {k: torch.from_numpy(v)[None] for k, v in stored.items()}, self.config, False
         )

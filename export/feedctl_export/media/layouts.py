@@ -30,7 +30,7 @@ def _slot(file: Path) -> str:
 
 def _from_manifest(path: Path) -> list[Row]:
     rows = []
-    for row in read_manifest(path, files=("image", "sound", "file", "mask")):
+    for row in read_manifest(path, files=("image", "sound", "file", "mask", "motion")):
         if not row.label:
             raise BadValueError(f"{path} gives no label for {next(iter(row.files.values())).name}.")
         files = {_slot(file) if name == "file" else name: file for name, file in row.files.items()}

@@ -1,5 +1,6 @@
 """Which parts of an input an answer rests on. Every map is [rows, columns], from 0 to 1."""
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -23,8 +24,9 @@ def grad_cam(
     outputs: list[Tensor] = []
     with layer.register_forward_hook(lambda _, __, output: outputs.append(output)):
         value = score().sum()
-    tokens = outputs[0][0].detach()  # [rows, columns, width]
-    slopes = torch.autograd.grad(value, outputs[0])[0][0]
+    side = math.isqrt(outputs[0].shape[1])
+    tokens = outputs[0].detach().reshape(side, side, -1)
+    slopes = torch.autograd.grad(value, outputs[0])[0].reshape(tokens.shape)
     if plus:
         # The method is derived for activations that are never negative, so each channel is split by its sign.
         tokens, slopes = torch.cat([tokens, -tokens], -1).relu(), torch.cat([slopes, -slopes], -1).relu()

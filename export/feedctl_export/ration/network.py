@@ -1,13 +1,14 @@
 """FO-DEMST: an encoder for feed and weight and one for water and weather, each a pyramid of time scales."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 from feedctl.inference.ration import CONDITIONS, DAYS, INPUTS, INTAKE
+from feedctl_export.attention import exporting
 from feedctl_export.sequences import AttentionBlock, SequenceEncoder, positions
 
 CHILDREN = 4  # of each node
@@ -53,9 +54,16 @@ class Mscam(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        narrow = self.narrow(x).transpose(1, 2)
-        coarse = torch.cat([summary(narrow) for summary in self.summaries], dim=2).transpose(1, 2)
-        return torch.cat([x, self.widen(nn.functional.elu(coarse))], dim=1)  # (batch, nodes, width)
+        narrow, coarse = self.narrow(x), []
+        summary: Any
+        for summary in self.summaries:
+            # A convolution whose stride is its size is one matrix product, which needs fewer nodes.
+            kernel = summary.weight.transpose(1, 2).flatten(1)
+            spans = narrow.reshape(*x.shape[:-2], -1, kernel.shape[1])
+            coarse.append(nn.functional.linear(spans, kernel, summary.bias))
+        return torch.cat(
+            [x, self.widen(nn.functional.elu(torch.cat(coarse, -2)))], -2
+        )  # (batch, nodes, width)
 
 
 class PyramidEncoder(nn.Module):
@@ -78,10 +86,11 @@ class PyramidEncoder(nn.Module):
         self.register_buffer("newest", torch.tensor(lengths).cumsum(0) - 1, persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.mscam(self.embed(x) + self.positions)
+        batch = len(x)
+        x = self.mscam(self.embed(x[0] if exporting() else x) + self.positions)
         for block in self.blocks:
             x = block(x, self.mask, only=self.newest if block is self.blocks[-1] else None)
-        return torch.flatten(x, 1)
+        return torch.reshape(x, (batch, -1))
 
 
 def recent_weights() -> Tensor:

@@ -27,7 +27,7 @@ class Vibration(Regressor[Config]):
     quantized_ops = ("LSTM",)
 
     def config(self, paper: bool) -> Config:
-        return Config(scaling="z-score" if paper else "tank")
+        return Config(scaling="z-score") if paper else Config(samples_a_step=5)
 
     def recipe(self, paper: bool) -> TrainConfig:
         if paper:

@@ -26,6 +26,7 @@ class Still(BaseModel):
     time_s: float  # from the start of the meal
     image: str | None
     sound: str | None
+    motion: str | None = None
     labels: dict[str, str]  # sensor-derived, by model
 
     def shows(self, model: str) -> bool:

@@ -41,7 +41,7 @@ from feedctl.store.recordings import (
     MealFacts,
 )
 
-_CLIP_FILE = re.compile(r"\d+\.(jpg|npy|flac)")
+_CLIP_FILE = re.compile(r"\d+\.(jpg|png|npy|flac)")
 _DAMAGE = (ValueError, zipfile.BadZipFile, zlib.error, EOFError, KeyError)
 
 
@@ -164,10 +164,10 @@ def _stills(
 ) -> Iterator[Still]:
     if not (folder / CLIP_TIMES).exists():
         return
-    files: dict[str, dict[bool, str]] = defaultdict(dict)
+    files: dict[str, dict[str, str]] = defaultdict(dict)
     for file in folder.iterdir():
         if _CLIP_FILE.fullmatch(file.name):
-            files[file.stem][file.suffix == ".jpg"] = file.name
+            files[file.stem][file.suffix] = file.name
     for number, time_s in enumerate(json.loads((folder / CLIP_TIMES).read_bytes())):
         name = f"{number:04}"
         said = (
@@ -176,5 +176,6 @@ def _stills(
             else {}
         )
         labels = {model: label for model, label in said.items() if label and model not in whys}
-        image, sound = files[name].get(True), files[name].get(False)
-        yield Still(name=name, time_s=round(time_s - lead_s, 1), image=image, sound=sound, labels=labels)
+        image, motion, sound, audio = map(files[name].get, (".jpg", ".png", ".npy", ".flac"))
+        time_s = round(time_s - lead_s, 1)
+        yield Still(name=name, time_s=time_s, image=image, sound=sound or audio, motion=motion, labels=labels)

@@ -1,7 +1,7 @@
 """What the camera and sound models say about feeding, as numbers that control can use."""
 
 from bisect import bisect
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -43,9 +43,27 @@ class MediaEstimate:
     feeding: float | None = None
 
 
+UNFAMILIAR_WORDS = "The scene is unlike all that this model was trained on"
 SURE = 0.8
 NOTHING_LABELS = {"none", "nothing", "background", "noise", "empty"}
 GONE_AFTER = 3  # readings
+
+
+class Familiarity:
+    """Whether a scene is like those that a model was trained on. None while the model has not said."""
+
+    READINGS = 9
+
+    def __init__(self) -> None:
+        self._recent: deque[bool] = deque(maxlen=self.READINGS)
+
+    def add(self, familiar: bool) -> None:
+        self._recent.append(familiar)
+
+    @property
+    def familiar(self) -> bool | None:
+        """One reading that passes among many that do not is luck, and does not count."""
+        return self._recent[-1] and 2 * sum(self._recent) > len(self._recent) if self._recent else None
 
 
 class Detections:

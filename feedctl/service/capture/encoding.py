@@ -1,4 +1,4 @@
-"""A frame and a sound as the files that are recorded or shown."""
+"""A frame, its motion and a sound as the files that are recorded or shown."""
 
 import io
 import math
@@ -7,16 +7,22 @@ import numpy as np
 from PIL import Image
 
 from feedctl.inference.media import Hearing, Pixels, Sound, log_mel
+from feedctl.inference.motion import Maps
 
 THUMBNAIL_PX = 320
 LEVEL_STEPS = 64  # a spectrogram is rounded to a third of a decibel, which halves it in a zip
 
 
-def clip_files(frame: Pixels | None, sound: Sound | None, side_px: int, audio: bool) -> dict[str, bytes]:
+def clip_files(
+    frame: Pixels | None, sound: Sound | None, motion: Maps | None, side_px: int, audio: bool
+) -> dict[str, bytes]:
     """Returns a clip's files by suffix. The frame is resized to a square, as the models' inputs are."""
     files = {}
     if frame is not None:
         files[".jpg"] = _jpeg(frame, side_px, side_px, quality=92)
+    if frame is not None and motion is not None:  # one map above the other
+        Image.fromarray(np.concatenate(motion)).save(file := io.BytesIO(), "PNG", compress_level=3)
+        files[".png"] = file.getvalue()
     if sound is not None:
         file = io.BytesIO()
         if audio:

@@ -90,6 +90,7 @@ class CaptureMonitor:
             answer = latest.probabilities.get(name, {})
             flat[f"{name}_label"] = max(answer, key=answer.__getitem__, default=None)
             flat[f"{name}_probability"] = rounded(max(answer.values(), default=None), 2)
+            flat[f"{name}_familiar"] = supervisor.familiar(name)
             flat[f"{name}_ms"] = rounded(latest.model_ms.get(name), 2)
             if name in supervisor.custom_labels:
                 flat[f"{name}_detected"] = detections.present

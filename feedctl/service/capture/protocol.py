@@ -44,6 +44,7 @@ class Reading(Message):
     levels: dict[Channel, float] = {}  # of the inputs that are in order
     faults: dict[str, str] = {}  # by "camera", "microphone" or a model's name; free of passwords
     probabilities: dict[str, dict[str, float]] = {}  # by model; none without a good input, or when late
+    familiar: dict[str, bool] = {}  # by model, for those that can tell
     model_ms: dict[str, float] = {}  # with preprocessing
     late: int = 0
     jpeg: bytes | None = Field(default=None, repr=False)

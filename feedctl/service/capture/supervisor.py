@@ -10,7 +10,7 @@ from enum import Enum
 import structlog
 
 from feedctl.control.activity.channels import Channel
-from feedctl.control.models.labels import SCALES, Detections, MediaEstimate
+from feedctl.control.models.labels import SCALES, Detections, Familiarity, MediaEstimate
 from feedctl.devices.stream import InputState
 from feedctl.errors import FeedctlError
 from feedctl.service.capture.process import CaptureProcess
@@ -48,6 +48,7 @@ class CaptureSupervisor:
         self.late = self.restarts = 0
         self.custom_labels: set[str] = set()  # the models that have other labels
         self.detections = {name: Detections() for name in SCALES}
+        self._familiarity = {name: Familiarity() for name in SCALES}
         self.pid: int | None = None
         self._setup, self._on_reading, self._log = setup, on_reading, log.bind(tank=tank)
         self._wants_clip = wants_clip
@@ -68,12 +69,19 @@ class CaptureSupervisor:
         """Describes what is wrong with each input or model. A message stays until a restart fixes its cause."""
         return dict(self._troubles)
 
+    def familiar(self, name: str) -> bool | None:
+        """Of the scene behind that model's latest answer. None without one, or from a model that cannot tell."""
+        return self._familiarity[name].familiar if name in self.latest.familiar else None
+
+    def _believed(self, name: str) -> dict[str, float] | None:
+        return None if self.familiar(name) is False else self.latest.probabilities.get(name)
+
     def estimate(self) -> MediaEstimate:
-        """Returns the models' current outputs, active or in shadow. A stale reading gives none."""
+        """Returns the models' current outputs, active or in shadow. A stale or unfamiliar reading gives none."""
         if self.age_s > self._pace.value + STALE_AFTER_S:
             return MediaEstimate()
-        hunger, feeding = (scale.level(self.latest.probabilities.get(name)) for name, scale in SCALES.items())
-        # A picture shows feeding far less reliably than sound, and the model was promoted on both together.
+        hunger, feeding = (scale.level(self._believed(name)) for name, scale in SCALES.items())
+        # A picture shows feeding less reliably than sound, and the model was promoted on both together.
         deaf = self.latest.microphone not in (InputState.OK, InputState.ABSENT)
         return MediaEstimate(hunger, None if deaf else feeding)
 
@@ -98,6 +106,7 @@ class CaptureSupervisor:
     def change(self, setup: Setup) -> None:
         """Starts a new process with other devices or models, or with model files that have been replaced."""
         self._setup, self.custom_labels = setup.model_copy(), set()
+        self._familiarity = {name: Familiarity() for name in SCALES}
         self.latest = self._blank(setup, InputState.STARTING)
         self._changed.set()
 
@@ -156,6 +165,8 @@ class CaptureSupervisor:
     def _publish(self, reading: Reading) -> None:
         self.latest, self._read_s = reading, asyncio.get_running_loop().time()
         self.late += reading.late
+        for name, familiar in reading.familiar.items():
+            self._familiarity[name].add(familiar)
         if self._pace is Pace.FEEDING:
             feeding = self.estimate().feeding
             levels = reading.levels | ({} if feeding is None else {Channel.AUDIOVISUAL: feeding})
@@ -163,7 +174,7 @@ class CaptureSupervisor:
         for name, probabilities in reading.probabilities.items():
             if SCALES[name].level(probabilities) is None:
                 self.custom_labels.add(name)
-                self.detections[name].add(probabilities)
+                self.detections[name].add(self._believed(name) or {"nothing": 1.0})
         self._note_troubles(reading)
         self._on_reading(reading)
 

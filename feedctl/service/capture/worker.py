@@ -56,13 +56,15 @@ class Capture:
         motion = self._camera.levels() if self._camera else {}
         levels = {**(motion if pixels is not None else {}), **self._bursts()}
 
+        maps = self._camera.motion.maps() if self._camera and pixels is not None else None
+        familiar: dict[str, bool] = {}
         probabilities, model_ms, late = {}, {}, 0
         for name, model in self._models.items():
             if not model.takes(pixels, sound):
                 continue
             started_s = time.perf_counter()
             try:
-                answer = model(pixels, sound)
+                answer = model(pixels, sound, maps)
             except FeedctlError as error:
                 faults[name] = str(error)
                 continue
@@ -70,7 +72,8 @@ class Capture:
             if sum(model_ms.values()) > self._setup.budget_ms:
                 late += 1
             else:
-                probabilities[name] = answer
+                probabilities[name] = answer.probabilities
+                familiar |= {} if answer.familiar is None else {name: answer.familiar}
         if self._camera and question.then_rest and frame and microphone is not InputState.STARTING:
             self._camera.rest()
         side_px, audio = self._setup.clip_px, self._setup.clip_audio
@@ -81,11 +84,12 @@ class Capture:
             levels=levels,
             faults=faults | self._unloaded,
             probabilities=probabilities,
+            familiar=familiar,
             model_ms=model_ms,
             late=late,
             jpeg=thumbnail(frame.pixels) if frame else None,
             whole_jpeg=None if whole is None else thumbnail(whole, LONGEST_PX),
-            clip=clip_files(recorded, sound, side_px, audio) if question.clip else {},
+            clip=clip_files(recorded, sound, maps, side_px, audio) if question.clip else {},
             age_s=max(0.0, time.monotonic() - until_s),
         )
 

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+import numpy as np
 import pytest
 
 from feedctl.config import load_config
@@ -60,6 +61,20 @@ async def test_only_a_trusted_camera_puts_a_meal_off(tmp_path, mode):
         status = await harness.status()
     assert (status["state"] == "waiting", rig.feeder.grams == 0) == (mode == "active",) * 2
     assert status["hunger_label"] == "weak"
+
+
+@hurried
+async def test_an_unfamiliar_scene_puts_no_meal_off_and_status_says_why(tmp_path):
+    harness = Harness(tmp_path)
+    async with watched(harness, appetite_g=0, meals=["07:02"], models={"hunger": "active"}) as (rig, media):
+        board = np.kron(np.indices((6, 8)).sum(0) % 2, np.ones((20, 20)))[..., None] * [60, 120, 200]
+        rng = np.random.default_rng(0)
+        rig.on_step = lambda *_: media.camera.show((board + rng.integers(20, size=board.shape)).astype("u1"))
+        await asyncio.sleep(160)
+        status = await harness.status()
+    assert rig.feeder.grams > 0
+    assert (status["camera"], status["hunger_familiar"], status["hunger_level"]) == ("ok", False, None)
+    assert "unlike all that this model was trained on" in status["models"]["hunger"]["words"]
 
 
 @in_real_time
