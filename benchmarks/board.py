@@ -50,6 +50,15 @@ def watch_leases(farm: Farm) -> set[tuple[str, float]]:
     return lapses
 
 
+async def keep_feeding(farm: Farm, tanks: list[str]) -> None:
+    """The cameras' pictures do not answer the feed, so those tanks' meals end early and are started again."""
+    while True:
+        await asyncio.sleep(1)
+        for name in tanks:
+            if farm.meals(name)[-1].ended_s:
+                await farm.ask("feed", tank=name, again=True)
+
+
 async def freeze(farm: Farm) -> None:
     """For longer than a lease, while a screw turns."""
     feeders = [rig.feeder for rig in farm.rigs.values()]
@@ -73,11 +82,13 @@ async def feed(folder: Path, tanks: int, cameras: int, effort: Effort) -> None:
     await farm.settle()
     show("of a core, between meals", (await tap.listen(effort.pick(15, 0.3))).core_pct, "%")
     await farm.feed_all()
+    feeding = asyncio.create_task(keep_feeding(farm, list(farm.rigs)[:cameras]))
     spell = await tap.listen(effort.pick(45, 1))
     show("of a core, while all feed", spell.core_pct, "%", None if cameras else FEEDING_PCT)
     show("polls late, p99", p99(spell.late_ms), "ms", None if cameras else LATE_MS)
-    show("tanks still feeding", await farm.tanks_feeding(), at_least=None if cameras else tanks)
+    show("tanks still feeding", await farm.tanks_feeding(), at_least=tanks - cameras)
     show("leases that lapsed", len(lapses), at_most=0, note=f"of {len(spell.reaction_ms):,}")
+    feeding.cancel()
     lapses.clear()
     await freeze(farm)
     show("the same count, with the daemon frozen on purpose", len(lapses), at_least=1)
