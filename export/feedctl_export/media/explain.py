@@ -18,7 +18,7 @@ from feedctl_export.media.saliency import evidence, grad_cam, integrated_gradien
 from feedctl_export.task import find_task
 from feedctl_export.weights import load_network
 
-LEAST_MAP_SIDE = 7  # tokens, as in the last stage of the published network
+LEAST_MAP_SIDE = 4  # tokens
 
 
 @dataclass(frozen=True)
@@ -111,8 +111,13 @@ def _draw_sound(panels: list[Axes], layers: list[Tensor], hearing: Hearing) -> N
 
 
 def _map_layer(backbone: Backbone) -> torch.nn.Module:
-    """The last stage whose grid is fine enough to show anything. An edge network ends on 2×2 tokens."""
+    """The last stage whose grid is fine enough to show anything."""
+    convolutions = [layer for layer in backbone.stem if isinstance(layer, torch.nn.ReLU)]
+    if (
+        len(backbone.stages) == 1 and len(convolutions) > 1
+    ):  # then they find the fish, and the stage only counts
+        return convolutions[-2]
     stage, side = len(backbone.stages) - 1, backbone.grid[0]
     while stage and side < LEAST_MAP_SIDE:
         stage, side = stage - 1, 2 * side
-    return backbone.stages[stage]
+    return backbone if stage == len(backbone.stages) - 1 else backbone.stages[stage]

@@ -24,9 +24,7 @@ def grad_cam(
     outputs: list[Tensor] = []
     with layer.register_forward_hook(lambda _, __, output: outputs.append(output)):
         value = score().sum()
-    side = math.isqrt(outputs[0].shape[1])
-    tokens = outputs[0].detach().reshape(side, side, -1)
-    slopes = torch.autograd.grad(value, outputs[0])[0].reshape(tokens.shape)
+    tokens, slopes = map(_on_grid, (outputs[0].detach(), torch.autograd.grad(value, outputs[0])[0]))
     if plus:
         # The method is derived for activations that are never negative, so each channel is split by its sign.
         tokens, slopes = torch.cat([tokens, -tokens], -1).relu(), torch.cat([slopes, -slopes], -1).relu()
@@ -35,6 +33,13 @@ def grad_cam(
     else:
         weights = slopes.mean((0, 1))
     return _scaled(F.interpolate((tokens @ weights)[None, None], size, mode="bilinear")[0, 0])
+
+
+def _on_grid(output: Tensor) -> Tensor:
+    """One example's tokens, or its convolution's channels, as [rows, columns, width]."""
+    if output.ndim == 4:
+        return output[0].permute(1, 2, 0)
+    return output.reshape(math.isqrt(output.shape[1]), -1, output.shape[2])
 
 
 def integrated_gradients(score: Callable[[Tensor], Tensor], level: Tensor) -> Tensor:
