@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import structlog
 
+from feedctl.control.activity.sources import Sources
 from feedctl.control.alarms import AlarmKind
 from feedctl.control.models.forecast import FORECAST_GATE
 from feedctl.control.models.gate import GateRule, Mode, ModelStatus, PromotionGate, Why
@@ -86,14 +87,12 @@ class Deployment:
 
     @property
     def scored_live(self) -> bool:
-        config = self._state.config
-        media = config.camera or config.microphone  # which are scored once one of their levels has a say
-        sensed = (
-            bool(media or (config.vibration and not self._state.feed.sinks))
-            and config.policy != "timer"
-            and not config.watch_only
-        )
-        return sensed or not self._spec.labels
+        """A camera or sound model is scored only on meals that some other source runs."""
+        state, config = self._state, self._state.config
+        if not self._spec.labels:
+            return True
+        voters = Sources(config.sources, config.signals, state.saved.sources).voters(state.feed.sinks, False)
+        return bool(voters) and config.policy != "timer" and not config.watch_only
 
     @property
     def why(self) -> Why:

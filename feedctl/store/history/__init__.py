@@ -1,1 +1,1 @@
-"""What the page looks back over: a tank's timeline, and its trends."""
+"""The ledger's history, shaped for reading: a tank's timeline and trends, and tidy tables."""
