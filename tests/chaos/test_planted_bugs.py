@@ -173,9 +173,10 @@ async def a_lost_sensor_reads_0(real, sensor):
     return 0, 0, 0
 
 
-@plant(6, "devices.vibration:VibrationSensor.sample", "sensor's clock stops", layout=SENSED)
+@plant(6, "devices.vibration:VibrationSensor.measure", "sensor's clock stops", layout=SENSED)
 async def a_stopped_clock_is_not_noticed(real, sensor):
-    return (await sensor.read()).displacement_um
+    sensor._repeats = 0
+    return await real(sensor)
 
 
 @plant(7, "service.tank.meal_run:MealRun.tick", "slow disk")

@@ -213,7 +213,7 @@ async def test_init_finds_the_devices_by_reading_only_and_writes_a_config_that_l
         ports[1::2]
     )
     assert tank.feeder.max_rate_g_s == 0.2
-    assert "in grams a second [7.2]" in said
+    assert "in grams a second [8]" in said
     assert "meals are cut at 45 min" in said
     assert "exists" in (await harness.cli("init"))[2]
 

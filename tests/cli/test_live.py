@@ -129,7 +129,7 @@ async def test_a_dead_sensor_and_a_dead_feeder_are_one_log_line_each_and_recover
 
 
 @in_real_time
-async def test_sighup_takes_a_new_config_between_meals_and_keeps_the_old_over_a_bad_one(tmp_path):
+async def test_sighup_takes_a_new_config_without_ending_the_meal_and_keeps_the_old_over_a_bad_one(tmp_path):
     harness, screw = await feeding(tmp_path)
 
     async def reload(**keys):
@@ -142,7 +142,7 @@ async def test_sighup_takes_a_new_config_between_meals_and_keeps_the_old_over_a_
     status = await harness.json("status")  # the commands work with the bad file in place
     assert "did you mean fish_count?" in status["alarms"][0]["message"]
     await reload(fish_cuont=None, daily_ration_g=99)
-    assert (await harness.json("status"))["tanks"]["t1"]["ration_today_g"] == 140
+    assert (await harness.json("status"))["tanks"]["t1"]["ration_today_g"] == 99
     assert (screw.running, screw.starts) == (True, 1)
     await harness.cli("stop")
     await until(lambda: harness.notices.count("READY=1") == 2)

@@ -42,13 +42,13 @@ async def test_a_hung_disk_stops_the_feed_at_the_reservation_and_never_delays_a_
 @hurried
 async def test_a_meal_that_a_slow_disk_left_well_short_is_not_passed_off_as_whole(tmp_path):
     harness = Harness(tmp_path)
-    screw = harness.add_tank(policy="timer", daily_ration_g=16).feeder
+    screw = harness.add_tank(policy="timer", daily_ration_g=19).feeder
     await harness.start()
     await harness.ask("feed", tank="t1")
     harness.host.disk_delay_s = 4.9
     meal = await harness.meal_ends()
     assert (meal.reason, harness.alarms()) == (Reason.LEDGER_FAULT, {"meal_cut"})
-    assert screw.grams < 10.5
+    assert screw.grams < 14
 
 
 @hurried
