@@ -175,8 +175,9 @@ class Meal:
         if (self._ticks - 1) % INTERVAL_TICKS:
             return
         self.level = self._mean.end_interval()
-        self._appetite.update(self.level, self._given_g - self._heard_g)
-        self._heard_g = self._given_g
+        given_g = max(self._given_g, self._heard_g)  # a feeder's own count can be corrected downward
+        self._appetite.update(self.level, given_g - self._heard_g)
+        self._heard_g = given_g
         if self._ending and not self._doser.busy:
             self._take(replace(self._ending, time_s=self.elapsed_s))
         if self.blind or self._ending or (self.level is None and self._policy.needs_sensor):

@@ -38,6 +38,7 @@ class Relay(Feeder):
         self._coil = channel - 1
         self._runs_s: deque[tuple[float, float]] = deque(maxlen=16)  # (from, to)
         self._spun_up_s, self._spins_until_s = math.inf, 0.0
+        self._stops = 0
 
     @property
     def is_ready(self) -> bool:
@@ -81,6 +82,7 @@ class Relay(Feeder):
             raise DeviceError("its spinner did not start")
 
     async def _stop_feed(self) -> FeederStatus:
+        self._stops += 1
         status = await super().stop()
         if self._runs_s:
             start_s, end_s = self._runs_s.pop()
@@ -100,7 +102,7 @@ class Relay(Feeder):
             return
         if self._runs_s and self._now_s() < self._runs_s[-1][1] + self.spec.min_run_s - JITTER_S:
             return
-        on_g_s = curve.fastest_g_s
+        on_g_s, stops = curve.fastest_g_s, self._stops
         async with self.bus.turn(Priority.LEASE):
             sent_s = self._now_s()
             steps = self._longest_pulse(sent_s, left_g() / on_g_s, MEAN_OVER_S * max_rate_g_s / on_g_s)
@@ -117,7 +119,8 @@ class Relay(Feeder):
                 self._runs_s.append((from_s, self._now_s() + steps * STEP_S))
                 self.meter.acknowledged(from_s, on_g_s, from_s + steps * STEP_S)
         running = (await self.status(Priority.LEASE)).running
-        if not running and self._is_current and self.meter.running(self._now_s() + JITTER_S):
+        due_on = self._stops == stops and self.meter.running(self._now_s() + JITTER_S)  # a stop goes first
+        if due_on and not running and self._is_current:
             self.meter.did_not_turn(self.spec.min_run_s)
 
     def _longest_pulse(self, now_s: float, left_s: float, in_window_s: float) -> int:

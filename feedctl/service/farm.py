@@ -193,6 +193,7 @@ class Farm:
                 if old.is_outdated and not old.meal_run and self._is_staying(old):
                     await self._halt(old)
                     self.tanks = self.tanks | await self._build([old.state])
+                    self.tanks[name].scheduler.take_over(old.scheduler)
                     self._start(self.tanks[name])
 
     async def replace_leaving(self) -> None:

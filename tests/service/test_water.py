@@ -149,3 +149,16 @@ async def test_live_readings_are_kept_and_the_temperature_sizes_the_species_rati
     assert harness.meals()[0].ration_g == pytest.approx(40 * 150 * 0.022 * 0.37)
     (figures,) = daily_figures(harness.state_dir, "t1").values()
     assert (figures[OXYGEN], figures[TEMP]) == (7, 15)
+
+
+@hurried
+async def test_a_postponed_meal_whose_time_is_edited_away_next_day_is_recorded_as_missed(tmp_path):
+    harness, probe = pond(tmp_path)
+    probe.values[OXYGEN] = 2
+    harness.host.set_clock("2027-03-01T15:50+08:00")
+    await harness.start()
+    await harness.pass_time(10 * HOUR, step_s=1200)
+    assert harness.meals() == []
+    await harness.ask("set", tank="t1", values={"meals": ["09:00", "17:00"]})
+    await harness.pass_time(5)
+    assert [(str(meal.slot), meal.reason) for meal in harness.meals()] == [("16:00:00", Reason.WATER)]

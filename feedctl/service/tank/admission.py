@@ -190,7 +190,7 @@ class Admission:
             slot_day=slot and slot.day,
             slot=slot and slot.at,
             timetable=self._state.saved.timetable,
-            share=shares[slot.at] if slot else float(not shares),
+            share=shares.get(slot.at, 0.0) if slot else float(not shares),
             ration_g=ration_g,
             cap_g=cap_g,
             policy=self._config.policy,

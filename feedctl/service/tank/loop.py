@@ -166,8 +166,10 @@ class Tank:
             self._each_second(self.context.now(), ticks // TICKS_A_SECOND)
 
     def _each_second(self, now: Moment, seconds: int) -> None:
-        if self.admission:
+        if self.feeder and self.feeder.known.is_set():
             self.scheduler.check(now)
+        elif self.feeder:  # one that is still starting up is no reason to miss a meal
+            self.scheduler.follow_timetable(now)
         slot = self.scheduler.next_slot()
         self.models.update(now, bool(self.meal_run), slot.due_s if slot else None, self.signals.needs_capture)
         if self.admission and self.state.stock.fish_count and self.models.asks_for_feed(now):

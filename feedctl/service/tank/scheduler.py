@@ -50,9 +50,15 @@ class Scheduler:
         self._owed(now)
 
     def check(self, now: Moment) -> None:
-        state, over = self._state, []
+        state, owed = self._state, self._owed(now)
+        over = [
+            (slot, refusal)
+            for slot, refusal in self._refused.items()
+            # An edit of the meal times ends what was owed from earlier days, such as a postponed meal.
+            if slot.day < now.day and all((one.day, one.at) != (slot.day, slot.at) for one in owed)
+        ]
         self.waiting = due = None
-        for slot in self._owed(now):
+        for slot in owed:
             if slot.due_s > now.wall_s:
                 break
             postponed = state.saved.postponed_due_s == slot.due_s
@@ -73,8 +79,13 @@ class Scheduler:
             self._miss(
                 slots, now, refusal if fasting else replace(refusal, detail=f"{when} {refusal.detail}")
             )
+        self._refused = {}
         if due:
             self._try(due, now)
+
+    def take_over(self, old: "Scheduler") -> None:
+        """From before the tank's restart, so that a meal which was waiting is missed for its true reason."""
+        self._refused = old._refused
 
     def _runs(self, over: list[tuple[Slot, Refusal]]) -> list[tuple[list[Slot], Refusal]]:
         """Portions that were missed one after another, on one date and for one reason, are one failure."""

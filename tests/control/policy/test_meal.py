@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 import feedctl
 from feedctl.control.guard import MEAL_LIMIT_S
-from feedctl.control.meal_plan import TICK_S
+from feedctl.control.meal_plan import TICK_S, MealPlan
 from feedctl.control.models.forecast import FORECAST_GATE
 from feedctl.control.models.gate import Mode, PromotionGate
 from feedctl.control.policy.base import POLICIES, Step
 from feedctl.control.records import Reason
 from feedctl.errors import BadValueError
-from feedctl.meal import Meal
+from feedctl.meal import DoseMeal, Meal
 from feedctl.sim.tank import Conditions
 from feedctl.sim.trials import Kind, draw_trial, serve
 
@@ -257,3 +257,10 @@ def test_no_samples_break_the_rate_or_the_cap(policy, ration_g, max_rate_g_s, le
     assert all(0 <= rate <= max_rate_g_s for rate in rates)
     assert sum(rates) * TICK_S == pytest.approx(meal.grams)
     assert meal.grams <= 1.3 * ration_g
+
+
+def test_a_dose_goes_on_when_the_feeders_count_is_corrected_downward():
+    meal = DoseMeal(MealPlan(20, 20, 0, 2, 40, 150, 5, policy="timer"))
+    meal.add_baseline([10.0] * 100)
+    rates_g_s = [meal.advance(10.0, tick / 10 - 2 * (tick > 120)) for tick in range(160)]
+    assert rates_g_s == [2] * 160

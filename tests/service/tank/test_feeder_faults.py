@@ -322,3 +322,15 @@ async def test_the_hopper_is_low_by_its_input_or_by_counting_down(tmp_path):
     await harness.ask("refill", tank="t1")
     await asyncio.sleep(2)
     assert harness.alarm_events("hopper_low") == ["raised", "cleared"] * 2
+
+
+@hurried
+async def test_a_stop_that_overtakes_a_pulses_read_back_is_no_jam(tmp_path):
+    harness = Harness(tmp_path)
+    relay = harness.add_tank(policy="timer", motor=VirtualRelay()).feeder
+    harness.ports["t1-feeder"].line.baud = 9600
+    await harness.start()
+    await harness.ask("feed", tank="t1")
+    await until(lambda: relay.running, every_s=0.001)
+    await harness.ask("stop")
+    assert ((await harness.meal_ends()).reason, harness.alarms()) == (Reason.STOPPED, set())
