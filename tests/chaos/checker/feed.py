@@ -4,7 +4,18 @@ import math
 from datetime import timedelta
 from itertools import pairwise
 
-from chaos.checker.facts import HOUR_S, WHOLE, eaten, grams, meal_cap_g, promise, stated_limit_g, top_g_s
+from chaos.checker.facts import (
+    DISK_FAULTS,
+    HOUR_S,
+    WHOLE,
+    eaten,
+    grams,
+    meal_cap_g,
+    overlap_s,
+    promise,
+    stated_limit_g,
+    top_g_s,
+)
 
 CRUMB_G = 1e-6
 LONGEST_MEAL_S = 45 * 60
@@ -164,6 +175,9 @@ def feed_is_written_down_first(facts, tank):
         if meal.lost_s and not facts.happened("ledger lost", meal.seen_s, meal.lost_s):
             yield meal.lost_s, "a meal has gone from the ledger"
         unsure = facts.troubled(tank.feeder_port, meal.seen_s - 1, meal.over_s or math.inf)
+        if meal.kind == "unasked":  # on a failing card, its record appears long after the run
+            since_s = facts.before_running(meal.seen_s, 15)
+            unsure = unsure or overlap_s(facts.spans(DISK_FAULTS), since_s, meal.seen_s)
         if meal.kind != "by hand" and not unsure and meal.grams > given_g + 5 * top_g_s(tank):
             yield (
                 meal.rows[-1][0],

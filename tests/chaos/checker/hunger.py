@@ -155,11 +155,12 @@ def a_lost_sensor_is_not_read_as_appetite(facts, tank):
 
 
 def _restarted_by_set(facts, tank, from_s, to_s):
-    """A tank restarts as soon as the command, or the meal that it arrived in, has ended."""
+    """A tank restarts as soon as the command, or the meal or the disk fault that it arrived in, has ended."""
     for ask in facts.asked(tank, "set"):
         ends_s = [
             one.over_s for one in facts.meals_of(tank) if one.seen_s < ask.at_s + 1 < (one.over_s or 0) + 1
         ]
+        ends_s += [end_s + 3 for start_s, end_s in facts.spans(DISK_FAULTS) if start_s <= ask.at_s <= end_s]
         if (
             "models.hunger" in ask.data["values"]
             and ask.at_s <= to_s
