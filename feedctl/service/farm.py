@@ -224,7 +224,8 @@ class Farm:
         await asyncio.gather(*(tank.stop(Reason.SHUTDOWN) for tank in self.tanks.values() if tank.meal_run))
         await self._tasks.cancel()
         for tank in self.tanks.values():
-            self.roster.check(tank)
+            if tank.name not in self.leaving:  # the roster may already know it by another name
+                self.roster.check(tank)
             await tank.close()
         for bus in self._buses.values():
             bus.close()

@@ -14,6 +14,7 @@ from feedctl.control.alarms import AlarmKind
 from feedctl.control.identity import Known, Match, Traits, recognise
 from feedctl.errors import FeedctlError
 from feedctl.service.context import Context
+from feedctl.service.ledger_writer import LedgerError
 from feedctl.service.state.tank_state import TankState
 from feedctl.service.tank.loop import Tank
 from feedctl.store.ledger import StateRow
@@ -132,7 +133,10 @@ class Roster:
     async def _move_in_the_ledger(self, moves: list[Move], rows: list[StateRow]) -> None:
         writer = self._context.writer
         await writer.commit()  # or a row that waits would be written under the old name
-        await writer.read(lambda ledger: ledger.write(rows, moves=moves))
+        try:
+            await writer.read(lambda ledger: ledger.write(rows, moves=moves))
+        except (sqlite3.Error, OSError) as error:
+            raise LedgerError(f"the new name cannot be written to the ledger ({error})") from error
         for old, new in moves:
             self._context.alarms.rename(old, new)
 
