@@ -16,7 +16,7 @@ BY_APPETITE = {"fish full", "appetite fell"}
 WHOLE = {*BY_APPETITE, "meal cap reached", "ration given"}
 NO_MEALS = ("calibration", "by hand", "unasked")  # kinds of record that raise no alarm about a meal
 ASKED_FOR = {"stopped by hand", "paused", "planned fast"}
-MEAL_ALARMS = {"meal_missed", "meal_cut", "meal_blind", "no_response"}
+MEAL_ALARMS = {"meal_missed", "meal_cut", "meal_blind", "no_response", "feed_stopped"}
 
 
 @dataclass

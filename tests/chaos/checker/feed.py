@@ -1,8 +1,9 @@
 """Promises 1 to 4, and 9: no feed is given that should not be."""
 
 import math
+from bisect import bisect_left
 from datetime import timedelta
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from chaos.checker.facts import (
     DISK_FAULTS,
@@ -105,16 +106,16 @@ def the_days_cap_holds(facts, tank):
 def a_cap_that_is_set_holds_at_once(facts, tank):
     """From its answer on, no run starts that takes the last 20 hours over it. One under way may finish."""
     asks = [ask for ask in facts.asked(tank, "set") if "max_daily_g" in ask.data["values"]]
-    runs = [run for meal in eaten(facts, tank) for run in meal.runs]
+    runs = sorted((run for meal in eaten(facts, tank) for run in meal.runs), key=lambda run: run.to_s)
+    totals_g = list(accumulate(grams([run]) for run in runs))  # a long meal has thousands of runs
     for ask, later in zip(asks, [*asks[1:], None], strict=False):
         ends_s = [at_s for at_s in facts.times("ledger lost") if at_s > ask.at_s - 1]
         until_s, cap_g = min([*ends_s, later.at_s if later else math.inf]), ask.data["values"]["max_daily_g"]
-        for run in runs if ask.ok else ():
+        for index, run in enumerate(runs if ask.ok else ()):
             since_s = max(run.to_s - 20 * HOUR_S, facts.known_since_s(run.to_s))
-            if (
-                ask.answered_s < run.from_s < until_s
-                and (day_g := grams(runs, since_s, run.to_s)) > cap_g + CRUMB_G
-            ):
+            first = bisect_left(runs, since_s, hi=index, key=lambda one: one.to_s)
+            day_g = totals_g[index] - totals_g[first] + grams([runs[first]], since_s, run.to_s)
+            if ask.answered_s < run.from_s < until_s and day_g > cap_g + CRUMB_G:
                 yield run.to_s, f"{day_g:.3f} g in a day, after the cap was set to {cap_g:g} g"
                 break
 
