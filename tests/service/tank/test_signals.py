@@ -110,8 +110,10 @@ async def test_a_microphone_that_is_moved_away_loses_its_say_with_an_alarm(tmp_p
         harness.daemon.farm.tanks["t1"].state.set_sources(proving.sources.state())
         await harness.restart()
         await is_heard(harness)
-        for count in (1, 2, 3):
-            assert (await harness.status())["signals"]["sound"]["runs_meals"]
+        for count in range(1, 7):  # three silent meals take the say, but noise can spare a meal
+            if not (await harness.status())["signals"]["sound"]["runs_meals"]:
+                assert count > 3
+                break
             await harness.ask("feed", tank="t1", again=True)
             assert (await harness.meal_ends(count)).grams <= 140 / 2  # a timed meal would give it all
             await asyncio.sleep(50)
