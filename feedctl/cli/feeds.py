@@ -1,7 +1,7 @@
 """`feedctl feeds`: deliveries, stocktakes, feed tables, and what is left."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,6 +16,10 @@ feeds = typer.Typer(help="Record deliveries, stocktakes and feed tables, and sho
 Feed = Annotated[str, typer.Argument(help="The feed's name in the config.")]
 Kg = Annotated[float, typer.Argument(help="In kilograms.")]
 BALANCE = ["delivered", "unexplained", "corrected", "fed", "hoppers", "store"]
+
+
+def _store_holds(reply: dict[str, Any]) -> str:
+    return f"The store holds {reply['store_kg']:,.10g} kg of {reply['feed']}. {way_back(reply)}"
 
 
 @feeds.command()
@@ -34,7 +38,7 @@ def delivery(
     reply = ask_to_record(
         config, "delivery", sure, feed=feed, kg=kg, lot=lot, best_before=best_before, day=day, note=note
     )
-    answer(reply, json, f"The store holds {reply['store_kg']:,.10g} kg of {reply['feed']}. {way_back(reply)}")
+    answer(reply, json, _store_holds(reply))
 
 
 @feeds.command()
@@ -50,7 +54,7 @@ def stocktake(
 ) -> None:
     """What the store really holds of a feed, or of one lot, without the hoppers."""
     reply = ask_to_record(config, "stocktake", sure, feed=feed, kg=kg, lot=lot, day=day, note=note)
-    answer(reply, json, f"The store holds {reply['store_kg']:,.10g} kg of {reply['feed']}. {way_back(reply)}")
+    answer(reply, json, _store_holds(reply))
 
 
 @feeds.command("list")
