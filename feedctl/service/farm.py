@@ -1,6 +1,7 @@
 """The buses, probes and tanks of one config."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,7 +35,7 @@ from feedctl.service.status import state_of, telemetry_of
 from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import Tasks
 from feedctl.service.water import WaterMonitor
-from feedctl.service.wiring import make_buses, rewire
+from feedctl.service.wiring import make_buses, poll_groups, rewire
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.readings import add_readings
 
@@ -145,11 +146,11 @@ class Farm:
             self._tasks.keep(self.registry.keep_current)
 
     def _start(self, tank: Tank) -> None:
-        place = list(self.tanks).index(tank.name)
-        phase_s = TICK_S * place / len(self.tanks)
-        since_s = self.context.steady_s() - self._ticks_from_s
-        wait_s = (phase_s - since_s) % TICK_S  # a tank that restarts keeps its turn on the bus
-        self._loops[tank] = self._tasks.start(tank.run(wait_s, place))
+        groups = poll_groups({name: one.buses for name, one in self.tanks.items()})
+        turn = next(turn for turn, names in enumerate(groups) if tank.name in names)
+        due_s = self._ticks_from_s + TICK_S * turn / len(groups)
+        due_s += TICK_S * math.ceil((self.context.steady_s() - due_s) / TICK_S)  # a restart keeps its turn
+        self._loops[tank] = self._tasks.start(tank.run(due_s, turn))
 
     async def _halt(self, tank: Tank) -> None:
         if loop := self._loops.pop(tank, None):

@@ -1,6 +1,7 @@
 """From the config to buses, and a way to stop every feeder without the daemon."""
 
 import asyncio
+from collections.abc import Mapping
 from pathlib import Path
 
 from feedctl.config import Config
@@ -10,6 +11,7 @@ from feedctl.devices.feeder import Feeder
 from feedctl.devices.port import PortOpener, open_port
 
 HALT_PATIENCE_S = 2.5
+POLLED_TOGETHER = 6
 
 
 def make_buses(config: Config, opener: PortOpener) -> dict[str, Bus]:
@@ -39,6 +41,22 @@ async def rewire(old: dict[str, Bus], config: Config, opener: PortOpener, wait_s
     if openings := [bus.start_opening() for bus in dict.fromkeys(buses.values()) if bus not in kept]:
         await asyncio.wait(openings, timeout=wait_s)
     return {port: kept.get(bus, bus) for port, bus in buses.items()}
+
+
+def poll_groups(buses: Mapping[str, set[Bus]]) -> list[list[str]]:
+    """From each tank's buses, the tanks that are polled at one moment. No two in a group share a bus.
+
+    Waking the processor costs more than a poll does. A larger group would keep its last feeder waiting.
+    """
+    groups: list[list[str]] = []
+    for tank, own in buses.items():
+        for group in groups:
+            if len(group) < POLLED_TOGETHER and all(own.isdisjoint(buses[other]) for other in group):
+                group.append(tank)
+                break
+        else:
+            groups.append([tank])
+    return groups
 
 
 async def halt_feeders(config: Config) -> dict[str, str | None]:

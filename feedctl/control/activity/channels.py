@@ -27,7 +27,7 @@ class Channel(StrEnum):
 
     @property
     def source(self) -> Source | None:
-        return next((source for source, channels in CHANNELS.items() if self in channels), None)
+        return _SOURCES.get(self)
 
     @property
     def resolution(self) -> float:
@@ -49,6 +49,7 @@ CHANNELS = {
     Source.CAMERA: (Channel.MOTION, Channel.SPLASH),
     Source.SOUND: tuple(BANDS_HZ),
 }
+_SOURCES = {channel: source for source, channels in CHANNELS.items() for channel in channels}
 _RESOLUTIONS = {
     Channel.VIBRATION: ROUNDING_UM,
     Channel.ACCELERATION: 2.0,

@@ -104,6 +104,11 @@ class Tank:
         return self.state.config
 
     @property
+    def buses(self) -> set[Bus]:
+        sensors = {one.sensor.bus for one in self.sensors.each}
+        return sensors | {self.feeder.driver.bus} if self.feeder else sensors
+
+    @property
     def is_outdated(self) -> bool:
         """Whether a device or a model has new settings, which it takes only by a restart between meals."""
         return self.config is not self._built_from and _parts_of(self.config) != _parts_of(self._built_from)
@@ -127,16 +132,15 @@ class Tank:
                 run.end(Reason.STOPPED, "max_rate_g_s was lowered.")
         self._interrupt_if_due(now)
 
-    async def run(self, phase_s: float, place: int) -> None:
-        """`phase_s` spreads the tanks over the tick, so that they do not all want the bus at once.
+    async def run(self, due_s: float, turn: int) -> None:
+        """The first tick is at `due_s`, and does everything.
 
-        After the first tick, which does everything, their `place` spreads their slower work over the second.
+        After it, the `turn` of each group of tanks spreads their slower work over the second.
         """
         self.tasks.keep(self.models.run)
         self.sensors.start(self.tasks)
         steady_s = self.context.steady_s
-        due_s = steady_s() + phase_s
-        for ticks in chain([0], count(1 + place % TICKS_A_SECOND)):
+        for ticks in chain([0], count(1 + turn % TICKS_A_SECOND)):
             samples = await self.sensors.sample(due_s)
             self.ticked_s = steady_s()
             try:
