@@ -26,7 +26,7 @@ class CaptureProcess:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,  # FFmpeg can print a camera's address, password and all
                 env=os.environ | _ONE_THREAD,
-                start_new_session=True,
+                process_group=0,  # out of reach of Ctrl-C. In a session of its own, Linux would ignore its niceness
             )
         self.pid = self._child.pid
         self._lines = self._socket.makefile("rb")

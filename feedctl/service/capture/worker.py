@@ -19,7 +19,7 @@ from feedctl.inference.media import Hearing, Sound
 from feedctl.service.capture.encoding import clip_files, thumbnail
 from feedctl.service.capture.protocol import Question, Reading, Setup
 
-NICENESS = 5  # control comes first
+NICENESS = 10  # control comes first, also when several of these processes share its core
 
 
 class Capture:

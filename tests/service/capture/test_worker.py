@@ -85,6 +85,17 @@ def test_frames_and_sound_become_answers_and_a_picture(tmp_path):
     asyncio.run(check())
 
 
+def test_the_process_gives_way_to_the_daemon():
+    async def check():
+        async with running(Setup()) as senses:
+            await until(lambda: senses.age_s < 1)
+            assert os.getpriority(os.PRIO_PROCESS, senses.pid) == min(os.nice(0) + 10, 19)
+            assert os.getsid(senses.pid) == os.getsid(0)  # Linux weighs niceness only within a session
+            assert os.getpgid(senses.pid) != os.getpgid(0)
+
+    asyncio.run(check())
+
+
 def test_a_hung_process_says_nothing_and_is_replaced(tmp_path):
     async def check():
         async with feeding_tank(tmp_path) as media, running(media.setup) as senses:
