@@ -36,8 +36,8 @@ class Link:
         self._config, self._client, self._on_message = config, client, on_message
         self._loop = asyncio.get_running_loop()
         self._unanswered: dict[int | None, asyncio.Future[ReasonCode | None]] = {}
+        self._unacknowledged = 0
         client.on_message = lambda _client, _data, message: self._received(message)
-        client.on_publish = lambda _client, _data, mid, reason, _: self._post(self._answered, mid, reason)
         client.on_subscribe = lambda _client, _data, mid, codes, _: self._post(self._answered, mid, codes[0])
         client.on_disconnect = lambda *_: self._post(self._on_lost)
         client.loop_start()
@@ -66,7 +66,15 @@ class Link:
 
     async def publish_acknowledged(self, topic: str, payload: str, retain: bool = False) -> None:
         """QoS 1. Raises BrokerError if the broker ignores it, or refuses it, which only MQTT 5 can tell us."""
-        await self._answer(self._client.publish(topic, payload, 1, retain).mid, f"publish to {topic}")
+        client = self._client
+        client.on_publish = lambda _client, _data, mid, reason, _: self._post(self._answered, mid, reason)
+        self._unacknowledged += 1
+        try:
+            await self._answer(client.publish(topic, payload, 1, retain).mid, f"publish to {topic}")
+        finally:
+            self._unacknowledged -= 1
+            if not self._unacknowledged:
+                client.on_publish = None  # it is called at QoS 0 too, and would wake the loop each time
 
     async def subscribe(self, topic: str, only_live: bool = False) -> None:
         """`retained` marks what was stored before. With `only_live`, it marks what its sender asked to have stored."""
