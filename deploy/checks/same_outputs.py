@@ -19,7 +19,7 @@ EXAMPLES = 100
 SIMULATED = {"vibration": 8, "hunger": 25, "audiovisual": 25, "ration": 4}  # meals, tanks or seasons
 SEED = 53
 TOLERANCE = 0.02
-NATIVE_LIBRARIES = ["aiohttp", "av", "clevercsv", "matplotlib", "onnx", "python_calamine"]
+NATIVE_LIBRARIES = ["aiohttp", "av", "clevercsv", "matplotlib", "onnx", "python_calamine", "wolfxl"]
 
 
 def answers(model: Model, inputs: dict[str, np.ndarray]) -> np.ndarray:

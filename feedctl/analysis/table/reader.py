@@ -145,7 +145,7 @@ class Head:
                 if not any(map(str.strip, row)) or row in (header, units):
                     continue
                 if len(row) != width:
-                    if any(map(Numeral.of, filter(None, row[width:]))):
+                    if self.sheet.separator and any(map(Numeral.of, filter(None, row[width:]))):
                         raise BadValueError(
                             f"{self.source}, line {line} has {len(row)} cells under {width} names. Mend that "
                             "line; if its numbers hold commas, save the file with semicolons or as xlsx."

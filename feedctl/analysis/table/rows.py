@@ -17,7 +17,8 @@ from feedctl.errors import BadValueError
 MAX_FILE_MB = 256
 MAX_ROWS = 2_000_000
 MAX_ROW_CHARACTERS = 50_000
-MAX_UNPACKED_MB = 400  # a workbook is held in memory whole, and its file size says little about that
+MAX_UNPACKED_MB = 400  # a workbook's file size says little about the work of reading it
+STREAMED_FROM_MB = 80  # for one sheet of an xlsx file, unpacked. One of that size takes about 150 MB to hold
 MAX_WORKBOOK_MEMORY_MB = 1000
 SAMPLE_LINES = 120  # for telling the separator: a sonde's notes may take the first 80
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
@@ -99,12 +100,16 @@ def _workbook(path: Path, wanted: str) -> list[Sheet]:
     def too_large(limit: str) -> BadValueError:
         return BadValueError(f"{path} unpacks to over the limit of {limit}. Save it as CSV, or split it.")
 
+    parts_mb: dict[str, float] = {}
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:  # an xls file is no archive
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_MB * 1e6:
             raise too_large(f"{MAX_UNPACKED_MB} MB")
+        parts_mb = {part.filename: part.file_size / 1e6 for part in archive.infolist()}
+    large = any(mb > STREAMED_FROM_MB for name, mb in parts_mb.items() if name.startswith("xl/worksheets/"))
     sheets: dict[str, list[bytes]] = {}
     left = MAX_FILE_MB * 10**6
     command = [sys.executable, "-P", workbook.__file__, str(path), wanted, str(MAX_WORKBOOK_MEMORY_MB)]
+    command.append("stream" if large else "whole")
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as reader:
         assert reader.stdout and reader.stderr
         while line := reader.stdout.readline(MAX_ROW_CHARACTERS * workbook.ROWS_A_LINE):

@@ -1,6 +1,8 @@
 import math
+import re
 import tracemalloc
 import zipfile
+from datetime import date, datetime, time
 
 import numpy as np
 import openpyxl
@@ -65,6 +67,26 @@ def test_another_cell_settles_the_decimal_mark(save):
 
 def test_a_numeric_cell_of_a_workbook_keeps_its_value_beside_typed_decimal_commas(save):
     assert kilograms(save({"a": [["day", "kg"], [1, 1.234], [2, "1,5"]]})) == [1.234, 1.5]
+
+
+@pytest.mark.parametrize("streamed_from_mb", [0, 80])
+def test_a_workbook_reads_the_same_whether_it_is_held_whole_or_streamed(save, monkeypatch, streamed_from_mb):
+    monkeypatch.setattr("feedctl.analysis.table.rows.STREAMED_FROM_MB", streamed_from_mb)
+    rows = [[], [None, "day", "kg"], [None, datetime(2026, 3, 1, 8, 30), 1.234, None, 7], []]
+    rows += [[None, date(2026, 3, 2), "#DIV/0!"], [None, time(8, 30)], [None, "池塘 & <3>", 5]]
+    path = save({"cover": [["Monday"]], "empty": [], "May": rows})
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():  # some programs state the size of every sheet as one cell
+            archive.writestr(name, re.sub(rb'<dimension ref="[^"]*"', b'<dimension ref="A1"', content))
+
+    table = read_table(path, KNOWN)
+    assert list(table.lines) == [3, 5, 6, 7]
+    assert [[column.cell(row) for row in range(4)] for column in table.columns] == [
+        ["2026-03-01 08:30:00", "2026-03-02", "08:30:00", "池塘 & <3>"],
+        ["1.2340", "", "", "5"],
+    ]
 
 
 def test_the_table_is_found_behind_a_cover_sheet_and_two_tables_ask_which(save):
