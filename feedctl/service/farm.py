@@ -14,6 +14,7 @@ import structlog
 from feedctl.config.devices import BusDevice
 from feedctl.config.fields import Json
 from feedctl.control.alarms import BOARD, AlarmKind
+from feedctl.control.books.feed_store import FeedStore
 from feedctl.control.guard import Refusal
 from feedctl.control.meal_plan import TICK_S
 from feedctl.control.policy.base import POLICIES
@@ -36,6 +37,7 @@ from feedctl.service.tank.loop import Tank
 from feedctl.service.tasks import Tasks
 from feedctl.service.water import WaterMonitor
 from feedctl.service.wiring import make_buses, poll_groups, rewire
+from feedctl.store.books.feed_store import current_feed_store
 from feedctl.store.entries import Entry, EntryKind
 from feedctl.store.readings import add_readings
 
@@ -142,6 +144,7 @@ class Farm:
             self._tasks.keep(partial(self.water.keep_polling, name, self.bus_of(probe)))
         if self.on_duty:
             self._tasks.keep(self._hourly)
+            self._tasks.keep(self._keep_feed_store_replayed)
             self._tasks.keep(partial(storage.keep_checking, self.context))
             self._tasks.keep(self.registry.keep_current)
 
@@ -269,6 +272,18 @@ class Farm:
                         Reason.TOO_SOON, f"Tank {state.tank}, on the same loop, has just been fed."
                     )
         return None
+
+    async def feed_store(self) -> FeedStore:
+        """On a connection of its own, so that no reservation waits behind years of meals."""
+        await self.context.writer.commit()
+        return await asyncio.to_thread(current_feed_store, self.config.state_dir, self.context.now().day)
+
+    async def _keep_feed_store_replayed(self) -> None:
+        """Replaying years of feed takes a board seconds, which the first look at the store should not wait for."""
+        while True:
+            with suppress(FeedctlError):  # the command that needs it reports a ledger that cannot be read
+                await self.feed_store()
+            await asyncio.sleep(HOUR_S)
 
     async def _hourly(self) -> None:
         while True:

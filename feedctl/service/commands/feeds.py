@@ -1,6 +1,5 @@
 """Commands for the feed store: deliveries, stocktakes, and what is left."""
 
-import asyncio
 from datetime import date
 from typing import Annotated, ClassVar
 
@@ -12,7 +11,6 @@ from feedctl.control.books.feed_store import Balance, FeedStore
 from feedctl.errors import BadValueError
 from feedctl.service.commands.base import Command, FarmRecord, Label, Note
 from feedctl.service.farm import Farm
-from feedctl.store.books.feed_store import current_feed_store
 from feedctl.store.entries import Entry, EntryKind
 
 MAX_KG = 1e6
@@ -20,12 +18,6 @@ MAX_KG = 1e6
 
 def kg(grams: float) -> float:
     return round(grams / 1000, 3) + 0.0
-
-
-async def feed_store(farm: Farm) -> FeedStore:
-    """On a connection of its own, so that no reservation waits behind years of meals."""
-    await farm.context.writer.commit()
-    return await asyncio.to_thread(current_feed_store, farm.config.state_dir, farm.context.now().day)
 
 
 async def deliveries(farm: Farm) -> list[Json]:
@@ -66,7 +58,7 @@ class StoreRecord(FarmRecord):
 
     async def store(self, farm: Farm, kind: EntryKind, figures: Json, day: date) -> Json:
         entry = self.enter_for_farm(farm, kind, figures, self.note, day)
-        balance = (await feed_store(farm)).balances[figures["feed"]]
+        balance = (await farm.feed_store()).balances[figures["feed"]]
         return {"id": entry.id, **figures, "store_kg": kg(balance.store_g)}
 
 
@@ -104,7 +96,7 @@ class TakeStock(StoreRecord):
     async def run(self, farm: Farm) -> Json:
         feed, day = self.checked(farm)
         lot = await delivered_lot(farm, feed, self.lot)
-        balance = (await feed_store(farm)).balances.get(feed, Balance())
+        balance = (await farm.feed_store()).balances.get(feed, Balance())
         booked_g = balance.store.get(lot, 0.0) if lot else balance.store_g
         largest_kg = max((one["kg"] for one in await deliveries(farm) if one["feed"] == feed), default=0)
         self.stop_unless_sure(doubts.stocktake_question(1000 * self.kg, booked_g, 1000 * largest_kg))
@@ -118,7 +110,7 @@ class ListFeeds(Command):
     refills: Annotated[int, Field(ge=0, le=10_000)] = 20
 
     async def run(self, farm: Farm) -> Json:
-        store, feeds = await feed_store(farm), farm.config.all_feeds
+        store, feeds = await farm.feed_store(), farm.config.all_feeds
         lots = {(one["feed"], one["lot"]): one for one in await deliveries(farm)}
         refills = await farm.context.writer.select(
             Entry, "kind = ? AND NOT undone", EntryKind.REFILL, last=self.refills

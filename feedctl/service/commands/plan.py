@@ -12,7 +12,7 @@ from feedctl.control.books.feed_store import purchase
 from feedctl.control.quantities import Quantity
 from feedctl.control.ration.outlook import WEEK_DAYS, Outlook, Prospects
 from feedctl.service.commands.base import Command, ForAnyTanks
-from feedctl.service.commands.feeds import feed_store, kg
+from feedctl.service.commands.feeds import kg
 from feedctl.service.commands.stock import FishWeight
 from feedctl.service.farm import Farm
 from feedctl.service.tank.loop import Tank
@@ -76,7 +76,7 @@ class Plan(ForAnyTanks):
 
     async def _feed_views(self, farm: Farm) -> list[Json]:
         """They look past the plan's end, since feed that runs out soon after it must be ordered within it."""
-        feeds, today, store = farm.config.all_feeds, farm.context.now().day, await feed_store(farm)
+        feeds, today, store = farm.config.all_feeds, farm.context.now().day, await farm.feed_store()
         ahead = await outlooks(farm, self.days + 1 + max(feed.lead_days for feed in feeds.values()))
         views = []
         for name, need in feed_needs(farm, ahead).items():
