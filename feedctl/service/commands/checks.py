@@ -32,7 +32,8 @@ class TryDevices(OnTheBoard):
         for tank in farm.tanks.values():
             tank.update(farm.context.now())
         tanks, day = farm.tanks.values(), farm.context.now().day
-        await asyncio.gather(asyncio.sleep(SETTLE_S), *(feeder_of(tank) for tank in tanks if tank.feeder))
+        settle_s = 0 if all(one.is_steady for tank in tanks for one in tank.sensors.each) else SETTLE_S
+        await asyncio.gather(asyncio.sleep(settle_s), *(feeder_of(tank) for tank in tanks if tank.feeder))
         await farm.registry.refresh()
         findings = []
         for tank in tanks:

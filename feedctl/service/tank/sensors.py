@@ -63,6 +63,11 @@ class SensorPoller:
             self._alarm(None)
 
     @property
+    def is_steady(self) -> bool:
+        """Whether it has answered every poll of the last second."""
+        return self._hits >= BACK_AFTER_SAMPLES
+
+    @property
     def where(self) -> str:
         return self.sensor.bus.place(self.sensor.address)
 
