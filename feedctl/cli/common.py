@@ -4,11 +4,12 @@ import gc
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -52,6 +53,33 @@ def answer(data: object, as_json: bool, words: str) -> None:
         print_json(data)
     else:
         print(words)
+
+
+def to_the_minute(stamp: str | None, year: bool = True) -> str:
+    """An ISO time as a person reads it."""
+    return (stamp or "")[0 if year else 5 : 16].replace("T", " ")
+
+
+@contextmanager
+def progress_bar(words: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with how much is done. The bar is shown only at a terminal."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(words, total=total)
+        yield lambda done: progress.update(task, completed=done)
+
+
+def print_records(records: Sequence[Mapping[str, Any]], keys: Sequence[str], as_json: bool) -> None:
+    """All of each record as JSON, or else a table of these keys, with a mark on any that was undone."""
+    if as_json:
+        print_json(records)
+    elif any(one.get("undone") for one in records):
+        print_table([*keys, ""], ([*(one[key] for key in keys), "undone" * one["undone"]] for one in records))
+    else:
+        print_table(keys, ([one[key] for key in keys] for one in records))
 
 
 def print_findings(findings: Sequence[Finding], as_json: bool) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from feedctl.cli.common import JsonOption, print_json, print_table
+from feedctl.cli.common import JsonOption, print_json, print_table, progress_bar
 from feedctl.control.policy.base import POLICIES
 from feedctl.errors import BadValueError
 
@@ -51,9 +51,7 @@ def evaluate(
 ) -> None:
     """Score the feeding policies side by side on simulated tanks."""
     from dataclasses import asdict
-
-    from rich.console import Console
-    from rich.progress import Progress
+    from itertools import count
 
     from feedctl.analysis.evaluate import Setup, draw_scores, score, tuned
     from feedctl.meal import checked
@@ -78,12 +76,9 @@ def evaluate(
         from feedctl.analysis.charts import check_chart_path
 
         check_chart_path(plot)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Feeding", total=len(kinds) * len(policies) * meals)
-        scores = [
-            score(each, name, setup, lambda: progress.advance(task)) for each in kinds for name in policies
-        ]
+    with progress_bar("Feeding", total=len(kinds) * len(policies) * meals) as show:
+        done = count(1)
+        scores = [score(each, name, setup, lambda: show(next(done))) for each in kinds for name in policies]
 
     if json:
         print_json(

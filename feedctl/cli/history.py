@@ -11,6 +11,7 @@ from feedctl.cli.common import (
     JsonOption,
     print_json_lines,
     print_table,
+    to_the_minute,
 )
 
 TABLE_ROWS = 40
@@ -47,7 +48,7 @@ def history(
         ["Started", "Tank", "Kind", "Grams", "Why it ended"],
         (
             [
-                meal["started"][:16].replace("T", " "),
+                to_the_minute(meal["started"]),
                 meal["tank"],
                 meal["kind"],
                 f"{meal['grams']:.1f}",

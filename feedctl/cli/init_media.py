@@ -1,13 +1,11 @@
 """The questions of `feedctl init` about a tank's camera and microphone."""
 
 import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from feedctl.cli.prompts import question, say
+from feedctl.cli.prompts import optional_question, say
 from feedctl.devices.microphone import recording_cards
-from feedctl.errors import FeedctlError
 
 CAMERAS = Path("/dev/v4l/by-path")
 CAMERA = """
@@ -53,12 +51,7 @@ def _ask(words: str, choices: dict[str, str], other: Callable[[str], str]) -> st
 
     for key, choice in choices.items():
         say(f"  {key}: {choice}")
-    try:
-        return question(f"{words}, or none", parse, "none")
-    except FeedctlError:
-        if sys.stdin.isatty():
-            raise
-        return ""
+    return optional_question(f"{words}, or none", parse, "none")
 
 
 def _address(text: str) -> str:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from datetime import time
 from pathlib import Path
@@ -12,7 +11,7 @@ from pydantic import ValidationError
 
 from feedctl.cli.init_media import MediaQuestions
 from feedctl.cli.init_scan import Found, scan
-from feedctl.cli.prompts import number, question, say
+from feedctl.cli.prompts import number, optional_question, question, say
 from feedctl.config.devices import PRESETS
 from feedctl.config.farm import zone_named
 from feedctl.config.fields import Json, checked_name, first_problem
@@ -156,7 +155,6 @@ def _ask_tank(feeder: Found, usual_species: str) -> TankConfig:
 
 
 def _ask_rate(name: str, tank: TankConfig) -> float:
-    """A script whose answers end before this question gets the suggestion."""
     ration_g = tank.rules.species.daily_g(tank.fish_count, tank.fish_weight_g)
     rate_g_s = suggested_rate_g_s(ration_g, tank.timetable.shares)
 
@@ -166,11 +164,8 @@ def _ask_rate(name: str, tank: TankConfig) -> float:
         return figure
 
     say(f"\nBy the species table, {name} needs about {ration_g:,.0f} g a day.")
-    try:
-        rate_g_s = question("The most that its feeder may give, in grams a second", positive, f"{rate_g_s:g}")
-    except FeedctlError:
-        if sys.stdin.isatty():
-            raise
+    words = "The most that its feeder may give, in grams a second"
+    rate_g_s = optional_question(words, positive, f"{rate_g_s:g}")
     if short := shortfall(ration_g, tank.timetable.shares, tank.gap_s, lambda g: g / rate_g_s, listens=True):
         say(f"{short.words} {short.fix}")
     return rate_g_s

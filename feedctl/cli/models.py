@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from feedctl.cli.client import ask
-from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, answer
+from feedctl.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, answer, to_the_minute
 from feedctl.errors import BadValueError, FeedctlError
 
 if TYPE_CHECKING:
@@ -174,7 +174,7 @@ def list_(tank: OneTank = None, config: ConfigOption = DEFAULT_CONFIG, json: Jso
     lines.append("Installed, newest last:" if reply["installed"] else "Nothing is installed.")
     for one in reply["installed"]:
         scope = one["tank"] or "the farm" + "".join(f", not {name}" for name in one["not_on"])
-        when = one["installed"][:16].replace("T", " ")
+        when = to_the_minute(one["installed"])
         lines.append(f"  {when}  {one['model']}: {one['source']} ({one['file']}), for {scope}")
     answer(reply, json, "\n".join(lines))
 

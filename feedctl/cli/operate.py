@@ -5,7 +5,17 @@ from typing import Annotated, Any
 import typer
 
 from feedctl.cli.client import ask
-from feedctl.cli.common import DEFAULT_CONFIG, AnyTank, ConfigOption, JsonOption, Tank, answer, print_table
+from feedctl.cli.common import (
+    DEFAULT_CONFIG,
+    AnyTank,
+    ConfigOption,
+    JsonOption,
+    Tank,
+    answer,
+    print_json,
+    print_table,
+    to_the_minute,
+)
 from feedctl.cli.models import standing_lines
 from feedctl.cli.settings import source_of
 
@@ -65,7 +75,7 @@ def status(tank: AnyTank = None, config: ConfigOption = DEFAULT_CONFIG, json: Js
     """Show each tank, where today's figures came from, and the alarms."""
     reply = ask(config, "status", tank=tank)
     if json:
-        answer(reply, json, "")
+        print_json(reply)
         return
     tanks = reply["tanks"]
     print_table(
@@ -75,7 +85,7 @@ def status(tank: AnyTank = None, config: ConfigOption = DEFAULT_CONFIG, json: Js
                 name,
                 one["state"],
                 *(f"{one[f'{key}_today_g']:.0f} g" for key in ("fed", "target", "cap")),
-                (one["next_meal"] or "")[5:16].replace("T", " "),
+                to_the_minute(one["next_meal"], year=False),
                 _water(one),
             ]
             for name, one in tanks.items()
@@ -110,11 +120,11 @@ def _details(tank: dict[str, Any]) -> list[str]:
         lines.append(f"Now: {tank['meal_g']:g} g of up to {meal['cap_g']:g} g. {meal['doing']}")
     elif last := tank["last_meal"]:
         lines.append(
-            f"Last meal: {last['started'][5:16].replace('T', ' ')}, "
+            f"Last meal: {to_the_minute(last['started'], year=False)}, "
             f"{'at most ' * (last['reason'] == 'interrupted')}{last['grams']:.0f} g. {last['why']}"
         )
     if tank["held"] and not tank["waiting_for"]:
-        until = tank["held_until"] and f" until {tank['held_until'][5:16].replace('T', ' ')}"
+        until = tank["held_until"] and f" until {to_the_minute(tank['held_until'], year=False)}"
         lines.append(f"Cannot be fed{until or ''}: {tank['held']}")
     if tank["stop_unconfirmed"]:
         lines.append("The feeder has not confirmed its last stop: go and look")

@@ -29,6 +29,16 @@ def question(words: str, parse: Callable[[str], T], default: str = "") -> T:
             say(str(error))
 
 
+def optional_question(words: str, parse: Callable[[str], T], default: str) -> T:
+    """A script whose answers have ended takes the default."""
+    try:
+        return question(words, parse, default)
+    except FeedctlError:
+        if sys.stdin.isatty():
+            raise
+        return parse(default)
+
+
 def confirm(words: str) -> bool:
     """Only a person at a terminal can say yes, and only by typing it."""
     return sys.stdin.isatty() and question(f"{words} (yes or no)", str.lower, "no") in ("y", "yes")

@@ -14,8 +14,7 @@ from feedctl.cli.common import (
     Note,
     Tank,
     answer,
-    print_json,
-    print_table,
+    print_records,
 )
 from feedctl.cli.prompts import confirm
 from feedctl.control.records import Seen
@@ -50,11 +49,7 @@ def records(
 ) -> None:
     """List what was recorded or imported, oldest first."""
     found = ask(config, "list-records", "ledger", tank=tank, last=last)["records"]
-    if json:
-        print_json(found)
-        return
-    columns = ["id", "date", "tank", "summary", "note"]
-    print_table([*columns, ""], ([*(one[key] for key in columns), "undone" * one["undone"]] for one in found))
+    print_records(found, ["id", "date", "tank", "summary", "note"], json)
 
 
 def undo(

@@ -14,6 +14,7 @@ from feedctl.cli.common import (
     print_findings,
     print_json,
     print_table,
+    to_the_minute,
 )
 from feedctl.errors import BadValueError
 
@@ -82,7 +83,7 @@ def _cells(board: "Summary") -> list[str]:
     cells = [
         board.unit,
         board.status.upper() if board.silent else board.status,
-        (board.last_heard or "")[:16].replace("T", " "),
+        to_the_minute(board.last_heard),
         ", ".join(f"{count} {state}" for state, count in Counter(board.tanks.values()).items()),
         f"{board.fed_today_g:,.0f} of {board.ration_today_g:,.0f}",
         ", ".join(board.alarms),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from feedctl.cli.common import JsonOption, print_json, print_table
+from feedctl.cli.common import JsonOption, print_json, print_table, progress_bar
 from feedctl.cli.log_options import DecimalOption, SheetOption, pairs
 from feedctl.control.policy.base import POLICIES
 from feedctl.errors import BadValueError
@@ -110,9 +110,6 @@ def _replay_footage(
     plot: Path | None,
     json: bool,
 ) -> None:
-    from rich.console import Console
-    from rich.progress import Progress
-
     from feedctl.analysis.footage import read_footage
     from feedctl.analysis.replay import How
     from feedctl.analysis.replay_footage import draw_footage, replay_footage
@@ -126,10 +123,8 @@ def _replay_footage(
         from feedctl.analysis.charts import check_chart_path
 
         check_chart_path(plot)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Reading", total=1)
-        footage = read_footage(file, region, lambda share: progress.update(task, completed=share))
+    with progress_bar("Reading", total=1) as show:
+        footage = read_footage(file, region, show)
     result = replay_footage(footage, grams, rate_g_s)
     if json:
         _print_json(

@@ -14,6 +14,7 @@ from feedctl.cli.common import (
     answer,
     print_json,
     print_table,
+    to_the_minute,
 )
 from feedctl.cli.records import Sure, ask_to_record, holds, way_back
 from feedctl.errors import BadValueError
@@ -58,7 +59,7 @@ def set_(
 def source_of(setting: dict[str, Any]) -> str:
     if setting["source"] == "config":
         return "the config"
-    when = setting["time"][:16].replace("T", " ")
+    when = to_the_minute(setting["time"])
     return f"set on the {setting['origin']}, {when}; the config has {setting['config_text']}"
 
 

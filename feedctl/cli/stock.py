@@ -14,8 +14,7 @@ from feedctl.cli.common import (
     Note,
     Tank,
     answer,
-    print_json,
-    print_table,
+    print_records,
 )
 from feedctl.cli.records import Sure, ask_to_record, holds, undo, way_back
 
@@ -148,13 +147,7 @@ def list_records(
 ) -> None:
     """List the stock records, oldest first."""
     records = ask(config, "list-stock", "ledger", tank=tank)["records"]
-    if json:
-        print_json(records)
-        return
-    columns = ["id", "date", "tank", "change", "count", "weight_g", "note"]
-    print_table(
-        [*columns, ""], ([*(one[key] for key in columns), "undone" * one["undone"]] for one in records)
-    )
+    print_records(records, ["id", "date", "tank", "change", "count", "weight_g", "note"], json)
 
 
 def batches(
@@ -164,11 +157,8 @@ def batches(
 ) -> None:
     """List the batches of fish, each with its growth and feed conversion."""
     found = ask(config, "list-batches", "ledger", batch=batch)["batches"]
-    if json:
-        print_json(found)
-        return
     columns = ["batch", "stocked_on", "tanks", "fish_count", "fish_weight_g", "deaths", "harvested_kg", "fcr"]
-    print_table(columns, ([one[key] for key in columns] for one in found))
-    for rows in (found[0]["stays"], found[0]["harvests"]) if batch else ():
-        if rows:
-            print_table(list(rows[0]), (list(row.values()) for row in rows))
+    print_records(found, columns, json)
+    if batch and not json:
+        for rows in filter(None, (found[0]["stays"], found[0]["harvests"])):
+            print_records(rows, list(rows[0]), json)

@@ -13,8 +13,7 @@ from feedctl.cli.common import (
     Note,
     Tank,
     answer,
-    print_json,
-    print_table,
+    print_records,
 )
 from feedctl.cli.records import Lot, Sure, ask_to_record, way_back
 
@@ -90,11 +89,7 @@ def course(
 def treatments(tank: AnyTank = None, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
     """List the fasts, cuts and courses that are running or planned."""
     found = ask(config, "list-treatments", "ledger", tank=tank)["treatments"]
-    if json:
-        print_json(found)
-        return
-    columns = ["id", "tank", "since", "until", "summary", "note"]
-    print_table(columns, ([one[key] for key in columns] for one in found))
+    print_records(found, ["id", "tank", "since", "until", "summary", "note"], json)
 
 
 def end(
