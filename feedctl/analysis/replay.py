@@ -96,7 +96,7 @@ def implied_ration_g(trace: Trace) -> float | None:
 
 
 def _in_step_with_feed(trace: Trace) -> Trace:
-    """Cut so that a interval starts with the feed, as the meal's did."""
+    """Cut so that an interval starts with the feed, as the meal's did."""
     if trace.rate_g_s is None:
         return trace
     skip = int((trace.rate_g_s > 0).argmax()) % INTERVAL_TICKS

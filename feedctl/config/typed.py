@@ -29,9 +29,8 @@ _TIME = r"(?:\d{1,2}(?:[:.]\d\d){0,2}(?: ?[ap]m)?|midnight)"
 _SPAN = rf"(?:from |between )?{_TIME} ?(?:-|–|—|~|to|until|till|and) ?{_TIME}"
 _EVERY = r"every ?[\d.]* ?[a-z]+"
 _MEAL = rf"{_EVERY}(?:,? {_SPAN})?|(?!{_TIME} and){_SPAN}(?:,? {_EVERY})?|{_TIME}"
-_CHINESE_WINDOW = re.compile(
-    rf"({_TIME}) ?[至到~-] ?({_TIME}),? ?每隔? ?(\d+) ?分钟?"
-)  # as the page shows one
+# A window as the page shows one in Chinese.
+_CHINESE_WINDOW = re.compile(rf"({_TIME}) ?[至到~-] ?({_TIME}),? ?每隔? ?(\d+) ?分钟?")
 _ITEM = re.compile(rf"(?:{_MEAL})(?![^\s,;])|[^\s,;]+")
 
 

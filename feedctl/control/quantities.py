@@ -41,11 +41,7 @@ class Quantity(StrEnum):
     LIGHT = "par_mmol_m2", -10, 1e5  # since the last reading; a little below 0 at night
     SOLAR = "solar_w_m2", -10, 1600
 
-    LOWEST_OXYGEN = (
-        "lowest_do_mg_l",
-        0,
-        30,
-    )  # of the probes' readings in an hour, since their mean hides a dip
+    LOWEST_OXYGEN = "lowest_do_mg_l", 0, 30  # of an hour's readings, since their mean hides a dip
 
     def plausible(self, value: float) -> bool:
         """Whether a live reading can be believed. An oxygen of 0 can: it counts as low."""

@@ -2,8 +2,8 @@
 
 import secrets
 import sqlite3
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -115,9 +115,8 @@ class Ledger:
         draft = path.with_suffix(".new")
         remove_database(draft)
         with closing(sqlite3.connect(draft)) as db:
-            db.executescript(
-                "PRAGMA page_size = 1024; PRAGMA journal_mode = WAL"
-            )  # a commit is a few small rows
+            # The pages are small, since a commit is a few small rows.
+            db.executescript("PRAGMA page_size = 1024; PRAGMA journal_mode = WAL")
             db.executescript(f"BEGIN; {_migrations()[0]} PRAGMA user_version = 1; COMMIT")
         with closing(cls(draft)) as ledger:
             ledger.write(rows)
@@ -201,13 +200,20 @@ class Ledger:
         self._db.close()
 
 
-def read_ledger(state_dir: Path, kind: type[R], where: str = "1", *values: object, last: int = -1) -> list[R]:
-    """`Ledger.select` for a command that only reads, whether or not the daemon is running."""
+@contextmanager
+def reading(state_dir: Path) -> Iterator[Ledger]:
+    """The ledger on a connection of its own."""
     path = state_dir / LEDGER_FILE
-    if not path.exists():
-        return []
     try:
         with closing(Ledger(path)) as ledger:
-            return ledger.select(kind, where, *values, last=last)
+            yield ledger
     except sqlite3.Error as error:
         raise FeedctlError(f"{path} cannot be read ({error}); check its permissions and the disk") from error
+
+
+def read_ledger(state_dir: Path, kind: type[R], where: str = "1", *values: object, last: int = -1) -> list[R]:
+    """`Ledger.select` for a command that only reads, whether or not the daemon is running."""
+    if not (state_dir / LEDGER_FILE).exists():
+        return []
+    with reading(state_dir) as ledger:
+        return ledger.select(kind, where, *values, last=last)

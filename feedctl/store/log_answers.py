@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from feedctl.store.files import make_state_dir, replace_durably
+from feedctl.store.files import make_state_dir, write_durably
 
 ANSWERS_FILE = "log-answers.json"
 
@@ -20,6 +20,5 @@ def load_answers(state_dir: Path) -> dict[str, dict[str, str]]:
 
 def save_answers(state_dir: Path, header: str, answers: dict[str, str]) -> None:
     make_state_dir(state_dir)
-    draft = state_dir / f"{ANSWERS_FILE}.new"
-    draft.write_text(json.dumps(load_answers(state_dir) | {header: answers}, indent=1))
-    replace_durably(draft, state_dir / ANSWERS_FILE)
+    text = json.dumps(load_answers(state_dir) | {header: answers}, indent=1)
+    write_durably(state_dir / ANSWERS_FILE, text, 0o666)

@@ -2,23 +2,11 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from feedctl.errors import FeedctlError
-from feedctl.store.ledger import LEDGER_FILE, Ledger
-
-
-@contextmanager
-def reading(state_dir: Path) -> Iterator[Ledger]:
-    """The ledger on a connection of its own."""
-    path = state_dir / LEDGER_FILE
-    try:
-        with closing(Ledger(path)) as ledger:
-            yield ledger
-    except sqlite3.Error as error:
-        raise FeedctlError(f"{path} cannot be read ({error}); check its permissions and the disk") from error
+from feedctl.store.ledger import LEDGER_FILE, reading
 
 
 def query(

@@ -19,7 +19,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from feedctl.control.meal_plan import TICK_S
 from feedctl.control.records import MealRecord
 from feedctl.store import space
-from feedctl.store.files import replace_durably
+from feedctl.store.files import write_durably
 
 RECORDINGS = "recordings"
 TRACE_FILE = "trace.csv"
@@ -69,9 +69,7 @@ def tank_key(state_dir: Path, tank: str) -> str:
     path = state_dir / BOARD_FILE
     with _one_writer:
         if not (path.exists() and BOARD_ID.fullmatch(path.read_bytes().strip())):
-            draft = path.with_suffix(".new")
-            draft.write_text(secrets.token_hex(3))
-            replace_durably(draft, path)
+            write_durably(path, secrets.token_hex(3), 0o666)
     return f"{tank}-{path.read_bytes().strip().decode()}"
 
 

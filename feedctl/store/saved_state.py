@@ -47,9 +47,8 @@ class SavedTank(BaseModel, frozen=True):
     profile: Profile = Profile()
     profiled_meal: str | None = None  # the id of the last meal in it
     seen: Seen | None = None  # of that meal. It is kept apart until the next, so that it can be undone
-    models: Mapping[
-        str, Mapping[str, FileRecord]
-    ] = {}  # by model, then by the file's id, the latest used last
+    # By model, then by the file's id, with the latest used last.
+    models: Mapping[str, Mapping[str, FileRecord]] = {}
 
 
 @dataclass(frozen=True)

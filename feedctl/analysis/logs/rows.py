@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from feedctl.analysis.logs.columns import Source, tank_columns, with_role
 from feedctl.analysis.logs.tanks import choose_tank, tank_key
-from feedctl.analysis.logs.timing import Timing, farm_dates
+from feedctl.analysis.logs.timing import Timing, farm_dates, nearest_above
 from feedctl.analysis.options import Doubt, LogOptions, Repeats, Role
 from feedctl.analysis.table import Column, Floats, Table, key, listing
 from feedctl.analysis.table.cells import is_blank
@@ -80,8 +80,7 @@ def dates_from_above(timing: Timing, adds_up: bool) -> tuple[Timing, list[str]]:
     if not timing.dates_only or len(dated) < 2 or np.median(under[:-1]) < 1:
         return timing, []
     blank = np.array([not cell for cell in timing.column.text()])
-    above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))
-    time_s = timing.time_s[above]
+    time_s = timing.time_s[nearest_above(blank)]
     if adds_up:  # more rows than any other date has may end in the sheet's total
         time_s[dated[-1] + under[:-1].max() + 1 :] = np.nan
     count = np.isfinite(time_s).sum() - len(dated)

@@ -149,11 +149,16 @@ def _months(column: Column) -> Floats:
     return numbers
 
 
+def nearest_above(blank: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """For each row, itself or else the nearest row above that is not blank. With none, it is the first row."""
+    return np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))
+
+
 def _from_above(values: Floats) -> Floats:
     """A sheet may give the year or the month once, on its first row. If it repeats them, a blank is a slip."""
     if (values[1:] == values[:-1]).any():
         return values
-    return values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
+    return values[nearest_above(np.isnan(values))]
 
 
 def _clock(column: Column, options: LogOptions) -> tuple[Stamps, list[str]]:
@@ -185,7 +190,7 @@ def _from_wall(
         timed = np.isfinite(stamps.clock_s)
         # A day sheet gives the date once, beside the first of that day's times.
         blank = np.array([not cell for cell in column.text()]) & timed
-        wall_s = wall_s[np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))]
+        wall_s = wall_s[nearest_above(blank)]
         wall_s += np.nan_to_num(stamps.clock_s)
         offset_s, zones, names = stamps.utc_offset_s, stamps.zones, names + clock_names
 

@@ -118,9 +118,8 @@ class Balance:
             self._weigh(span)
         self._settle_moves(spans)
         for tank, history in histories.items():
-            opening = self.spans[tank][
-                0
-            ]  # a weighing on the first day takes the place of the config's figure
+            # A weighing on the first day takes the place of the config's figure.
+            opening = self.spans[tank][0]
             opening.known &= opening.days > 0 or not opening.start.fish_count
             for span in self.spans[tank]:
                 if span.known:

@@ -13,13 +13,10 @@ from feedctl.control.ration.species import Species
 ARRIVAL = "+"  # ends the id of the half of a move that the receiving tank has
 MAX_LOG_GAP_DAYS = 120
 LEAST_DAYS_RECORDED = 0.8  # of a span between weighings; with fewer, its feed is unknown
-MOST_UNWEIGHED = (
-    0.05  # of the fish; if more came or went unweighed, the next weighing may only show a grading
-)
-LEFT_OVER_MEAN = (
-    0.4,
-    2.0,
-)  # how far the fish that stay can be from the tank's mean, when others are graded out
+# If a larger share of the fish came or went unweighed, the next weighing may only show a grading.
+MOST_UNWEIGHED = 0.05
+# How far the fish that stay can be from the tank's mean, when others are graded out.
+LEFT_OVER_MEAN = 0.4, 2.0
 
 _DAY = timedelta(1)
 

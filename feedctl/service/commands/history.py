@@ -17,8 +17,7 @@ from feedctl.service.farm import Farm
 from feedctl.service.ledger_writer import LedgerError
 from feedctl.store.history.timeline import Item, timeline
 from feedctl.store.history.trends import read_days
-from feedctl.store.ledger import Ledger
-from feedctl.store.queries import reading
+from feedctl.store.ledger import Ledger, reading
 from feedctl.store.views import rounded
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ import asyncio
 from typing import Literal
 
 from feedctl.config.fields import Json
-from feedctl.service.commands.base import Command, OnTheBoard, RefusedError
+from feedctl.service.commands.base import Command, ForAnyTanks, OnTheBoard, RefusedError
 from feedctl.service.farm import Farm
 from feedctl.service.models.deployment import Deployment
 from feedctl.service.status import models_of
@@ -17,13 +17,11 @@ async def _key_of(tank: Tank) -> str:
     return await asyncio.to_thread(tank_key, tank.context.config.state_dir, tank.name)
 
 
-class TakeModels(OnTheBoard):
+class TakeModels(OnTheBoard, ForAnyTanks):
     """Loads the installed model files, and reports each model's status."""
 
-    tank: str | None = None
-
     async def run(self, farm: Farm) -> Json:
-        tanks = list(farm.tanks.values()) if self.tank is None else [farm.tank(self.tank)]
+        tanks = self.tanks(farm)
         await farm.registry.refresh()
         installed = [
             {

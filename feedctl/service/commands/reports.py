@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from feedctl.config.fields import Json
 from feedctl.control.books.withdrawal import words_of
+from feedctl.control.ration.outlook import WEEK_DAYS
 from feedctl.control.ration.plausibility import mass
 from feedctl.control.ration.stock import Change
 from feedctl.control.records import NOT_OWED, Kind
@@ -20,7 +21,6 @@ from feedctl.store.history.tidy import Selection, Table, rows_of, write_csv
 
 USUAL_DAYS = 30
 MOST_CHARS = 20_000_000  # the daemon holds the whole answer in memory
-WEEK_DAYS = 7
 
 
 class TidyCsv(Command):

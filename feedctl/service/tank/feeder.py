@@ -30,9 +30,7 @@ class FeederSupervisor:
         self.config = config
         self.driver = config.feeder(bus)
         self.status: FeederStatus | None = None
-        self.stop_unconfirmed = (
-            False  # a meal was told to stop, and the feeder has not been seen at rest since
-        )
+        self.stop_unconfirmed = False  # it has not been seen at rest since a meal was told to stop
         self.hopper_low = context.alarms.is_raised(state.tank, AlarmKind.HOPPER_LOW)  # as last heard
         self.known = asyncio.Event()  # set once it has answered, or has been given up for lost
         self._state, self._serials, self._context = state, serials, context
@@ -154,9 +152,8 @@ class FeederSupervisor:
             state.set_jammed(True)
         jam = "The feeder took its commands, but did not turn." if stalled else "The screw has jammed."
         if not (state.saved.jammed and self._context.alarms.is_raised(self._state.tank, AlarmKind.JAM)):
-            self._alarm(
-                AlarmKind.JAM, jam if state.saved.jammed else None
-            )  # only the first status shows which
+            # Only the first status tells a stall from a jam.
+            self._alarm(AlarmKind.JAM, jam if state.saved.jammed else None)
         self._alarm(AlarmKind.WRONG_FEEDER, self._mismatch)
         self._alarm(
             AlarmKind.EMERGENCY_STOP, "The emergency stop is pressed." if status.emergency_stop else None

@@ -32,9 +32,8 @@ class Scheduler:
         self._made_from: object = None
         self._refused: dict[Slot, Refusal] = {}
         last = state.meals[-1] if state.meals else None
-        self._clock_ahead_s = (
-            (last.ended_s or last.started_s) - last.run_s if last else -math.inf
-        )  # of running time
+        # How far the clock is ahead of the running time.
+        self._clock_ahead_s = (last.ended_s or last.started_s) - last.run_s if last else -math.inf
         self._wrong_from_s = math.inf
 
     @property

@@ -109,9 +109,8 @@ class _Past:
             if name == SICK_TANK:
                 shoal.upset(APPETITE_LEFT.get(days_ago, 1))
             usual_g, today_g = shoal.wake(water)
-            self._wanted_g[name] = (
-                usual_g + (today_g - usual_g) / 2
-            )  # steadier than most, so the slide stands out
+            # They are steadier than most fish, so that the slide stands out.
+            self._wanted_g[name] = usual_g + (today_g - usual_g) / 2
             farm.tanks[name].update(midnight)
         if days_ago == LOW_OXYGEN_DAYS_AGO:
             for hour, detail in (3, "Oxygen is 3.1 mg/L, under 4."), (6, None):

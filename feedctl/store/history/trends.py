@@ -41,9 +41,7 @@ def read_days(ledger: Ledger, tank: str, zone: tzinfo, first: date, last: date) 
     state_dir = ledger.path.parent
     for day, figures in daily_figures(state_dir, tank, first, (*MEANS, Quantity.FEED)).items():
         days[str(day)] |= {one.value: rounded(figures[one], 2) for one in MEANS if one in figures}
-        days[str(day)].setdefault(
-            "fed_g", rounded(figures.get(Quantity.FEED))
-        )  # from a log that was imported
+        days[str(day)].setdefault("fed_g", rounded(figures.get(Quantity.FEED)))  # from an imported log
     for day, low in daily_lows(state_dir, tank, first, (Quantity.OXYGEN, Quantity.LOWEST_OXYGEN)).items():
         days[str(day)]["lowest_do_mg_l"] = rounded(low, 2)
     return days
