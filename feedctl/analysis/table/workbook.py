@@ -37,17 +37,17 @@ def _streamed(path: str, name: str) -> Rows:
 
 
 def _unpack(path: str, wanted: str, stream: bool) -> Iterator[str | list[list[str]]]:
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     def whole(name: str) -> Rows:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         return () if sheet.start is None else sheet.iter_rows()
 
     book = CalamineWorkbook.from_path(path)
-    for name in (one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible):
-        yield name
-        if wanted.casefold() in ("", name.casefold()):
-            rows = iter(_streamed(path, name) if stream else whole(name))
+    for one in (one for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible):
+        yield one.name
+        if one.typ == SheetTypeEnum.WorkSheet and wanted.casefold() in ("", one.name.casefold()):
+            rows = iter(_streamed(path, one.name) if stream else whole(one.name))
             while block := [[_cell_text(cell) for cell in row] for row in islice(rows, ROWS_A_LINE)]:
                 yield block
 

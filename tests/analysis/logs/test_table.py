@@ -75,6 +75,9 @@ def test_a_workbook_reads_the_same_whether_it_is_held_whole_or_streamed(save, mo
     rows = [[], [None, "day", "kg"], [None, datetime(2026, 3, 1, 8, 30), 1.234, None, 7], []]
     rows += [[None, date(2026, 3, 2), "#DIV/0!"], [None, time(8, 30)], [None, "池塘 & <3>", 5]]
     path = save({"cover": [["Monday"]], "empty": [], "May": rows})
+    book = openpyxl.load_workbook(path)
+    book.create_chartsheet("chart").add_chart(openpyxl.chart.LineChart())
+    book.save(path)
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(path, "w") as archive:
