@@ -78,7 +78,7 @@ def _disk(state_dir: Path) -> Finding:
 
 def _models(of_tanks: list[dict[str, str]]) -> Finding:
     """Times the files of the tank that has the slowest."""
-    from feedctl.inference.bench import run_bench
+    from feedctl.inference.bench import model_cases, time_in_turns, together
     from feedctl.inference.card import BUDGET_MS, MODEL_NAMES
     from feedctl.inference.session import shipped
 
@@ -86,9 +86,8 @@ def _models(of_tanks: list[dict[str, str]]) -> Finding:
         tuple(Path(files.get(name) or shipped(name)) for name in MODEL_NAMES) for files in of_tanks or [{}]
     }
     try:
-        total_ms = max(
-            run_bench(BENCH_S, dict(zip(MODEL_NAMES, paths, strict=True))).total.median_ms for paths in sets
-        )
+        cases = [model_cases(dict(zip(MODEL_NAMES, paths, strict=True))) for paths in sets]
+        total_ms = max(together(time_in_turns(each, BENCH_S).values()).median_ms for each in cases)
     except FeedctlError as error:
         return Finding(
             "models", Result.FAIL, str(error), "A shipped one is mended by running the installer again."

@@ -14,15 +14,11 @@ from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Hearing, Sound
 from feedctl.inference.motion import MotionHistory
 from feedctl.inference.session import Model, load_model, open_session, run_one
-from feedctl.inference.yardstick import INPUT_SHAPE, mobilenet_v2
 
 TURN_S = 0.03  # cases take turns, so that a busy or warming machine slows them all alike
 LEAST_TURNS = 5
-RATE_HZ, FRAMES_PER_S, READINGS_PER_S = (
-    48_000,
-    10,
-    2,
-)  # of the microphone, the camera, and the models in a meal
+# Of the microphone, the camera, and the models in a meal.
+RATE_HZ, FRAMES_PER_S, READINGS_PER_S = 48_000, 10, 2
 
 
 @dataclass(frozen=True)
@@ -80,13 +76,19 @@ def _reading(model: Model) -> Callable[[], object]:
     return read
 
 
-def bench_cases(files: Mapping[str, Path | None] | None = None) -> dict[str, Callable[[], object]]:
-    """The yardstick, and `files` by model name, where None is the shipped file. By default, all of those."""
-    cases = {
+def model_cases(files: Mapping[str, Path | None] | None = None) -> dict[str, Callable[[], object]]:
+    """For `files` by model name, where None is the shipped file. By default, all of those."""
+    return {
         name: bench_case(load_model(name, path))
         for name, path in (files or dict.fromkeys(MODEL_NAMES)).items()
     }
-    session = open_session(mobilenet_v2())
+
+
+def bench_cases(files: Mapping[str, Path | None] | None = None) -> dict[str, Callable[[], object]]:
+    """The models' cases and the yardstick's, which takes longer to build than all of them."""
+    from feedctl.inference.yardstick import INPUT_SHAPE, mobilenet_v2
+
+    cases, session = model_cases(files), open_session(mobilenet_v2())
     image = np.random.default_rng(0).standard_normal(INPUT_SHAPE, np.float32)
     return cases | {"yardstick": lambda: run_one(session, {"image": image})}
 
