@@ -76,10 +76,13 @@ def print_records(records: Sequence[Mapping[str, Any]], keys: Sequence[str], as_
     """All of each record as JSON, or else a table of these keys, with a mark on any that was undone."""
     if as_json:
         print_json(records)
-    elif any(one.get("undone") for one in records):
-        print_table([*keys, ""], ([*(one[key] for key in keys), "undone" * one["undone"]] for one in records))
-    else:
-        print_table(keys, ([one[key] for key in keys] for one in records))
+        return
+    header = [key.replace("_", " ") for key in keys]  # so that a narrow terminal folds it between words
+    rows = ([one[key] for key in keys] for one in records)
+    if any(one.get("undone") for one in records):
+        header.append("")
+        rows = ([*row, "undone" * one["undone"]] for row, one in zip(rows, records, strict=True))
+    print_table(header, rows)
 
 
 def print_findings(findings: Sequence[Finding], as_json: bool) -> None:

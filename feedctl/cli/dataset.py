@@ -44,14 +44,20 @@ def dataset(
             }
         )
         return
-    rows = [[model, f"{kept[model]} meals", _tally(whys[model]), _tally(labels[model])] for model in kept]
+    rows = [
+        [model, _count(kept[model], "meal"), _tally(whys[model]), _tally(labels[model])] for model in kept
+    ]
     print_table(
         ["Model", "Learns from", "Left out", "Labels"],
-        [*rows, ["ration", f"{sum(ration_days.values())} days", "", ""]],
-        f"{len(meals)} meals of {len(ration_days)} tank(s)",
+        [*rows, ["ration", _count(sum(ration_days.values()), "day"), "", ""]],
+        f"{_count(len(meals), 'meal')} of {_count(len(ration_days), 'tank')}",
     )
-    print(f"The labels are sensor-derived, with {len(made.corrections)} correction(s).")
+    print(f"The labels are sensor-derived, with {_count(len(made.corrections), 'correction')}.")
     print(f"Look them over in {out / SHEET_FILE}, then run `feedctl teach {out}`.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _tally(counts: Counter[Any]) -> str:
