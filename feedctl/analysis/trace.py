@@ -51,7 +51,7 @@ class Trace:
         return len(self.xyz_um) * TICK_S
 
     def samples(self) -> Iterator[tuple[float, float, float] | tuple[None, None, None]]:
-        for x, y, z in self.xyz_um.tolist():
+        for x, y, z in map(np.ndarray.tolist, self.xyz_um):  # a day as one list takes 150 MB
             yield (None, None, None) if math.isnan(x) else (x, y, z)
 
 
