@@ -42,13 +42,14 @@ def written_bytes() -> np.ndarray:
 @hurried
 async def live_a_day(folder: Path, title: str, seconds: float) -> None:
     heading(title)
+    at_first = written_bytes()
     harness, _ = await tank_in_virtual_time(folder, **DAYS[title])
     await harness.pass_time(SKIP_S, SKIP_S)
     flushing, before = asyncio.create_task(write_back()), written_bytes()
+    assert (before > at_first).all(), f"{folder} is not on a disk; set TMPDIR to a folder that is"
     await harness.pass_time(seconds, SKIP_S)
     written = written_bytes() - before
     flushing.cancel()
-    assert written.all(), f"{folder} is not on a disk; set TMPDIR to a folder that is"
     recorded = sum(512 * file.stat().st_blocks for file in (harness.state_dir / "recordings").rglob("*.*"))
     by_disk_mb, dirtied_mb = (written - recorded) / 1e6
     show(
