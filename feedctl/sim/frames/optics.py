@@ -1,6 +1,7 @@
 """What the water's surface and the camera do to a simulated picture: waves, shake, grain and compression."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -27,10 +28,18 @@ def rough(rng: np.random.Generator, size: Size, falloff: float = 0.7) -> Floats:
 
 
 def blend(under: Pixels, over: Pixels | tuple[float, ...], mask: Pixels) -> Pixels:
-    if isinstance(over, tuple):
-        over = np.asarray(cv2.add(np.zeros_like(under), np.array([*over, 0.0])), np.uint8)
-    weight = mask * np.float32(1 / 255)
-    return np.asarray(cv2.blendLinear(over, under, weight, 1 - weight), np.uint8)
+    left, top, width, height = cv2.boundingRect(mask)
+    blended, box = under.copy(), np.s_[top : top + height, left : left + width]
+    if width:
+        over = _flat(over, under.shape) if isinstance(over, tuple) else over
+        weight = mask[box] * np.float32(1 / 255)
+        blended[box] = cv2.blendLinear(over[box], under[box], weight, 1 - weight)
+    return blended
+
+
+@lru_cache(maxsize=8)
+def _flat(paint: tuple[float, ...], shape: tuple[int, ...]) -> Pixels:
+    return np.asarray(cv2.add(np.zeros(shape, np.uint8), np.array([*paint, 0.0])), np.uint8)
 
 
 class Waves:
