@@ -125,9 +125,10 @@ class Spectrogram:
             samples = np.ascontiguousarray(samples, np.float32)
             pieces = np.ndarray((room + 1, len(window)), np.float32, samples, strides=(4, 4))[starts]
             pieces *= window
-            # Scaled, numpy keeps the transform in 32 bits. `filters` has a row for each real and imaginary part.
+            # Scaled, numpy keeps the transform in 32 bits. A filter has a row for each real and imaginary part.
             spectrum = np.fft.rfft(pieces, size, norm="ortho").view(np.float32)
-            power = np.square(spectrum[:, : len(filters)]) @ filters
+            np.square(spectrum, out=spectrum)
+            power = np.concatenate([spectrum[:, bins] @ weights for bins, weights in filters], axis=1)
             levels = np.log(power.T + 1e-30) * (10 / UNIT_DB / math.log(10))
             self._levels = np.concatenate([self._levels[:, fresh:], levels], axis=1)
         level: Floats = np.maximum(self._levels, self._levels.max() - RANGE_DB / UNIT_DB)
@@ -145,7 +146,8 @@ def band_edges_hz(hearing: Hearing) -> NDArray[np.float64]:
 
 
 @lru_cache(maxsize=16)
-def _analysis(rate_hz: int, hearing: Hearing) -> tuple[Floats, int, Floats]:
+def _analysis(rate_hz: int, hearing: Hearing) -> tuple[Floats, int, list[tuple[slice, Floats]]]:
+    """The window, the size of the transform, and the filters in two halves, each with the bins that it reads."""
     window = np.hanning(round(hearing.window_s * rate_hz)).astype(np.float32)
     size = min(n for n in _FAST_SIZES if n >= len(window))
     bin_hz = rate_hz / size
@@ -155,4 +157,9 @@ def _analysis(rate_hz: int, hearing: Hearing) -> tuple[Floats, int, Floats]:
     # No slope is narrower than a bin, or a low band could fall between two.
     below, above = np.maximum(np.diff(edges)[:-1], bin_hz), np.maximum(np.diff(edges)[1:], bin_hz)
     filters = np.maximum(0, 1 - np.maximum((edges[1:-1] - hz) / below, (hz - edges[1:-1]) / above))
-    return window, size, (filters / (below + above)).astype(np.float32)
+    halves = []
+    for half in np.array_split((filters / (below + above)).astype(np.float32), 2, axis=1):
+        read = np.flatnonzero(half.any(axis=1))
+        bins = slice(read[0], read[-1] + 1) if len(read) else slice(0)
+        halves.append((bins, half[bins].copy()))
+    return window, size, halves

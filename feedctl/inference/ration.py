@@ -1,7 +1,6 @@
 """Forecasts what a tank will eat today from its last weeks of feed, weight, water and weather."""
 
 import math
-from array import array
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 
@@ -65,7 +64,7 @@ def ration_inputs(days: Sequence[Day], today: Day, species: Species | None) -> d
             age > 0 and day.keen_at_cap,
             *map(day.readings.get, CONDITIONS, _UNREAD),
         )
-    table = np.array(array("f", cells)).reshape(DAYS, -1)
+    table = np.fromiter(cells, np.float32, len(cells)).reshape(DAYS, -1)
     feed, conditions = table[:, :6], table[:, 6:]
     if feed[:, TAUGHT].sum() < LEAST_DAYS:
         return None
@@ -76,8 +75,8 @@ def ration_inputs(days: Sequence[Day], today: Day, species: Species | None) -> d
     counts = known.sum(axis=0)
     for column, count in enumerate(counts.tolist()):
         if 0 < count < DAYS:
-            places = known[:, column].nonzero()[0]
-            table[:, column] = np.interp(_PLACES, places, table[:, column][places])
+            values, taken = table[:, column], known[:, column]
+            values[:] = np.interp(_PLACES, _PLACES[taken], values[taken])
         elif not count:
             table[:, column] = 1
     conditions[:, _OXYGEN] -= species.full_do_mg_l if species else _USUAL_FULL_DO_MG_L

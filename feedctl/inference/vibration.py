@@ -18,6 +18,7 @@ INPUTS = {
     "meal": (6,),  # fish weight in g, fish count, pellet in mm; then so far: grams, mean µm, seconds
 }
 _KEPT = WINDOW * PAST_BIN
+_MEAN = np.full(PAST_BIN, 1 / PAST_BIN, np.float32)
 _LARGEST = 1e9  # far past any sensor or feeder, and safe to sum in float32
 
 
@@ -55,7 +56,7 @@ class MealSignal:
         so_far = (self._fed_g, self._total_um / self._ticks, self._ticks * TICK_S)
         return {
             "recent": kept[-WINDOW:].copy(),
-            "past": kept.reshape(WINDOW, PAST_BIN, 2).sum(axis=1) / np.float32(PAST_BIN),
+            "past": _MEAN @ kept.reshape(WINDOW, PAST_BIN, 2),
             "meal": np.array(self._stock + so_far, np.float32),
         }
 

@@ -95,7 +95,8 @@ class Day:
     @property
     def keen_at_cap(self) -> bool:
         """Whether a cap left the fish wanting more: at any whole meal, or at most of the day's portions."""
-        keen = [meal for meal in self.meals if meal.keen_at_cap and meal.is_valid_intake]
+        if not (keen := [meal for meal in self.meals if meal.keen_at_cap and meal.is_valid_intake]):
+            return False
         return any(not meal.portion for meal in keen) or sum(meal.share for meal in keen) >= KEEN_SHARE
 
     @cached_property
