@@ -16,20 +16,42 @@ from feedctl.inference.card import Scores
 from feedctl_export.examples import Array, Examples
 from feedctl_export.fit import prepared
 from feedctl_export.splits import Split
-from feedctl_export.task import TEACHER_SHARE, Batch, Config, Table, Task
+from feedctl_export.task import TEACHER_SHARE, Batch, Config, Table, Task, TrainConfig
 
 TEACHER_TEMPERATURE = 2.0
 ALLOWED_LOSS = 0.01
 LEAST_OTHERS = 50
-OUTLIER_LOSS = 0.3
+OUTLIER_LOSS = 0.6
+PLACE_LOSS = 3.0
 MOST_CALIBRATED = 20_000  # examples of each part
+EDGE_RECIPE = TrainConfig(
+    epochs=10,
+    batch=64,
+    learning_rate=6e-3,
+    weight_decay=0.1,
+    patience=1000,
+    held_out=0.1,
+    bfloat16=True,
+    muon=True,
+)
+
+
+def place_losses(logits: Tensor, batch: Batch) -> Tensor:
+    """The softmax ignores the mean of the logits, so that can learn the true value, which says more than a label."""
+    mean = logits.float().mean(1)
+    if batch.places is None:
+        return torch.zeros_like(mean)
+    return PLACE_LOSS * functional.smooth_l1_loss(mean, batch.places, reduction="none", beta=0.2)
 
 
 class Classifier(Task[Config]):
     """Its network gives one logit a label. Scores are shares from 0 to 1, and means over the labels."""
 
     metric = "accuracy"
-    label_smoothing = 0.0
+    paper_recipe: TrainConfig
+
+    def recipe(self, paper: bool) -> TrainConfig:
+        return self.paper_recipe if paper else EDGE_RECIPE
 
     @torch.no_grad()
     def calibrate(self, network: Any, config: Config, examples: Examples, split: Split, device: Any) -> None:
@@ -55,9 +77,8 @@ class Classifier(Task[Config]):
         return examples
 
     def label_loss(self, logits: Tensor, batch: Batch) -> Tensor:
-        loss = functional.cross_entropy(
-            logits, batch.targets, batch.class_weights, label_smoothing=self.label_smoothing
-        )
+        loss = functional.cross_entropy(logits, batch.targets, batch.class_weights)
+        loss = loss + place_losses(logits, batch).mean()
         if batch.teacher is None:
             return loss
         pupil, teacher = ((each / TEACHER_TEMPERATURE).log_softmax(-1) for each in (logits, batch.teacher))

@@ -37,6 +37,7 @@ class Examples:
     parts: Array | None = None  # "train", "validation" or "test", where the data brings its own split
     weights: Array | None = None  # how much each example counts in the loss
     ideals: Array | None = None  # a simulator's targets before its noise: learnt from, never scored on
+    places: Array | None = None  # a simulator's true values, on a scale with 1 from each label to the next
     outliers: Mapping[str, Array] | None = None  # inputs that are unlike every example; rows of their own
     in_proportion: bool = (
         False  # each label is as common as it will be in use, so rare ones are not weighted up
@@ -55,6 +56,7 @@ class Examples:
             parts=None if self.parts is None else self.parts[rows],
             weights=None if self.weights is None else self.weights[rows],
             ideals=None if self.ideals is None else self.ideals[rows],
+            places=None if self.places is None else self.places[rows],
         )
 
     def also_trained_on(self, more: Self) -> Self:

@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from feedctl.errors import FeedctlError
 from feedctl_export.examples import Array, Examples
+from feedctl_export.optimizer import Optimizer
 from feedctl_export.splits import Split
 from feedctl_export.task import Batch, Config, Inputs, Task, TrainConfig
 from feedctl_export.weights import read_tensors, write_whole
@@ -65,19 +66,14 @@ def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
     """Trains `network`, and leaves it on the CPU with the weights that did best on the validation part."""
     recipe, rows = job.recipe, job.split.train
     loss = _Loss(job.task, network.to(accelerator.device))
-    groups = [
-        {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": recipe.weight_decay},
-        {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
-    ]
-    optimizer = torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
+    optimizer = Optimizer(network, recipe)
     batches = _Batches(job, accelerator.device)
     if job.checkpoint.exists():
         history, best = _restore(job.checkpoint, network, optimizer)
     else:
         history, best = History(_validate(loss, job, batches, accelerator)), _copy(network)
     shared_loss = accelerator.prepare_model(loss)
-    on_gpu = accelerator.device.type == "cuda"
-    mixed = recipe.bfloat16 and on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+    mixed = recipe.bfloat16 and _has_bfloat16(accelerator.device)
     steps = max(1, len(rows) // max(recipe.batch, accelerator.num_processes))
     with tqdm(
         desc=job.title,
@@ -92,16 +88,13 @@ def fit(network: nn.Module, job: Job[Any], accelerator: Accelerator) -> History:
             shared_loss.train()
             total = torch.zeros((), device=accelerator.device)
             for step, chosen in enumerate(np.array_split(order, steps), start=epoch * steps):
-                for group in optimizer.param_groups:
-                    group["lr"] = _learning_rate(recipe, (step + 0.5) / (recipe.epochs * steps))
                 own = chosen[accelerator.process_index :: accelerator.num_processes]
                 batch = batches.take(own, training=True)
                 with torch.autocast(accelerator.device.type, torch.bfloat16, enabled=mixed):
                     value = shared_loss(batch)
-                optimizer.zero_grad()
                 value.backward()
                 nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_LIMIT)
-                optimizer.step()
+                optimizer.step(_learning_rate(recipe, (step + 0.5) / (recipe.epochs * steps)))
                 total += value.detach()
                 bar.update()
             checked = _validate(loss, job, batches, accelerator)
@@ -159,9 +152,9 @@ class _Batches:
             examples.targets if examples.ideals is None else examples.ideals, device=device
         )
         self._targets = targets.long() if examples.labels and targets.ndim == 1 else targets.float()
-        self._teacher, self._weights = (
+        self._teacher, self._weights, self._places = (
             None if each is None else torch.as_tensor(each, device=device).float()
-            for each in (job.teacher, examples.weights)
+            for each in (job.teacher, examples.weights, examples.places)
         )
         self._class_weights = _class_weights(job, device)
 
@@ -178,6 +171,7 @@ class _Batches:
             self._teacher[rows] if training and self._teacher is not None else None,
             None if self._weights is None else self._weights[rows],
             outliers,
+            None if self._places is None else self._places[rows],
         )
 
     def _prepared(self, stored: Inputs, rows: Tensor, training: bool) -> Inputs:
@@ -206,6 +200,12 @@ def _class_weights(job: Job[Any], device: torch.device) -> Tensor | None:
     return torch.tensor(counts.mean() / np.maximum(counts, 1), dtype=torch.float32, device=device)
 
 
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+
+
 def _learning_rate(recipe: TrainConfig, progress: float) -> float:
     if not recipe.cosine:
         return recipe.learning_rate
@@ -217,36 +217,21 @@ def _copy(network: nn.Module) -> dict[str, Tensor]:
 
 
 def _store(
-    path: Path,
-    network: nn.Module,
-    optimizer: torch.optim.Optimizer,
-    history: History,
-    best: dict[str, Tensor],
+    path: Path, network: nn.Module, optimizer: Optimizer, history: History, best: dict[str, Tensor]
 ) -> None:
-    moments = {
-        f"{index}.{name}": each.cpu().contiguous()
-        for index, state in optimizer.state_dict()["state"].items()
-        for name, each in state.items()
-    }
-    sections = {"last": _copy(network), "best": best, "optimizer": moments}
+    sections = {"last": _copy(network), "best": best, "optimizer": optimizer.moments()}
     tensors = {
         f"{title}/{name}": each for title, section in sections.items() for name, each in section.items()
     }
     write_whole(path, save(tensors, {"history": json.dumps(asdict(history))}))
 
 
-def _restore(
-    path: Path, network: nn.Module, optimizer: torch.optim.Optimizer
-) -> tuple[History, dict[str, Tensor]]:
+def _restore(path: Path, network: nn.Module, optimizer: Optimizer) -> tuple[History, dict[str, Tensor]]:
     tensors, metadata = read_tensors(path)
     last, best, moments = (
         {name.removeprefix(title): each for name, each in tensors.items() if name.startswith(title)}
         for title in ("last/", "best/", "optimizer/")
     )
     network.load_state_dict(last)
-    state: dict[int, dict[str, Tensor]] = {}
-    for key, each in moments.items():
-        index, name = key.split(".")
-        state.setdefault(int(index), {})[name] = each
-    optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+    optimizer.restore(moments)
     return History(**json.loads(metadata["history"])), best

@@ -28,7 +28,8 @@ class TrainConfig:
     patience: int = 10  # epochs without a better validation loss before training stops
     cosine: bool = True  # warm up, then decay; otherwise the rate is constant
     held_out: float = 0.2
-    bfloat16: bool = False  # train in mixed precision, on a GPU that can
+    bfloat16: bool = False  # train in mixed precision, where the GPU or the processor has it
+    muon: bool = False  # the matrices are trained by Muon, and only the rest by AdamW
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Batch:
     teacher: Tensor | None = None  # a teacher's outputs for the same examples
     weights: Tensor | None = None
     outliers: Inputs | None = None
+    places: Tensor | None = None
 
 
 @dataclass(frozen=True)

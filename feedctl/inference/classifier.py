@@ -12,7 +12,7 @@ from feedctl.control.models.labels import SCALES
 from feedctl.errors import BadValueError, FeedctlError
 from feedctl.inference.card import NOVELTY
 from feedctl.inference.media import Hearing, Inputs, Pixels, Preprocessor, Sound
-from feedctl.inference.motion import Maps
+from feedctl.inference.motion import Maps, by_motion
 from feedctl.inference.session import Model, load_model, require_inputs
 
 
@@ -52,6 +52,7 @@ class Classifier:
         # A branch that never had an input in training would answer at random.
         branches = card.network.get("branches", ["image"])
         self.sees, self.hears = "image" in branches, "sound" in branches
+        self._falls_back = self.sees_motion and card.simulated and not card.lesson
         self._judges = [(each.name, each.shape) for each in model.session.get_outputs()[1:]] == [
             (NOVELTY, [1, 2 if self.hearing else 1])
         ]
@@ -72,13 +73,16 @@ class Classifier:
         outputs = [each.tolist() for each in self.model.outputs(scaled)]
         if not math.isfinite(sum(logits := outputs[0])):
             raise FeedctlError(f"The {self.model.card.model} model gave no number. Train it again.")
-        top = max(logits)
-        total = sum(odds := [math.exp(logit - top) for logit in logits])
         familiar = None
         if self._judges:
             present = inputs["present"].tolist() if self.hearing else [1]
             branches = zip(outputs[1], present, (self.sees, self.hears), strict=False)
             familiar = all(novelty <= 1 for novelty, given, taken in branches if given and taken)
+        # A network that has only seen the simulator reads noise in other video.
+        if familiar is False and self._falls_back and not inputs["present"][1] and inputs["motion"].any():
+            logits = by_motion(scaled["motion"], len(logits)).tolist()
+        top = max(logits)
+        total = sum(odds := [math.exp(logit - top) for logit in logits])
         return Answer({label: each / total for label, each in zip(self.labels, odds, strict=True)}, familiar)
 
     def __call__(

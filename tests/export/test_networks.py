@@ -6,6 +6,7 @@ import torch
 from torch.nn import functional as F
 
 from feedctl.errors import BadValueError
+from feedctl.inference.motion import MAPS
 from feedctl.inference.session import load_model, open_session, run_one, shipped
 from feedctl_export.audiovisual import config as mavc
 from feedctl_export.audiovisual.losses import contrastive_loss
@@ -30,7 +31,7 @@ def seeded():
 
 def av_inputs(config, count):
     image = torch.rand(count, 3, config.side_px, config.side_px)
-    motion = {"motion": torch.rand(count, 2, config.side_px, config.side_px)} if config.motion else {}
+    motion = {"motion": torch.rand(count, MAPS, config.side_px, config.side_px)} if config.motion else {}
     return {
         "image": image,
         "sound": torch.randn(count, 1, config.bands, config.frames),

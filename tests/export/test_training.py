@@ -2,6 +2,7 @@ import json
 import socket
 import subprocess
 import sys
+from copy import deepcopy
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -17,6 +18,7 @@ from feedctl.inference.vibration import Forecaster
 from feedctl_export import convert, fit, splits
 from feedctl_export.examples import AS_WRITTEN, Examples, load_examples
 from feedctl_export.manifest import read_manifest
+from feedctl_export.optimizer import Optimizer
 from feedctl_export.ration.logs import read_seasons
 from feedctl_export.ration.network import pyramid_mask
 from feedctl_export.ration.selection import select
@@ -105,6 +107,25 @@ def test_an_interrupted_run_resumes_to_the_same_weights(run, tmp_path, monkeypat
         train(small(tmp_path, resume=True, seed=1))
     train(small(tmp_path, resume=True))
     assert (tmp_path / "vibration.safetensors").read_bytes() == (run / "vibration.safetensors").read_bytes()
+
+
+def test_muon_moves_a_convolution_and_goes_on_alike_from_its_stored_moments():
+    def step(network, optimizer):
+        network(pictures).square().mean().backward()
+        optimizer.step(0.01)
+
+    pictures, recipe = torch.rand(4, 3, 8, 8), find_task("hunger").recipe(paper=False)
+    first = torch.nn.Conv2d(3, 8, 3)
+    start, optimizer = first.weight.clone(), Optimizer(first, recipe)
+    step(first, optimizer)
+    second = deepcopy(first)
+    resumed = Optimizer(second, recipe)
+    resumed.restore(deepcopy(optimizer.moments()))
+    step(first, optimizer)
+    step(second, resumed)
+    assert any("momentum_buffer" in name for name in optimizer.moments())
+    assert torch.equal(first.weight, second.weight)
+    assert (first.weight - start).abs().mean() > 1e-3
 
 
 def test_two_processes_under_the_launcher_score_as_one(run, tmp_path):

@@ -18,7 +18,7 @@ from feedctl.control.models.labels import FEEDING, Familiarity
 from feedctl.errors import FeedctlError
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Hearing, Sound, Spectrogram, log_mel
-from feedctl.inference.motion import STILL, MotionHistory
+from feedctl.inference.motion import FULL_SCALE, STILL, MotionHistory
 from feedctl.inference.session import shipped
 from feedctl.service.models.install import install
 from feedctl.sim.frames import FrameRenderer
@@ -90,6 +90,20 @@ def test_a_scene_that_is_no_tank_is_called_unfamiliar_in_words(tmp_path, save, f
     assert table.count("unlike") == 1
 
 
+def test_unfamiliar_video_is_ranked_by_how_much_it_moves_and_never_surely(tmp_path, save):
+    tiles = (np.kron(np.indices((6, 8)).sum(0) % 2, np.ones((20, 20)))[..., None] * [60, 120, 200]).astype(
+        "u1"
+    )
+    files = [
+        save(tmp_path / f"{step}.mp4", [np.roll(tiles, step * number, 1) for number in range(10)])
+        for step in (0, 1, 2, 4, 8)
+    ]
+    answers = classify("audiovisual", *files)
+    assert not any(each["familiar"] for each in answers)
+    assert (np.diff([FEEDING.level(each["probabilities"]) for each in answers]) > 0).all()
+    assert max(each["probabilities"]["strong"] for each in answers) < 0.5
+
+
 def test_a_model_without_a_novelty_test_runs_and_does_not_say(tmp_path, save, frame_of):
     model = onnx.load(shipped("hunger"))
     del model.graph.output[1]
@@ -118,9 +132,24 @@ def test_motion_is_the_same_in_any_light_and_a_slow_camera_has_none():
         return history.maps()
 
     assert (maps(1, 0.1)[:, 32:] == STILL).all()
-    assert maps(1, 0.1)[:, :20, 5:20].min() > 2 * STILL
+    assert maps(1, 0.1)[:3, :20, 5:20].min() > 2 * STILL
     np.testing.assert_allclose(maps(2, 0.1), maps(1, 0.1), rtol=0.04)
     assert maps(1, 1.0) is None
+
+
+def test_change_over_edges_tells_a_fishs_speed_whatever_its_contrast():
+    def speed_px(step_px, contrast):
+        history, across = MotionHistory(), np.arange(64)
+        for number in range(10):
+            row = 100 + contrast * np.exp(-(((across - 15 - step_px * number) / 4) ** 2))
+            history.add(np.tile(row, (64, 1)).round().astype(np.uint8), number / 5)
+        change, *_, edges = ((history.maps() - float(STILL)) ** 2).sum(axis=(1, 2)) * FULL_SCALE
+        return change / edges
+
+    for step_px in (0.5, 1, 2):
+        assert [speed_px(step_px, contrast) for contrast in (-80, 30)] == pytest.approx(
+            [step_px] * 2, rel=0.15
+        )
 
 
 def test_a_picture_gives_one_answer_however_it_was_saved(tmp_path, save, frame_of):

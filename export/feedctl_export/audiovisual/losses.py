@@ -4,15 +4,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from feedctl.inference.motion import STILL
+from feedctl.inference.motion import by_motion
 from feedctl_export.audiovisual.config import AudiovisualConfig
 from feedctl_export.audiovisual.interpreter import Interpreter
 from feedctl_export.audiovisual.network import ForwardOutputs
 
 _NEVER = -1e4  # a similarity that no softmax or maximum picks
-_BUSY = 0.25  # the mean of the first motion map, where much of the picture moves
-_HIGHEST, _SPREAD = 0.7, 0.3  # of a fallback's answer, from 0 for the lowest label to 1 for the highest
-_EXPLAINED = 16  # examples of a batch that train the interpreter, whose maps cost as much as an edge branch
+_EXPLAINED = 4  # examples of a batch that train the interpreter, whose maps cost as much as an edge branch
 
 
 def contrastive_loss(embedding: Tensor, labels: Tensor, config: AudiovisualConfig) -> Tensor:
@@ -34,11 +32,9 @@ def contrastive_loss(embedding: Tensor, labels: Tensor, config: AudiovisualConfi
 
 
 def fallback_loss(logits: Tensor, motion: Tensor) -> Tensor:
-    """Of scenes that the network cannot read: the more of it moves, the higher the label, but never surely."""
-    moving = (motion[:, 0].mean((1, 2)) - STILL / 255).clamp(min=0) / _BUSY
-    places = torch.linspace(0, 1, logits.shape[1], device=logits.device)
-    centre = _HIGHEST * moving.tanh()[:, None]
-    return F.cross_entropy(logits.float(), (-(((places - centre) / _SPREAD) ** 2) / 2).softmax(1))
+    """Of scenes without fish, so that a strange scene which passes for familiar gets no sure answer either."""
+    wanted = torch.as_tensor(by_motion(motion.cpu().numpy(), logits.shape[1]), device=logits.device)
+    return F.cross_entropy(logits.float(), wanted.softmax(1))
 
 
 def explanation_loss(

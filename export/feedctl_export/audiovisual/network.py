@@ -72,7 +72,7 @@ class SoundBranch(nn.Module):
 
     def __init__(self, config: AudiovisualConfig) -> None:
         super().__init__()
-        everything = replace(config, window=max(config.bands, config.frames), deformable=())
+        everything = replace(config, window=max(config.bands, config.frames), deformable=(), refined=())
         self.backbone = Backbone(everything, 2, (config.bands, config.frames), timed=True)
         self.grid = self.backbone.grid
 

@@ -14,7 +14,7 @@ from feedctl.sim.moments import feeding_of
 from feedctl_export.audiovisual.config import EDGE, PAPER, AudiovisualConfig
 from feedctl_export.audiovisual.losses import contrastive_loss, explanation_loss, fallback_loss
 from feedctl_export.audiovisual.network import MODALITIES, MavcXai
-from feedctl_export.classify import OUTLIER_LOSS, Classifier
+from feedctl_export.classify import OUTLIER_LOSS, Classifier, place_losses
 from feedctl_export.examples import Array, Examples, Source
 from feedctl_export.media import augment, baselines, dataset, simulated
 from feedctl_export.media.swin import from_swin
@@ -29,24 +29,12 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
     name = "audiovisual"
     scaling = (
         "image: the frame squeezed to a square, RGB from 0 to 1; sound: log-mel in units of 20 dB about its "
-        "mean; present: 1 for each of the two that is real; motion: each pixel's mean change and its range"
+        "mean; present: 1 for each of the two that is real; motion: the maps of `MotionHistory`"
     )
+    paper_recipe = TrainConfig(epochs=100, batch=32, learning_rate=1e-4, weight_decay=0.05, held_out=0.15)
 
     def config(self, paper: bool) -> AudiovisualConfig:
         return PAPER if paper else EDGE
-
-    def recipe(self, paper: bool) -> TrainConfig:
-        if paper:
-            return TrainConfig(epochs=100, batch=32, learning_rate=1e-4, weight_decay=0.05, held_out=0.15)
-        return TrainConfig(
-            epochs=9,
-            batch=64,
-            learning_rate=3e-3,
-            weight_decay=0.05,
-            patience=1000,
-            held_out=0.1,
-            bfloat16=True,
-        )
 
     def load(self, source: Source, config: AudiovisualConfig) -> Examples:
         form = dataset.Form(config.side_px, config, config.motion)
@@ -87,6 +75,9 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
             present = _drop_one(present, config.modality_dropout)
         inputs["present"], outliers = present, batch.outliers if taken[0] else None
         if outliers:
+            if config.motion:  # so that fish-like motion does not make a strange scene pass for a tank
+                some = outliers["motion"][1::2]
+                some.copy_(augment.stirred(some, inputs["motion"][: len(some)]))
             inputs = {name: torch.cat([each, outliers[name]]) for name, each in inputs.items()}
         features = network.features(**inputs)
         whole = network.fuse(features, inputs["present"])
@@ -99,7 +90,7 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
                 loss = loss + config.fallback_loss * fallback_loss(whole.logits[count:], outliers["motion"])
         for logits, has in zip(outputs.branch_logits, present.T, strict=True):
             alone = F.cross_entropy(logits, batch.targets, batch.class_weights, reduction="none")
-            loss = loss + config.branch_loss * (alone * has).mean()
+            loss = loss + config.branch_loss * ((alone + place_losses(logits, batch)) * has).mean()
         labels = batch.targets if batch.targets.ndim == 1 else batch.targets.argmax(1)
         loss = loss + contrastive_loss(outputs.embedding, labels, config)
         return loss + explanation_loss(network.interpreter, outputs, present, config)
@@ -144,10 +135,10 @@ class AudiovisualTask(Classifier[AudiovisualConfig]):
 
 
 def _drop_one(present: Tensor, share: float) -> Tensor:
-    """So that one model also serves a camera alone or a microphone alone."""
-    unlucky = present.all(1) & (torch.rand(len(present), device=present.device) < share)
-    lost = F.one_hot((torch.rand(len(present), device=present.device) < SOUND_LOST).long(), 2)
-    return present * (1 - lost * unlucky[:, None])
+    """So that one model also serves a camera alone or a microphone alone. Batches are shuffled."""
+    place = torch.arange(len(present), device=present.device) / len(present)
+    lost = F.one_hot((place < share * SOUND_LOST).long(), 2)
+    return present * (1 - lost * (present.all(1) & (place < share))[:, None])
 
 
 TASK = AudiovisualTask()

@@ -21,12 +21,14 @@ class HungerConfig(Pyramid):
 PAPER = HungerConfig()
 EDGE = HungerConfig(
     side_px=64,
-    widths=(32, 48),
+    widths=(32, 32),
     depths=(2, 2),
     heads=(1, 1),
-    window=4,
+    halving=False,
+    window=2,
     mlp_ratio=2,
-    stem=(16, 32),
+    stem=(16, 16, 32),
+    refined=(2, 3),
     deformable=(2,),
     offset_groups=(1, 1),
     offset_kernels=(5, 3),

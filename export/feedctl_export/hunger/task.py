@@ -22,22 +22,10 @@ ABLATION = {"A": (1, 2, 3, 4), "B": (2, 3, 4), "C": (3, 4), "D": (4,), "E": ()} 
 class HungerTask(Classifier[HungerConfig]):
     name = "hunger"
     scaling = "image: the frame squeezed to a square, RGB from 0 to 1"
+    paper_recipe = TrainConfig(epochs=50, batch=64, learning_rate=1e-3, patience=50, cosine=False)
 
     def config(self, paper: bool) -> HungerConfig:
         return PAPER if paper else EDGE
-
-    def recipe(self, paper: bool) -> TrainConfig:
-        if paper:
-            return TrainConfig(epochs=50, batch=64, learning_rate=1e-3, patience=50, cosine=False)
-        return TrainConfig(
-            epochs=10,
-            batch=64,
-            learning_rate=3e-3,
-            weight_decay=0.05,
-            patience=1000,
-            held_out=0.1,
-            bfloat16=True,
-        )
 
     def load(self, source: Source, config: HungerConfig) -> Examples:
         if source.path:

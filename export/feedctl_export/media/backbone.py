@@ -15,15 +15,17 @@ from feedctl_export.media.attention import Block, DeformableAttention, Grid, Win
 
 @dataclass(frozen=True)
 class Pyramid:
-    """The defaults are Swin-T. Each stage after the first halves the grid."""
+    """The defaults are Swin-T. Each stage after the first halves the grid, unless `halving` is off."""
 
     widths: tuple[int, ...] = (96, 192, 384, 768)
     depths: tuple[int, ...] = (2, 2, 6, 2)
     heads: tuple[int, ...] = (3, 6, 12, 24)
+    halving: bool = True
     window: int = 7
     mlp_ratio: int = 4
     # Widths of 3×3 convolutions that each halve the picture, ahead of a 2×2 patch. Empty: one 4×4 patch.
     stem: tuple[int, ...] = ()
+    refined: tuple[int, ...] = ()  # those of them, from 1, that are followed by one that keeps the size
     deformable: tuple[int, ...] = ()  # stages, from 1, whose every second block is deformable, not shifted
     offset_groups: tuple[int, ...] = (1, 1, 3, 6)
     offset_kernels: tuple[int, ...] = (9, 7, 5, 3)
@@ -38,6 +40,8 @@ class Pyramid:
             raise BadValueError("widths, depths and heads each need one number for every stage.")
         if any(width % heads or width % 2 for width, heads in zip(self.widths, self.heads, strict=True)):
             raise BadValueError("Each of the widths must be even, and a multiple of its stage's heads.")
+        if not self.halving and len(set(self.widths)) > 1:
+            raise BadValueError("Without halving, every stage must have the same width.")
         for stage in self.deformable:
             if stage > min(len(self.widths), len(self.offset_groups), len(self.offset_kernels)):
                 raise BadValueError(
@@ -54,7 +58,7 @@ class Pyramid:
     def stride(self, stage: int) -> int:
         """Input pixels to one token of a stage, counted from 0."""
         first = 2 << len(self.stem) if self.stem else 4
-        return first << stage
+        return first << stage * self.halving
 
 
 def standardise(images: Tensor) -> Tensor:
@@ -117,10 +121,10 @@ class Backbone(nn.Module):
         if size[0] % coarsest or size[1] % coarsest:
             raise BadValueError(f"An input of {size[0]}×{size[1]} must be a multiple of {coarsest} each way.")
         self.stem = nn.Sequential()
-        for before, after in pairwise((channels, *shape.stem)):
-            self.stem += nn.Sequential(
-                nn.Conv2d(before, after, 3, 2, 1, bias=False), nn.BatchNorm2d(after), nn.ReLU()
-            )
+        for number, (before, after) in enumerate(pairwise((channels, *shape.stem)), 1):
+            self.stem += _convolution(before, after, 2)
+            for _ in range(shape.refined.count(number)):
+                self.stem += _convolution(after, after, 1)
         self.embed = Embedding((channels, *shape.stem)[-1], shape.widths[0], 2 if shape.stem else 4)
         self.stages = nn.ModuleList()
         for index, width in enumerate(shape.widths):
@@ -128,7 +132,7 @@ class Backbone(nn.Module):
             if index == 0:
                 code = 0.3 * time_code(self.grid[1], width).repeat(self.grid[0], 1) if timed else None
                 self.register_buffer("position", code, persistent=False)
-            merge = [Merge(shape.widths[index - 1], width, self.grid)] if index else []
+            merge = [Merge(shape.widths[index - 1], width, self.grid)] if index and shape.halving else []
             blocks = [
                 Block(_attention(shape, index, self.grid, second=bool(depth % 2)), width, shape.mlp_ratio)
                 for depth in range(shape.depths[index])
@@ -146,6 +150,10 @@ class Backbone(nn.Module):
             x = stage(x)
         result: Tensor = self.norm(x)
         return result
+
+
+def _convolution(before: int, after: int, stride: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(before, after, 3, stride, 1, bias=False), nn.BatchNorm2d(after), nn.ReLU())
 
 
 def _attention(shape: Pyramid, index: int, grid: Grid, second: bool) -> nn.Module:

@@ -113,10 +113,8 @@ def _draw_sound(panels: list[Axes], layers: list[Tensor], hearing: Hearing) -> N
 def _map_layer(backbone: Backbone) -> torch.nn.Module:
     """The last stage whose grid is fine enough to show anything."""
     convolutions = [layer for layer in backbone.stem if isinstance(layer, torch.nn.ReLU)]
-    if (
-        len(backbone.stages) == 1 and len(convolutions) > 1
-    ):  # then they find the fish, and the stage only counts
-        return convolutions[-2]
+    if len(backbone.stages) == 1 and convolutions:  # then they find the fish, and the stage only counts
+        return convolutions[0]
     stage, side = len(backbone.stages) - 1, backbone.grid[0]
     while stage and side < LEAST_MAP_SIDE:
         stage, side = stage - 1, 2 * side

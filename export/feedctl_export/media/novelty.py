@@ -4,7 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-UNFAMILIAR_SHARE = 0.01  # of the inputs like those trained on, for each of the two tests
+DISTANT_SHARE, SCORED_SHARE = (
+    0.01,
+    0.02,
+)  # of the inputs like those trained on, which each test calls unfamiliar
 SHRINKAGE = 0.02  # of the mean variance, added to every direction's, so that int8 rounding is no novelty
 
 
@@ -51,10 +54,10 @@ class Novelty(nn.Module):
         parts = [part for part in (train, unseen) if len(part)]
         # A few days or tanks show less of the spread than the next ones will.
         margin = 1 + 3 / groups**0.5
-        limit = max(float(self._distance(part).quantile(1 - UNFAMILIAR_SHARE)) for part in parts)
+        limit = max(float(self._distance(part).quantile(1 - DISTANT_SHARE)) for part in parts)
         self.whitening /= (margin * max(limit, 1)) ** 0.5
         if exposed:
-            self.score_limit = self.score(parts[-1]).quantile(1 - UNFAMILIAR_SHARE)[None]
+            self.score_limit = self.score(parts[-1]).quantile(1 - SCORED_SHARE)[None]
         else:  # an earlier training's score would take this data for outliers
             for each in (self.score.weight, self.score.bias):
                 each.zero_()

@@ -24,7 +24,7 @@ from feedctl.sim.sound import SoundRenderer
 from feedctl_export.examples import Array, Examples, Source, stack
 from feedctl_export.media.dataset import Form
 
-CLIPS_A_LABEL = 2  # from each simulated tank
+CLIPS_A_LABEL, STILLS_A_LABEL = 2, 4  # from each simulated tank
 GAPS_S = (*[USUAL_GAP_S] * 7, 0.3, 0.4, 0.5)  # between the frames of the simulated cameras
 BORDER_WIDTH = 0.07  # in the logarithm of a value: over about this much, one label gives way to the next
 _EDGE_PX = 64  # larger pictures come from fewer tanks, so that they fit in the same memory
@@ -59,6 +59,7 @@ def simulate(
             "plain": np.isin(groups, plain),
         },
         ideals=_soft_labels(values, scale),
+        places=_places(values, scale),
         outliers=stack(outliers),
     )
 
@@ -73,7 +74,7 @@ def _film(
     size, gap_s = (width, width * 3 // 4), rng.choice(GAPS_S) if form.motion else 2
     camera = FrameRenderer(Look.draw_varied(seed, broadcast=form.hearing is not None), size)
     microphone = SoundRenderer(Voice.draw(seed)) if form.hearing else None
-    rows, clips = [], moments(seed, scale, measure, CLIPS_A_LABEL)
+    rows, clips = [], moments(seed, scale, measure, CLIPS_A_LABEL if form.motion else STILLS_A_LABEL)
     for clip in clips:
         frame, motion = video_of(clip[rng.choice([0] * 7 + [9]) :], camera, gap_s)
         rows.append(form.example(frame, sound_of(clip, microphone) if microphone else None, motion))
@@ -85,6 +86,11 @@ def _soft_labels(values: Array, scale: Scale) -> Array:
     """A moment on the border of two labels teaches both, and so the network learns their order."""
     above = expit(np.log((values[:, None] + 1e-9) / scale.bounds) / BORDER_WIDTH)
     return np.asarray(-np.diff(above, prepend=1, append=0), np.float32)
+
+
+def _places(values: Array, scale: Scale) -> Array:
+    knots = np.sqrt([0, *scale.bounds, 1])
+    return np.asarray(np.interp(np.sqrt(values), knots, np.arange(len(knots)) - len(scale.labels) / 2))
 
 
 def subsets(test: Examples) -> dict[str, Examples]:

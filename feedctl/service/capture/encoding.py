@@ -11,6 +11,7 @@ from feedctl.inference.motion import Maps
 
 THUMBNAIL_PX = 320
 LEVEL_STEPS = 64  # a spectrogram is rounded to a third of a decibel, which halves it in a zip
+MOTION_STEP = 4  # motion maps are rounded to so many of their 255 levels, which is less than their noise
 
 
 def clip_files(
@@ -21,7 +22,10 @@ def clip_files(
     if frame is not None:
         files[".jpg"] = _jpeg(frame, side_px, side_px, quality=92)
     if frame is not None and motion is not None:  # one map above the other
-        Image.fromarray(np.concatenate(motion)).save(file := io.BytesIO(), "PNG", compress_level=3)
+        rounded = (
+            np.minimum(np.concatenate(motion), 255 - MOTION_STEP // 2) + MOTION_STEP // 2
+        ) // MOTION_STEP
+        Image.fromarray(rounded * MOTION_STEP).save(file := io.BytesIO(), "PNG", compress_level=3)
         files[".png"] = file.getvalue()
     if sound is not None:
         file = io.BytesIO()
