@@ -160,6 +160,10 @@ class Meal:
         self.grams = self._reported_g if self._reported else self.commanded_g
         return self._rate_g_s
 
+    def note_stand_in(self) -> None:
+        """The level no longer comes from the source that the profile was learned on."""
+        self._appetite.doubt_gain()
+
     def end(self, reason: Reason) -> None:
         """End the meal now. The first reason given stands."""
         if not self.reason:
@@ -183,7 +187,7 @@ class Meal:
         if self.blind or self._ending or (self.level is None and self._policy.needs_sensor):
             return
         fed_g, self._told_g = self._heard_g - self._told_g, self._heard_g
-        forecast = self._forecast.trusted if self._forecast else None
+        forecast = self._forecast.trusted if self._forecast else lambda: None
         interval = Interval(
             self.elapsed_s, self.level or 0.0, fed_g, self._heard_g, self._doser.busy, forecast
         )
@@ -264,6 +268,7 @@ def start_meal(
     noise_floor_um: float | None = None,
     forecast: bool = True,
     least_g: float = 0.0,
+    sinks: bool = False,
     profile: dict[str, Any] | None = None,
 ) -> Meal:
     """The meal that the daemon runs, with the shipped forecaster unless `forecast` is false.
@@ -290,6 +295,7 @@ def start_meal(
         max_run_s=math.inf if max_run_s is None else checked("max_run_s", max_run_s, max(min_run_s, TICK_S)),
         noise_floor_um=None if noise_floor_um is None else checked("noise_floor_um", noise_floor_um, 0),
         least_g=checked("least_g", least_g, 0),
+        sinks=bool(sinks),
         profile=read_profile(profile),
     )
     return Meal(plan, shipped_forecaster(plan) if forecast else None)

@@ -28,6 +28,7 @@ class SensedTank:
     def __init__(self, seed, fitted, signals=None, sinks=False):
         self.conditions = Conditions(sinking=sinks)
         self.tank, self.plan = draw_trial(Kind.ORDINARY, seed, list(FishModel)[seed % 2], self.conditions)
+        self.plan = replace(self.plan, sinks=sinks)
         self.fitted, self.sources, self.sinks = fitted, Sources(fitted, signals), sinks
         self.camera = FrameRenderer(Look.draw(seed), (128, 96))
         self.microphone = SoundRenderer(Voice.draw(seed))
@@ -49,6 +50,8 @@ class SensedTank:
         rate_g_s = 0.0
         while not meal.finished:
             rate_g_s = meal.advance(fusion.add(self._tick(rate_g_s), rate_g_s))
+            if fusion.stands_in:
+                meal.note_stand_in()
         for _ in range(AFTER_TICKS):
             fusion.add(self._tick(0.0), 0.0)
         self.sources.learn(fusion, meal.plan, meal.reason)

@@ -29,6 +29,7 @@ class MealPlan:
     max_run_s: float = math.inf  # nor run for longer than this without a rest
     noise_floor_um: float | None = None  # a fixed threshold, in place of the measured quiet level
     least_g: float = 0.0  # given even to fish that seem not to want it
+    sinks: bool = False  # the pellets do, so any that are not caught at once are lost
     frequent: bool = True  # false where the tank is known to have few meals a day, however small
     profile: Profile = field(default_factory=Profile)
     source: str = "vibration"  # of the activity level; the profile keeps each source apart

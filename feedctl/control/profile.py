@@ -12,6 +12,7 @@ LEAN_STEPS = {Seen.WANTED_MORE: 0.25, Seen.ABOUT_RIGHT: 0.0, Seen.LEFT_OVER: -0.
 OVER_SPLASH = 5.0  # fish are first taken to be this many times as loud as a splash that passed for them
 
 _Positive = Annotated[float, Field(ge=1e-15, le=1e15)]
+_Share = Annotated[float, Field(ge=0, le=1)]
 _Count = Annotated[int, Field(ge=0, le=10**9)]
 
 
@@ -20,18 +21,20 @@ class _Data(BaseModel):
 
 
 class Traits(_Data):
-    """How feed turns into activity in one tank. They are the constants of the model in `appetite_filter.py`."""
+    """How feed turns into activity in one tank. They are the constants of the model in `tank_model.py`."""
 
     gain: _Positive  # the level while keen fish eat a meal in 100 s
-    power: _Positive = 1.35  # at 1 the levels from fish and water add, and at 2 their squares do
+    power: _Positive = 1.3  # at 1 the levels from fish and water add, and at 2 their squares do
     loudness: _Positive = 1.0  # the power by which their activity grows with what they eat
-    fade: _Positive = 0.55  # fish are half as keen with this share of a meal still to eat
-    vigour: _Positive = 0.6  # the power of keenness by which fuller fish take a pellet more quietly
-    search_s: _Positive = 1.2  # for keen fish to clear a few pellets
-    handling_s: _Positive = 25.0  # for keen fish to eat a whole meal
-    delay_s: _Positive = 0.7  # from the feeder to the fish
+    fade: _Positive = 0.76  # fish are half as keen with this share of a meal still to eat
+    bend: _Positive = 0.95  # that fade's Hill coefficient: under 1 it ends in a drop, and over 1 in a tail
+    vigour: _Positive = 0.22  # the power of keenness by which fuller fish take a pellet more quietly
+    search_s: _Positive = 0.9  # for keen fish to clear a few pellets
+    handling_s: _Positive = 13.0  # for keen fish to eat a whole meal
+    delay_s: _Positive = 1.5  # from the feeder to the fish
     settle_s: _Positive = 1.2  # for the fish's waves to die down
-    ripple_s: _Positive = 0.6  # and the pellets'
+    ripple_s: _Positive = 0.75  # and the pellets'
+    scaling: _Share = 0.49  # a poor appetite starts out partly sated at 0, and as keen as any at 1
     splash: Annotated[float, Field(ge=0, le=1e3)] = 0.0  # the pellets' own activity, as a share of the fish's
 
 
@@ -46,7 +49,7 @@ class SourceProfile(_Data):
     """A tank as one source of activity hears it, in that source's own units."""
 
     traits: Traits
-    # The Cholesky factor of the traits' covariance. All but the splash are taken as logarithms.
+    # The Cholesky factor of the traits' covariance. All but the last two are taken as logarithms.
     spread: Annotated[tuple[_Row, ...], Field(min_length=TRAIT_COUNT, max_length=TRAIT_COUNT)]
     baseline: _Positive
     noise: Annotated[float, Field(gt=0, le=10)]  # of an interval's level, as a share of it
@@ -57,9 +60,8 @@ class SourceProfile(_Data):
     pellet_mm: _Positive
     meals: _Count
     trusted: bool  # the response has been seen to fade, or a person has seen the feed eaten
-    doubts: _Count = (
-        0  # meals in a row with a weak response, which is illness or else a sensor that has moved
-    )
+    doubts: _Count = 0  # weak meals in a row: illness, or else a sensor that has moved
+    early_fades: _Count = 0  # the latest of those, in which the fish did answer
 
 
 class LastMeal(_Data):
@@ -105,8 +107,9 @@ def corrected(profile: Profile, seen: Seen) -> Profile:
             sources.pop(last.source, None)
         return profile.but(sources=sources)
     if last and known and not known.trusted and last.response is Response.KEEN:
-        traits = _as_splash(known.traits) if seen is Seen.LEFT_OVER else known.traits
-        sources[last.source] = known.model_copy(update={"trusted": True, "traits": traits})
+        # No meal has then shown the fish themselves.
+        splash = {"traits": _as_splash(known.traits), "meals": 0} if seen is Seen.LEFT_OVER else {}
+        sources[last.source] = known.model_copy(update={"trusted": True, **splash})
         return profile.but(sources=sources)
     if last and last.share and seen is Seen.ABOUT_RIGHT:
         profile = profile.but(usual_share=math.sqrt(profile.usual_share * min(max(last.share, 0.1), 1.3)))

@@ -69,7 +69,7 @@ def test_evaluate_sets_the_policies_side_by_side(feedctl, tmp_path):
 def test_evaluate_can_change_a_constant_of_the_policy(feedctl):
     options = ["evaluate", "--meals", 2, "--kind", "poor", "--policy", "adaptive", "--no-forecast", "--json"]
     shipped, sooner = (
-        json.loads(feedctl(*options, *more))["scores"][0]["grams"] for more in ([], ["--set", "margin=0.5"])
+        json.loads(feedctl(*options, *more))["scores"][0]["grams"] for more in ([], ["--set", "round_cost=2"])
     )
     assert sooner < 0.9 * shipped
 

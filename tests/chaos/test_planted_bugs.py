@@ -231,7 +231,7 @@ def test_twins_catch_a_forecast_that_is_followed_in_shadow(monkeypatch):
         return check_twins(*(run(story, SENSED).timeline for story in stories))
 
     assert twins() == []
-    monkeypatch.setattr(ScoredForecast, "trusted", property(lambda forecast: forecast.latest))
+    monkeypatch.setattr(ScoredForecast, "trusted", lambda forecast: forecast.latest)
     assert [breach.promise for breach in twins()] == [8]
 
 

@@ -28,10 +28,12 @@ TOLERANCE = 0.6
 SINKING_S, RECOVERY_S = 5.0, 90.0  # a baseline follows a level that sinks under it, as when a crowd breaks up
 BLIND_AFTER_REFITS = 12  # in a row, for a channel that has responded in this meal
 PAUSE_S = 6.0  # without feed, after which a channel's lead is no response
-RIVAL = 0.25  # of another's clarity: a channel with less cannot overrule it
+RIVAL = 0.25  # of another source's clarity: a channel with less cannot overrule it
 BLIND_SHARE = 0.3  # of another channel's response
 LEAST_CLARITY = 0.25  # of the best, for weighting, so that a faint source can still outvote rain
-PREFER_VIBRATION = 3.0  # times its clarity: the float's other level must be clearly better to replace it
+STAND_IN_S = 5.0  # with under a quarter of the weight, after which the lead has been replaced
+# Times the clarity. A source's other level must be clearly better to replace these, which drift less.
+PREFERENCE = {Channel.VIBRATION: 3.0, Channel.SPLASH: 2.5}
 
 
 @dataclass(frozen=True)
@@ -88,14 +90,12 @@ class Fusion:
         self._stored = set(self.calibrations)
         # The voter that the models are scored against.
         untrained = [each for each in self.calibrations if each is not Channel.AUDIOVISUAL]
-        self.lead = max(
-            untrained, key=lambda each: (each is Channel.VIBRATION, self._clarity(each)), default=None
-        )
+        self.lead = max(untrained, key=self._precedence, default=None)
         self._blind: set[Channel] = set()
         self._responded: set[Channel] = set()  # in this meal
         self._disturbed: set[Channel] = set()  # they stood over the others in the last pause
         self._faint_refits: Counter[Channel] = Counter()
-        self._paused_s = 0.0
+        self._paused_s = self._outvoted_s = 0.0
         self._quiet, self._keenest = 1.0, 0.0
         self._ticks, self._rates_g_s, self._fed = 0, list[float](), False
 
@@ -136,6 +136,11 @@ class Fusion:
             levels = {each: self._tracks[each].latest for each in self.weights if self._tracks[each].live}
         return self._level(levels)
 
+    @property
+    def stands_in(self) -> bool:
+        """Whether another source has taken the place of the lead, as a camera does of a float in rain."""
+        return self._outvoted_s >= STAND_IN_S
+
     def scale(self, channel: Channel) -> float:
         """Until a channel has been seen to respond, its quiet level stands for the common one."""
         known = self.calibrations.get(channel)
@@ -162,14 +167,21 @@ class Fusion:
         self._paused_s = 0.0 if any(rates_g_s) else self._paused_s + INTERVAL_S
         live = [each for each in self.voters if self._tracks[each].live]
         if not self._fed and (known := [each for each in live if each in self.calibrations]):
-            track = self._tracks[known[0]]
-            whole = known[0] is Channel.VIBRATION
-            self._quiet = self.scale(known[0]) * (track.baseline if whole else track.quiet) or self._quiet
+            lead = max(known, key=self._precedence)
+            track = self._tracks[lead]
+            quiet = track.baseline if lead is Channel.VIBRATION else track.quiet
+            self._quiet = self.scale(lead) * quiet or self._quiet
         elif self._fed and len(live) > 1 and self._ticks % (REFIT_INTERVALS * INTERVAL_TICKS) == 0:
             self._refit(self.evidence.responses(live, FIT_S, past_motor=True))
         self._weigh()
         for channel, weight in self.weights.items():
             self.heard_s[channel] += weight * INTERVAL_S
+        led = sum(
+            weight
+            for each, weight in self.weights.items()
+            if not self.lead or each.source is self.lead.source
+        )
+        self._outvoted_s = self._outvoted_s + INTERVAL_S if self._fed and self.weights and led < 0.25 else 0.0
 
     def _refit(self, responses: Mapping[Channel, Response]) -> None:
         sure = sorted((each for each in responses if responses[each].sure), key=lambda x: -responses[x].z)
@@ -187,7 +199,8 @@ class Fusion:
             return
         for each, gain in gains.items():
             faint = gain < BLIND_SHARE * gains[best] and responses[each].z < responses[best].z / 2
-            overruled = faint and self._clarity(best) > RIVAL * self._clarity(each)
+            rival = best.source is each.source or self._clarity(best) > RIVAL * self._clarity(each)
+            overruled = faint and rival
             self._faint_refits[each] = self._faint_refits[each] + 1 if overruled else 0
         self._blind = {
             each
@@ -232,6 +245,8 @@ class Fusion:
         track = self._tracks[channel]
         return self.scale(channel) * max(track.smooth, SUDDEN * (track.latest - track.baseline))
 
+    def _precedence(self, channel: Channel) -> tuple[bool, float]:
+        return channel is Channel.VIBRATION, self._clarity(channel)
+
     def _clarity(self, channel: Channel) -> float:
-        preference = PREFER_VIBRATION if channel is Channel.VIBRATION else 1.0
-        return preference * self.calibrations[channel].clarity + 1e-3
+        return PREFERENCE.get(channel, 1.0) * self.calibrations[channel].clarity + 1e-3

@@ -9,7 +9,6 @@ from feedctl.control.models.gate import GateRule, PromotionGate
 
 FORECAST_GATE = GateRule(starts_active=True, window=240, least=60)  # in 5 s cycles
 _CYCLE_TICKS = round(5 / TICK_S)
-_REFRESH_TICKS = round(1 / TICK_S)
 
 
 class Forecaster(Protocol):
@@ -21,7 +20,7 @@ class Forecaster(Protocol):
 
 
 class ScoredForecast:
-    """Asks once a cycle, and once a second while the screw runs. Scores it against repeating the last cycle."""
+    """Asks once a cycle, and whenever the policy does. Scores it against repeating the last cycle."""
 
     def __init__(self, forecaster: Forecaster, gate: PromotionGate) -> None:
         self._forecaster, self._gate = forecaster, gate
@@ -31,9 +30,12 @@ class ScoredForecast:
         self._claim: tuple[float, float] | None = None  # forecast and baseline for the running cycle
         self._ticks = 0
 
-    @property
     def trusted(self) -> float | None:
-        return self.latest if self._gate.active else None
+        """A fresh forecast, unless it is in shadow."""
+        if not self._gate.active:
+            return None
+        self._ask()
+        return self.latest
 
     def add(self, level: float | None, rate_g_s: float) -> None:
         if self.fault:
@@ -42,16 +44,24 @@ class ScoredForecast:
         self._cycle.append(level)
         try:
             self._forecaster.add(level, rate_g_s)
-            if self._ticks % (_REFRESH_TICKS if rate_g_s else _CYCLE_TICKS):
-                return
-            answer = self._forecaster.forecast_um()
-            answer = None if answer is None else float(answer)
-        except Exception as error:  # advice only: the meal goes on by the measured signal
-            self.latest, self.fault = None, f"{type(error).__name__}: {error}"
-            return
-        self.latest = answer if answer is not None and 0 <= answer < math.inf else None
+        except Exception as error:
+            self._drop(error)
         if self._ticks % _CYCLE_TICKS == 0:
-            self._score(answer)
+            self._score(self._ask())
+
+    def _ask(self) -> float | None:
+        try:
+            answer = None if self.fault else self._forecaster.forecast_um()
+            answer = None if answer is None else float(answer)
+        except Exception as error:
+            self._drop(error)
+            return None
+        self.latest = answer if answer is not None and 0 <= answer < math.inf else None
+        return answer
+
+    def _drop(self, error: Exception) -> None:
+        """A forecast is only advice, so the meal goes on by the measured signal."""
+        self.latest, self.fault = None, f"{type(error).__name__}: {error}"
 
     def _score(self, answer: float | None) -> None:
         heard = [each for each in self._cycle if each is not None]

@@ -3,10 +3,13 @@
 docs/appetite.md explains it on one page. A tank without a profile has its meal in small rounds instead (`rounds.py`).
 """
 
+from collections import deque
+
 from feedctl.control.meal_plan import MealPlan
 from feedctl.control.policy.appetite_filter import AppetiteFilter
 from feedctl.control.policy.assessment import is_cut_off, is_keen
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
+from feedctl.control.policy.first_meal.response import Round
 from feedctl.control.policy.first_meal.rounds import Rounds
 from feedctl.control.policy.tuning import Tuning
 from feedctl.control.policy.two_declines import Cycles
@@ -19,8 +22,10 @@ class Adaptive(Policy):
         super().__init__(plan, tuning, appetite)
         self._rounds = None if appetite.known or plan.is_portion else Rounds(plan, tuning, appetite)
         self._cycles = Cycles(tuning)
-        self._offers = self._doubts = 0
-        self._given_g = self._listened_s = self._pace_g_s = self._disturbance = self._rule_from_g = 0.0
+        self._offers, self._was_run = 0, False
+        self._recent: deque[float] = deque(maxlen=tuning.known_lead_intervals)  # levels
+        self._first = self._last = Round([], tuning)  # the taste, and the latest offer
+        self._given_g = self._listened_s = self._pace_g_s = self._disturbance = 0.0
         self._cut_from_g: float | None = None  # a run may be cut short once this much has been given
 
     @property
@@ -32,13 +37,16 @@ class Adaptive(Policy):
     def add_baseline(self, level: float) -> None:
         if self._rounds:
             self._rounds.add_baseline(level)
+        self._recent.append(level)
 
     def update(self, interval: Interval) -> Decision | None:
         self._given_g = interval.given_g
+        self._recent.append(interval.level)
         if self._rounds:
             return self._in_rounds(self._rounds, interval)
         if not self._offers:
             return self._taste(interval)
+        self._last.add(interval.level, interval.fed_g)
         if interval.feeding:
             return self._cut(interval)
         self._listened_s += INTERVAL_S
@@ -62,18 +70,23 @@ class Adaptive(Policy):
             tuning.baseline_intervals if portion else tuning.known_baseline_intervals
         ):
             return None
-        share = tuning.portion_taste if portion else tuning.taste
+        share = tuning.zero_taste if self.appetite.reads_zero else tuning.taste
+        share = tuning.portion_taste if portion else share
         return self._offer(interval, share * self.plan.ration_g, "to see whether they answer")
 
     def _cut(self, interval: Interval) -> Decision | None:
         """Ends a run, but not the meal."""
         tuning, appetite = self.tuning, self.appetite
-        fell = self._cycles.add(interval) and tuning.stop_rule and self._cycles.fell_beyond_noise()
+        fell = (
+            self._cycles.add(interval)
+            and tuning.stop_rule
+            and self._cycles.fell_beyond_noise(tuning.rule_under)
+        )
         if self._cut_from_g is None or interval.given_g < self._cut_from_g:
             return None
         if self.plan.is_portion:
             return self._end(interval) if appetite.chance_under(0) > tuning.portion_cut else None
-        if fell and interval.given_g >= self._rule_from_g:
+        if fell:
             why = "Feeding fell for two cycles in a row"
         elif appetite.disturbance > self._disturbance + tuning.disturbed:
             why = "The water has turned rough"
@@ -90,49 +103,97 @@ class Adaptive(Policy):
         tuning, appetite = self.tuning, self.appetite
         if not appetite.ready or self._listened_s < tuning.pause_s:
             return False
-        eating = appetite.afloat_g > tuning.cleared * self.plan.usual_g and appetite.chance_under(0) < 0.6
+        longer_s = tuning.pause_lags * appetite.lag_s + tuning.rough_pause_s * min(1.0, appetite.disturbance)
+        if self._listened_s < tuning.pause_s + longer_s:
+            return False
+        eating = appetite.afloat_g > tuning.cleared * self.plan.usual_g
         return not eating or self._listened_s >= tuning.longest_pause_s
 
-    def _margin_g(self) -> float:
-        """What is left to the fish on purpose. It is more where the end of their response is hard to hear."""
+    @property
+    def _usual_g(self) -> float:
+        return max(self.plan.usual_g, self._given_g)
+
+    @property
+    def _thrift(self) -> float:
+        """The factor by which the lean, feed that sinks and a change of source alter what is left to the fish."""
         tuning, plan = self.tuning, self.plan
-        share = tuning.margin + tuning.faint_margin * min(self.appetite.faintness, tuning.most_faintness)
-        share += tuning.disturbed_margin * min(1.0, self.appetite.disturbance)
-        # The estimate leans toward the usual meal, so it runs high on a poor day.
-        short_g = max(0.0, plan.usual_g - self._given_g)
-        poor_g = min(tuning.poor_margin * short_g, tuning.most_poor_margin * self._given_g)
-        pulse_g = plan.min_rate_g_s * plan.min_run_s
-        return (share - tuning.run_lean * plan.whole_lean) * self._given_g + poor_g + pulse_g / 2
+        thrift = float(tuning.lean_factor**-plan.whole_lean) * (tuning.sinking_thrift if plan.sinks else 1)
+        return thrift * (tuning.stand_in_thrift if self.appetite.stood_in else 1)
+
+    def _margin_g(self) -> float:
+        """What a run leaves for the taper."""
+        pulse_g = self.plan.min_rate_g_s * self.plan.min_run_s
+        return self.tuning.margin * self._thrift * self._given_g + pulse_g / 2
+
+    def _least_g(self) -> float:
+        """The smallest round that is worth a start of the motor, and whose response can be heard."""
+        tuning, appetite, usual_g = self.tuning, self.appetite, self._usual_g
+        return max(
+            tuning.least_run * max(self._given_g, tuning.least_run_from * usual_g),
+            min(tuning.audible_round_s * appetite.audible_g_s, tuning.largest_round * usual_g),
+            tuning.threshold_round * usual_g * appetite.reads_zero,
+            self.plan.min_rate_g_s * self.plan.min_run_s,
+        )
+
+    def _has_had_enough(self, round_g: float) -> bool:
+        """Whether what the fish would go without is less than the cost of another round."""
+        tuning, appetite, given_g = self.tuning, self.appetite, self._given_g
+        risked_g = round_g * appetite.chance_under(tuning.ahead * round_g)
+        trouble_g = (tuning.round_cost + tuning.faint_margin * min(appetite.faintness, 0.5)) * given_g
+        if given_g < TASTE_SHARE * self._usual_g:
+            return appetite.shortfall_g < trouble_g + tuning.taste_weight * risked_g
+        weight = tuning.waste_weight * (1 + tuning.rough_weight * min(1.0, appetite.disturbance))
+        # Where the response tails off, the model expects more of that tail than fish eat.
+        tail = float(appetite.bend**tuning.tail_power)
+        return appetite.shortfall_g < (trouble_g + weight * risked_g) * tail * self._thrift
+
+    def _is_too_early(self) -> bool:
+        """The model can be wrong, so the end of a meal must also show plainly, in the level itself."""
+        tuning, share = self.tuning, self._given_g / self._usual_g
+        if self._was_run:
+            cycles = self._cycles.measured
+            level = len(cycles) > 1 and cycles[-1] > tuning.level_run * max(cycles)
+            return share < tuning.least_inferred or (level and self.appetite.chance_under(0) < tuning.overfed)
+        if (
+            share >= tuning.poor_share
+            or self._last is self._first
+            or self.appetite.disturbance > tuning.rough
+        ):
+            return False
+        if not any(self._first.fed_g):
+            return False
+        first, last = (
+            each.response(self.appetite.lag_s, after_splash=True) for each in (self._first, self._last)
+        )
+        return last.gain - tuning.keen_z * last.stderr > tuning.still_keen * first.gain > 0
 
     def _next_run(self, interval: Interval) -> Decision:
-        tuning, appetite, given_g = self.tuning, self.appetite, self._given_g
-        usual_g, margin_g = max(self.plan.usual_g, given_g), self._margin_g()
-        audible_g = min(tuning.audible_round_s * appetite.audible_g_s, tuning.largest_round * usual_g)
-        least_g = max(tuning.least_run * max(given_g, tuning.least_run_from * usual_g), audible_g)
-        rough = appetite.disturbance > tuning.rough
-        stop_chance = tuning.rough_stop_chance if rough else tuning.stop_chance
-        if (
-            given_g < TASTE_SHARE * usual_g
-        ):  # a taste says little, and stopping after it costs the fish a meal
-            stop_chance = tuning.taste_stop_chance
-        doubtful = appetite.chance_under(margin_g + tuning.least_run * given_g) > stop_chance
-        self._doubts = self._doubts + 1 if doubtful else 0
-        # Fish get another round while they may want much more, and a few if they have not been heard to slow.
-        most_doubts = tuning.keen_doubts if appetite.keenness > tuning.keen else tuning.most_doubts
-        nearly_full = appetite.chance_under(tuning.much_more * usual_g) > tuning.sure
-        if doubtful and (nearly_full or rough or self._doubts > most_doubts):
-            return self._end(interval)
-        safe_g = appetite.wanted_g(tuning.safe_chance) - margin_g
-        if rough or safe_g < tuning.taper_under * least_g:
-            offer_g = max(least_g, min(safe_g / 2, tuning.rough_round * usual_g))
-            return self._offer(interval, offer_g, f"as they are {appetite.keenness:.0%} keen")
-        has_run = appetite.known and given_g > tuning.first_run * usual_g / 2
-        longest = tuning.longest_run if has_run else tuning.first_run
-        pace_g_s = max(
-            safe_g / tuning.run_s, least_g / tuning.least_run_s, tuning.audible_pace * appetite.audible_g_s
+        tuning, appetite, usual_g, least_g = self.tuning, self.appetite, self._usual_g, self._least_g()
+        if self._has_had_enough(least_g):
+            if not self._is_too_early():
+                return self._end(interval)
+            offer_g = max(least_g, tuning.doubting_round * usual_g * (not self._was_run))
+            return self._offer(interval, offer_g, "to make sure that they are full")
+        safe_g = appetite.wanted_g(tuning.safe_chance) - self._margin_g()
+        if appetite.disturbance > tuning.rough or safe_g < tuning.taper_under * least_g:
+            offer_g = max(least_g, min(tuning.round_share * safe_g, tuning.rough_round * usual_g))
+            pace_g_s = max(tuning.round_pace * usual_g, tuning.round_audible * appetite.audible_g_s)
+            why = f"as they are {appetite.keenness:.0%} keen"
+            return self._offer(interval, offer_g, why, None if appetite.reads_zero else pace_g_s)
+        # A slow feeder cannot overshoot by much, so its runs may be longer.
+        slowness = min(1.0, usual_g / self.plan.max_rate_g_s / tuning.slow_meal_s)
+        offer_g = min(
+            tuning.first_run * usual_g + tuning.run_growth * self._given_g * bool(appetite.known),
+            tuning.longest_run * usual_g * (1 + tuning.slow_run * slowness),
         )
-        self._disturbance, self._rule_from_g = appetite.disturbance, given_g + tuning.rule_after * safe_g
-        return self._offer(interval, longest * usual_g, "until they slow down", pace_g_s, least_g)
+        pace_g_s = max(
+            safe_g / tuning.run_s,
+            least_g / tuning.least_run_s,
+            tuning.audible_pace * appetite.audible_g_s,
+            tuning.threshold_pace * usual_g * appetite.reads_zero,
+        )
+        self._disturbance = appetite.disturbance
+        return self._offer(interval, offer_g, "until they slow down", pace_g_s, least_g)
 
     def _after_taste_of_portion(self, interval: Interval) -> Decision | None:
         tuning, plan = self.tuning, self.plan
@@ -176,12 +237,17 @@ class Adaptive(Policy):
         pace_g_s: float | None = None,
         least_g: float | None = None,
     ) -> Decision:
-        """A run has a pace, and may be cut after `least_g`. A round is given whole, at the top rate."""
-        self._offers += 1
+        """A run may be cut after `least_g`, and a round is given whole. Without a pace, it is at the top rate."""
+        self._offers, self._was_run = self._offers + 1, least_g is not None
         self._cycles, self._listened_s = Cycles(self.tuning), 0.0
+        self._last = Round(list(self._recent), self.tuning)
+        if self._offers == 1:
+            self._first = self._last
         self._pace_g_s = min(pace_g_s or self.plan.max_rate_g_s, self.plan.max_rate_g_s)
+        if self.plan.sinks and self._offers > 1 and not self.plan.is_portion:
+            self._pace_g_s = min(self._pace_g_s, self._usual_g / self.tuning.sinking_meal_s)
         self._cut_from_g = None if least_g is None else interval.given_g + least_g
-        what = f"offer {grams:.1f} g" if pace_g_s is None else f"run at {self._pace_g_s:.2g} g/s"
+        what = f"offer {grams:.1f} g" if least_g is None else f"run at {self._pace_g_s:.2g} g/s"
         keenness = self.appetite.keenness if self.appetite.ready else None
         words = f"Round {self._offers}: {what}, {why}."
         return Decision(interval.time_s, Step.OFFER, words, grams, keenness, pace_g_s=self._pace_g_s)

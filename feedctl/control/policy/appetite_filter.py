@@ -1,46 +1,43 @@
 """How much the fish want, from a model of the tank that is fitted as the meal goes on.
 
-Feed falls, floats and is eaten at keenness / (search + handling × feed afloat), the form of Alver et al. (2004).
-Keenness is a Hill function of what the fish still want. Eating, the pellets' splash, the quiet water and any
-disturbance add up to the level.
-
 The method is multiple-model adaptive estimation: a bank of extended Kalman filters, one for each hypothesis about the
 appetite, weighted by how well each has predicted the level. Each also refines the tank's traits, which start from the
-profile. The Jacobians are finite differences, the gain is robust, and the likelihood is Student's t.
+profile. The gain is robust, and the likelihood is Student's t.
 """
 
 import math
 from collections import deque
 from functools import cached_property
+from statistics import median
 
 import numpy as np
 
 from feedctl.control.meal_plan import MealPlan
-from feedctl.control.policy.prior import (
+from feedctl.control.policy.prior import Prior, Reading
+from feedctl.control.policy.tank_model import (
+    APPETITE,
+    BASELINE,
+    BEND,
+    DELAY,
+    DISTURBANCE,
     FADE,
     GAIN,
     GAIN_PACE_S,
     POWER,
-    RIPPLE,
-    SPLASH,
+    SEARCH,
+    SETTLE,
+    SIZE,
+    STEP_INTERVALS,
+    TINY,
     USUAL_TRAITS,
-    VIGOUR,
     Floats,
-    Prior,
+    TankModel,
+    as_traits,
 )
 from feedctl.control.policy.tuning import Tuning
-from feedctl.control.profile import TRAIT_COUNT, SourceProfile, Traits
-from feedctl.control.signal import INTERVAL_S
+from feedctl.control.profile import TRAIT_COUNT, SourceProfile
 
-# Each filter's state is the traits and then three more. The splash and the disturbance are linear, the rest logarithms.
-BASELINE, APPETITE, DISTURBANCE = range(TRAIT_COUNT, TRAIT_COUNT + 3)
-SIZE = TRAIT_COUNT + 3
-_LINEAR = np.isin(np.arange(SIZE), (SPLASH, DISTURBANCE))
-_STEP = np.where(_LINEAR, 1e-4, 0.01).astype(np.float32)
-_NUDGE = (np.eye(SIZE, SIZE + 1, 1) * _STEP[:, None])[:, :, None].astype(np.float32)  # column 0 is not nudged
-_TIMES, _PLUS = np.exp(_NUDGE * ~_LINEAR[:, None, None]), _NUDGE * _LINEAR[:, None, None]
-_TINY = 1e-12  # keeps decaying values out of the slow subnormal range
-_CATCH_UP = 3  # intervals in one update, so that no tick is long
+_CATCH_UP = 3  # steps in one update, so that no tick is long
 
 
 def _clip(values: Floats, low: float | Floats, high: float | Floats) -> Floats:
@@ -55,30 +52,45 @@ class AppetiteFilter:
     def __init__(self, plan: MealPlan, tuning: Tuning) -> None:
         self._plan, self._tuning = plan, tuning
         self._prior = Prior(plan, tuning)
-        self.known, self._meal_g = self._prior.known, self._prior.meal_g
+        self.known, self.rechecks, self._meal_g = self._prior.known, self._prior.rechecks, self._prior.meal_g
         self.before: deque[float] = deque(maxlen=2 * tuning.baseline_intervals)
-        self._waiting: deque[tuple[float | None, float]] = deque()
-        self._started = False
-        self._given = 0.0
-        self._intervals = self.heard_intervals = 0
+        self._intervals: list[tuple[float | None, float]] = []  # of the step that is not yet complete
+        self._waiting: deque[Reading] = deque()
+        self._started = self.stood_in = False
+        self._given = self._stepped = self._last_fed = 0.0
+        self._steps = self.heard_intervals = 0
 
     @property
     def ready(self) -> bool:
         return self._started and not self._waiting
 
+    @property
+    def reads_zero(self) -> bool:
+        """Whether the sensor has a threshold, which hides a faint response."""
+        return not median(self.before)
+
     def update(self, level: float | None, fed_g: float) -> None:
         """Take an interval. Those before the first feed are the baseline."""
-        if not (fed_g or self._waiting or self._started):
+        if not (fed_g or self._given):
             self.before.extend([] if level is None else [level])
             return
+        self._given += fed_g / self._meal_g
         if not self.before:
             return
-        self._waiting.append((level, fed_g / self._meal_g))
-        heard_taste = len(self._waiting) >= self._tuning.first_intervals
-        if not self._started and (heard_taste or self._prior.gain_holds(self._quiet)):
+        self._intervals.append((level, fed_g / self._meal_g))
+        if len(self._intervals) == STEP_INTERVALS:
+            self._waiting.append(self._reading())
+        heard_taste = len(self._waiting) >= self._tuning.first_steps
+        if not self._started and self._waiting and (heard_taste or self._prior.gain_holds(self._quiet)):
             self._start()
         for _ in range(min(_CATCH_UP, len(self._waiting)) * self._started):
-            self._step(*self._waiting.popleft())
+            self._step(self._waiting.popleft())
+
+    def doubt_gain(self) -> None:
+        """Another source has taken over the level, and its scale is only roughly known."""
+        if self._started and not self.stood_in:
+            self.stood_in = True
+            self._cov[:, GAIN, GAIN] += self._tuning.stand_in_scatter**2
 
     def chance_under(self, grams: float) -> float:
         """The probability that the fish want less than `grams` beyond what they have been given."""
@@ -97,22 +109,37 @@ class AppetiteFilter:
         return high
 
     @property
+    def shortfall_g(self) -> float:
+        """What the fish are expected to go without, if the meal ends now."""
+        wanted = np.maximum(0, np.exp(self._state[:, APPETITE]) - self._given)
+        return float(self._weight @ (wanted * self._flowing)) * self._meal_g
+
+    @property
     def afloat_g(self) -> float:
         """Feed that is waiting to be eaten, and will be."""
-        wanted = np.maximum(0, np.exp(self._state[:, APPETITE]) - self._tank[4, 0])
-        return float(self._weight @ np.minimum(self._tank[1, 0], wanted)) * self._meal_g
+        wanted = np.maximum(0, np.exp(self._state[:, APPETITE]) - self._tanks.eaten)
+        return float(self._weight @ np.minimum(self._tanks.afloat, wanted)) * self._meal_g
 
     @property
     def audible_g_s(self) -> float:
-        """The rate at which keen fish add as much to the level as the water's own noise does to an interval."""
-        power = math.exp(self._weight @ self._state[:, POWER])
+        """The rate at which keen fish add as much to the level as the water's own noise does to a step."""
+        power = math.exp(self._mean[POWER])
         water = self.faintness**power + self.disturbance
         return float(power * self._noise * water * self._meal_g / GAIN_PACE_S)
 
     @property
+    def lag_s(self) -> float:
+        """From feed to the response of keen fish."""
+        return float(self._weight @ np.exp(self._state[:, [DELAY, SEARCH, SETTLE]]).sum(axis=1))
+
+    @property
+    def bend(self) -> float:
+        return math.exp(self._mean[BEND])
+
+    @property
     def keenness(self) -> float:
         """As a share of that of fish that want a whole meal."""
-        return min(1.0, float(self._weight @ self._keenness))
+        return min(1.0, float(self._weight @ self._tanks.keenness))
 
     @property
     def chance_unanswered(self) -> float:
@@ -122,35 +149,40 @@ class AppetiteFilter:
     @property
     def chance_cut_off(self) -> float:
         """The probability that feed has stopped falling."""
-        return float(self._weight @ ~self._flowing)
+        return float(self._weight @ (1 - self._flowing))
 
     @property
     def disturbance(self) -> float:
         """Activity that began in the meal and does not follow the feed, as a share of that of keen fish."""
-        return float(self._weight @ self._state[:, DISTURBANCE])
+        return float(self._mean[DISTURBANCE])
 
     @property
     def faintness(self) -> float:
         """The quiet level, as a share of that of keen fish."""
-        return self._baseline / math.exp(self._weight @ self._state[:, GAIN])
+        return self._baseline / math.exp(self._mean[GAIN])
 
-    def learned(self, trusted: bool) -> SourceProfile:
-        """The posterior over the traits, loosened a little so that it can follow a tank that changes."""
-        tuning, weight = self._tuning, self._weight * self._flowing + _TINY
+    def learned(self, trusted: bool, filled: bool = False) -> SourceProfile:
+        """The posterior over the traits, loosened a little so that it can follow a tank that changes.
+
+        It is only asked for when fish have eaten, so the filters that heard only splash are left out. Where they
+        were `filled`, so are those for appetites far from the amount given.
+        """
+        tuning, appetite = self._tuning, np.exp(self._state[:, APPETITE]) / self._given
+        likely = (
+            abs(np.log(appetite)) < math.log(tuning.filled_within) if filled else np.arange(len(appetite)) > 0
+        )
+        weight = self._weight * self._flowing * (likely + TINY**2)
         weight /= weight.sum()
         states = self._state[:, :TRAIT_COUNT].astype(float)
         mean = weight @ states
         cov = np.tensordot(weight, self._cov[:, :TRAIT_COUNT, :TRAIT_COUNT], 1)
         cov += ((states - mean).T * weight) @ (states - mean)
-        # Meals seldom show where a trait has gone wrong, so each is drawn back toward the usual.
-        mean[1:SPLASH] += tuning.trait_reversion * (USUAL_TRAITS - mean)[1:SPLASH]
         cov += np.diag(np.square(tuning.trait_spreads) * tuning.trait_drift**2 + 1e-8)
+        # A meal stops short of full fish, so it seldom shows where the shape of their fade has gone wrong.
+        mean[[FADE, BEND]] += tuning.shape_reversion * (USUAL_TRAITS - mean)[[FADE, BEND]]
         mean[GAIN] = np.clip(mean[GAIN] + math.log(self._unit), -34, 34)
-        values = [*np.exp(mean[:SPLASH]), mean[SPLASH]]
         return SourceProfile(
-            traits=Traits(
-                **{name: float(f"{x:.5g}") for name, x in zip(Traits.model_fields, values, strict=True)}
-            ),
+            traits=as_traits(mean),
             spread=np.linalg.cholesky(cov).clip(-100, 100).round(5).tolist(),
             baseline=min(max(self._baseline * self._unit, 1e-15), 1e15),
             noise=round(self._noise, 3),
@@ -167,152 +199,77 @@ class AppetiteFilter:
         levels = np.array(self.before)
         return float(np.minimum(levels, 3 * np.quantile(levels, 0.75)).mean())  # without knocks
 
+    def _reading(self) -> Reading:
+        intervals, self._intervals = self._intervals, []
+        levels = [level for level, _ in intervals if level is not None]
+        fed, last_fed = sum(fed for _, fed in intervals), intervals[-1][1]
+        dropped, self._last_fed = self._last_fed + fed - last_fed, last_fed
+        self.heard_intervals += len(levels)
+        return Reading(sum(levels) / len(levels) if levels else None, fed, dropped)
+
     def _start(self) -> None:
-        tuning = self._tuning
-        mean, cov = self._prior.traits(self._quiet, self._waiting)
-        self._unit, mean[GAIN] = math.exp(mean[GAIN]), 0.0
-        self._baseline = min(max(self._quiet / self._unit, 1e-3), 1e3)
+        tuning, plan = self._tuning, self._plan
+        bank = self._prior.bank(self._quiet, len(self.before), self._waiting)
+        self._unit, self._baseline = bank.unit, bank.baseline
+        self._state, self._cov, self._low, self._high = bank.states, bank.cov, bank.low, bank.high
+        self._log_weight, self._weight = bank.log_weight, np.exp(bank.log_weight)
+        self._mean = self._weight @ self._state
         self._noise = self.known.noise if self.known else tuning.first_noise
-        appetites, chance = self._prior.appetites()
-        count = 1 + tuning.hypotheses + tuning.cut_offs
-
-        reach = 3 * np.array(tuning.trait_spreads)
-        self._low = np.append(USUAL_TRAITS - reach, (-20, -20, 0)).astype(np.float32)
-        self._high = np.append(USUAL_TRAITS + reach, (9, 9, 50)).astype(np.float32)
-        self._low[[GAIN, POWER, SPLASH]] = -6, math.log(0.7), 0
-        # Without pauses, a low gain could explain anything.
-        if not self.known and self._plan.policy == "timer":
-            self._low[GAIN] = math.log(tuning.least_gain * self._baseline)
-        self._high[[GAIN, POWER, VIGOUR, SPLASH]] = 5, math.log(2.3), math.log(1.5), 100
-
-        state, self._cov = np.zeros((count, SIZE)), np.zeros((count, SIZE, SIZE))
-        state[:, :TRAIT_COUNT], self._cov[:, :TRAIT_COUNT, :TRAIT_COUNT] = mean, cov
-        state[:, BASELINE] = math.log(self._baseline)
-        self._cov[:, BASELINE, BASELINE] = 0.25 / len(self.before)
-        state[:, APPETITE] = np.log(np.concatenate([[1e-7], appetites, np.ones(tuning.cut_offs)]))
-        self._cov[:, APPETITE, APPETITE] = (0.6 * math.log(appetites[1] / appetites[0])) ** 2
-        self._state = state.clip(self._low, self._high).astype(np.float32)
-
-        # The splash may be louder than it has ever been, above all if nothing is eating.
-        top_pace = GAIN_PACE_S * max(self._plan.max_rate_g_s, self._plan.min_rate_g_s) / self._meal_g
-        power = math.exp(self._state[0, POWER])
-        as_loud_as_water = self._baseline**power / top_pace**tuning.splash_power
-        self._cov[:, SPLASH, SPLASH] += (as_loud_as_water * tuning.splash_scatter**power) ** 2
-        self._cov[0, SPLASH, SPLASH] += (
-            as_loud_as_water * tuning.loud_splash**power + (not self.known) / 2
-        ) ** 2
-        self._cov[0, RIPPLE, RIPPLE] += tuning.trait_spreads[RIPPLE] ** 2
-
-        self._drift = np.zeros((count, SIZE))
-        self._drift[:, [GAIN, FADE, BASELINE]] = np.square(
-            [tuning.gain_walk, tuning.fade_walk, tuning.baseline_walk]
-        )
-        self._tank = np.zeros((5, SIZE + 1, count), np.float32)
-        self._flowing, self._cut_at = np.arange(count) <= tuning.hypotheses, np.zeros(count)
-        self._log_weight = np.append(np.log(chance), np.full(tuning.cut_offs, -tuning.least_log_weight))
-        self._log_prior, self._weight = self._log_weight.copy(), np.exp(self._log_weight)
-        self._surprise = np.zeros(2)
+        count = len(self._state)
+        self._tanks = TankModel(count, None if plan.is_portion else plan.usual_g / self._meal_g, tuning)
+        self._flowing = (np.arange(count) <= tuning.hypotheses).astype(np.float32)
+        self._cut_at, self._surprise, self._drift = np.zeros(count), np.zeros(count), np.zeros((count, SIZE))
+        self._drift[:, [GAIN, BASELINE]] = np.square([tuning.gain_walk, tuning.baseline_walk])
         self._started = True
 
-    def _step(self, level: float | None, fed: float) -> None:
-        self._given += fed
-        self._intervals += 1
-        if fed and self._intervals % self._tuning.cut_off_every == 0:
+    def _step(self, reading: Reading) -> None:
+        self._stepped += reading.fed
+        self._steps += 1
+        if reading.fed and self._steps % self._tuning.cut_off_every == 0:
             self._suppose_cut_off()
-        predicted, total = self._predict(fed)
-        if level is not None:
-            self.heard_intervals += 1
-            self._correct(math.log(min(level / self._unit, 1e4) + self._tuning.level_floor), predicted, total)
+        predicted, jacobian = self._tanks.step(self._state, reading.fed, reading.dropped, self._flowing)
+        if reading.level is not None:
+            measured = math.log(min(reading.level / self._unit, 1e4) + self._tuning.level_floor)
+            self._correct(measured - predicted, jacobian.astype(float))
 
     def _suppose_cut_off(self) -> None:
         """The least likely hypothesis that feed has stopped falling gives way to one that it stopped just now."""
         first = 1 + self._tuning.hypotheses
         best, spare = 1 + self._log_weight[1:first].argmax(), first + self._log_weight[first:].argmin()
-        self._state[spare], self._cov[spare] = self._state[best], self._cov[best]
-        self._tank[:, :, spare], self._cut_at[spare] = self._tank[:, :, best], self._given
+        for each in (self._state, self._cov, self._surprise):
+            each[spare] = each[best]
+        self._tanks.copy(int(best), int(spare))
+        self._cut_at[spare] = self._stepped
         self._log_weight[spare] = self._log_weight[best] + math.log(self._tuning.cut_off_chance)
 
-    def _predict(self, fed: float) -> tuple[Floats, Floats]:
-        """Moves every tank on by an interval. Arrays are (the state and each nudge of it, hypotheses)."""
-        tuning, state = self._tuning, self._state.T
-        values = np.where(_LINEAR[:, None], state, np.exp(np.minimum(state, 20)))[:, None] * _TIMES + _PLUS
-        gain, power, loudness, fade, vigour, search_s, handling_s, delay_s, settle_s = values[:RIPPLE]
-        ripple_s, splash, baseline, appetite, disturbance = values[RIPPLE:]
-        falling, afloat, waves, ripples, eaten = self._tank
-        pace = GAIN_PACE_S / INTERVAL_S
-
-        falling += np.float32(fed) * self._flowing + _TINY
-        landed = falling / (1 + delay_s / INTERVAL_S)
-        falling -= landed
-        afloat += landed
-        wanted = np.maximum(appetite - eaten, 1e-9)
-        keenness = (1 + fade**tuning.fade_bend) / (1 + (fade / wanted) ** tuning.fade_bend) + 1e-9
-        clearing = INTERVAL_S * keenness / (search_s + handling_s * afloat)
-        bite = np.minimum(afloat * clearing / (1 + clearing), 0.7 * wanted)
-        afloat -= bite
-        eaten += bite
-        waves += ((pace * bite + _TINY) ** loudness * keenness**vigour + _TINY - waves) / (
-            1 + settle_s / INTERVAL_S
-        )
-        splashing = np.float32((pace * fed) ** tuning.splash_power) * self._flowing
-        ripples += (splashing + _TINY - ripples) / (1 + ripple_s / INTERVAL_S)
-
-        self._keenness = keenness[0]
-        total = (baseline / gain) ** power + waves + splash * ripples + disturbance
-        return np.log(gain * total ** (1 / power) + tuning.level_floor), total[0]
-
-    def _follow_disturbance(self, measured: float, innovation: float, total: Floats) -> None:
-        """Frees the disturbance to move when the level stays where no appetite could put it."""
-        tuning, state = self._tuning, self._state
-        gain, power, baseline = np.exp(self._weight @ state[:, [GAIN, POWER, BASELINE]])
-        without_fish = gain * ((baseline / gain) ** power + self.disturbance) ** (1 / power)
-        under = math.log(without_fish + tuning.level_floor) - measured
-        self._surprise += tuning.surprise_following * (
-            _clip(np.array([innovation, under]) / self._noise, -2, 2) - self._surprise
-        )
-        rise, fall = np.maximum(0, self._surprise - tuning.surprise_limit)
-        walk = (tuning.disturbance_walk + fall) * state[:, DISTURBANCE]
-        self._drift[:, DISTURBANCE] = (tuning.disturbance_jump * rise * total) ** 2 + walk**2
-
-    def _correct(self, measured: float, predicted: Floats, total: Floats) -> None:
+    def _correct(self, innovation: Floats, jacobian: Floats) -> None:
         tuning, state, cov = self._tuning, self._state, self._cov
-        innovation, jacobian = (
-            measured - predicted[0],
-            ((predicted[1:] - predicted[0]).T / _STEP).astype(float),
-        )
-
-        mean_innovation = float(self._weight @ innovation)
-        noise = self._noise + tuning.noise_following * (
-            min(1.25 * abs(mean_innovation), 3 * self._noise) - self._noise
-        )
+        error = min(1.25 * abs(float(self._weight @ innovation)), 3 * self._noise)
+        noise = self._noise + tuning.noise_following * (error - self._noise)
         self._noise = noise = min(max(noise, tuning.least_noise), 2.0)
-        self._follow_disturbance(measured, mean_innovation, total)
+
+        # A filter whose predictions stay too low is free to explain the level by a disturbance.
+        self._surprise += tuning.surprise_following * (_clip(innovation / noise, -2, 2) - self._surprise)
+        # Without pauses, steady feeding would pass for one too, so there the whole bank must be surprised.
+        surprise = self._surprise if self._plan.policy == "adaptive" else self._weight @ self._surprise
+        jump = tuning.disturbance_jump * np.maximum(0, surprise - tuning.surprise_limit)
+        walk = tuning.disturbance_walk * state[:, DISTURBANCE]
+        self._drift[:, DISTURBANCE] = (jump * self._tanks.activity) ** 2 + walk**2
         cov.reshape(len(cov), -1)[:, :: SIZE + 1] += self._drift
 
         cross = (cov @ jacobian[:, :, None])[:, :, 0]
-        model_var, noise_var = (cross * jacobian).sum(axis=1), tuning.correlated_intervals * noise**2
-        nis = innovation**2 / (model_var + noise**2) / tuning.student_dof  # the normalised innovation squared
-        kalman_gain = cross / (model_var + noise_var * (1 + nis))[:, None]
+        model_var, noise_var = (cross * jacobian).sum(axis=1), tuning.correlated_steps * noise**2
+        squared = innovation**2 / tuning.filter_dof
+        kalman_gain = cross / (model_var + noise_var * (1 + squared / (model_var + noise**2)))[:, None]
         cov -= kalman_gain[:, :, None] * cross[:, None, :]
         change = _clip(kalman_gain * innovation[:, None], -0.4, 0.4).astype(np.float32)
         self._state = _clip(state + change, self._low, self._high)
-        # Each tank is moved to where it would have been under the corrected state.
-        tank = self._tank
-        tank += ((tank[:, 1:] - tank[:, :1]) * ((self._state - state) / _STEP).T).sum(axis=1, keepdims=True)
-        np.clip(tank, 0, 1e3, out=tank)
+        self._tanks.shift(self._state - state)
 
-        innovation_var, each = model_var + noise_var, 1 / tuning.correlated_intervals
-        misfit = np.log1p(innovation**2 / (each * innovation_var * tuning.student_dof))
-        log_weight = (
-            self._log_weight - np.log(innovation_var) / 2 - each * (tuning.student_dof + 1) / 2 * misfit
-        )
-        # The model is only roughly right, so it must not rule out for long an appetite that has yet to be reached.
-        # In rough water each round says too little for any of it to be forgotten.
-        if self.disturbance < tuning.disturbed:
-            ahead = self._flowing & (state[:, APPETITE] > math.log(self._given + _TINY))
-            gap = log_weight.max() + self._log_prior - self._log_prior[log_weight.argmax()] - log_weight
-            gap = _clip(gap - tuning.kept_evidence, 0, tuning.least_log_weight)
-            log_weight += tuning.evidence_forgetting * gap * ahead
+        innovation_var, steps = model_var + noise_var, tuning.correlated_steps
+        misfit = (tuning.filter_dof + 1) / steps * np.log1p(steps * squared / innovation_var)
+        log_weight = self._log_weight - (tuning.vagueness * np.log(innovation_var) + misfit) / 2
         self._log_weight = np.maximum(log_weight - log_weight.max(), -tuning.least_log_weight)
         weight = np.exp(self._log_weight)
         self._weight = weight / weight.sum()
+        self._mean = self._weight @ self._state

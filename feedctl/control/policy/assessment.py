@@ -69,8 +69,8 @@ def learn(
     share = None if plan.is_portion else given_g / plan.ration_g
     profile = plan.profile.but(last=LastMeal(source=plan.source, response=response, share=share))
     held_back = reason is Reason.CAP and plan.cap_g < plan.ration_g
-    its_own_end = reason in (*BY_APPETITE, Reason.CAP, Reason.RATION, Reason.NO_RESPONSE)
-    known, calm = appetite.known, appetite.disturbance < tuning.disturbed
+    its_own_end = reason in (*BY_APPETITE, Reason.CAP, Reason.RATION, Reason.NO_RESPONSE, Reason.CUT_OFF)
+    known, calm = appetite.known, appetite.disturbance < tuning.disturbed and not appetite.stood_in
     trusted, answered = bool(known and known.trusted), response in (Response.FADED, Response.KEEN)
     if held_back or not its_own_end:
         return profile
@@ -91,12 +91,16 @@ def learn(
             known = known.model_copy(update={"trusted": True})
         elif keen and calm:
             known = appetite.learned(trusted)
-    elif reason is Reason.NO_RESPONSE or share < (
+    elif appetite.rechecks and (
+        response is not Response.FADED or share < tuning.poor_share * profile.usual_share
+    ):
+        known = profile.sources[plan.source].model_copy(update={"early_fades": 0})
+    elif reason in (Reason.NO_RESPONSE, Reason.CUT_OFF) or share < (
         tuning.poor_share * profile.usual_share if known else tuning.least_first_share
     ):
-        known = _doubted(known)
+        known = _doubted(known, faded=reason is not Reason.NO_RESPONSE)
     elif calm and answered:
-        known = appetite.learned(trusted or response is Response.FADED)
+        known = appetite.learned(trusted or response is Response.FADED, filled=reason is Reason.FULL)
         # The usual meal falls far more slowly than it rises, so that it does not follow an illness down.
         gap = share - profile.usual_share
         weight = max(1 / (known.meals + 1), tuning.usual_rise if gap > 0 else tuning.usual_fall)
@@ -106,5 +110,9 @@ def learn(
     return profile.but(sources=profile.sources | {plan.source: known}) if known else profile
 
 
-def _doubted(known: SourceProfile | None) -> SourceProfile | None:
-    return known and known.model_copy(update={"doubts": known.doubts + 1})
+def _doubted(known: SourceProfile | None, faded: bool = False) -> SourceProfile | None:
+    if not known:
+        return None
+    return known.model_copy(
+        update={"doubts": known.doubts + 1, "early_fades": (known.early_fades + 1) * faded}
+    )

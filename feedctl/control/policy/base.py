@@ -3,6 +3,7 @@
 A policy hears one activity level, which rises when fish feed. The level may come from any sensor and be on any scale.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from pkgutil import resolve_name
@@ -33,7 +34,8 @@ class Interval:
     fed_g: float  # in this interval
     given_g: float  # in the whole meal
     feeding: bool  # whether some of the last offer is still to come
-    forecast: float | None = None  # the mean level of the next 5 s; None while the forecast is in shadow
+    # Gives the mean level of the next 5 s, or None while the forecast is in shadow. It is worked out only if asked for.
+    forecast: Callable[[], float | None] = lambda: None
 
 
 class Step(StrEnum):

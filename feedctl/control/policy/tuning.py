@@ -1,4 +1,7 @@
-"""Every constant of the policies. `feedctl evaluate --set NAME=VALUE` scores a change to any of them."""
+"""Every constant of the policies. `feedctl evaluate --set NAME=VALUE` scores a change to any of them.
+
+docs/appetite.md says how they were chosen.
+"""
 
 from dataclasses import dataclass
 
@@ -7,116 +10,145 @@ from dataclasses import dataclass
 class Tuning:
     # A tank that has a profile. Amounts are shares of its usual meal, unless they say otherwise.
     known_baseline_intervals: int = 16  # heard before the taste
-    taste: float = 0.02  # of the ration
+    taste: float = 0.019  # of the ration
+    zero_taste: float = 0.05  # for a sensor that reads 0 on quiet water
 
     # Runs.
-    safe_chance: float = 0.06  # the safe amount is what the fish want, but for this chance
-    run_s: float = 34.0  # a run's pace would give the safe amount in this time...
-    least_run_s: float = 3.0  # ...and the smallest round in this
-    audible_pace: float = 4.0  # it is also at least this many times as fast as can just be heard
-    first_run: float = 0.16
-    longest_run: float = 0.35  # a pause then checks that the activity still follows the feed
-    stop_rule: bool = True  # whether two declining cycles end a run
-    rule_after: float = 0.25  # of the safe amount; a decline before that is noise
-    run_risk: float = 0.07  # a run also ends at this chance that the fish will be full...
-    ahead_s: float = 2.0  # ...within this time
-    most_afloat: float = 0.07  # or when more than this is waiting to be eaten
-    disturbed: float = 0.1  # or when a disturbance has grown by this share of the activity of keen fish
-    pause_s: float = 9.0
-    cleared: float = 0.015  # a pause goes on while more than this is still being eaten...
-    longest_pause_s: float = 30.0  # ...up to this
+    safe_chance: float = 0.27  # the safe amount is what the fish want, but for this chance
+    run_s: float = 28.0  # a run's pace would give the safe amount in this time...
+    least_run_s: float = 0.83  # ...and the smallest round in this
+    audible_pace: float = 2.1  # it is also at least this many times as fast as can just be heard
+    threshold_pace: float = 0.0063  # and this much a second, for a sensor that reads 0 on quiet water
+    first_run: float = 0.19  # a run is at most this...
+    run_growth: float = 1.4  # ...and this many times what has been given
+    longest_run: float = 0.41  # a pause then checks that the activity still follows the feed
+    slow_run: float = 0.33  # it is longer by this share...
+    slow_meal_s: float = 600.0  # ...on a feeder that takes this long over a meal
+    stop_rule: bool = True  # whether two declining cycles end a run...
+    rule_under: float = 0.65  # ...once they are under this share of its highest
+    run_risk: float = 0.061  # a run also ends at this chance that the fish will be full...
+    ahead_s: float = 0.63  # ...within this time...
+    margin: float = 0.02  # ...and this share of what has been given
+    most_afloat: float = 0.066  # or when more than this is waiting to be eaten
+    disturbed: float = 0.11  # or when a disturbance has grown by this share of the activity of keen fish
+
+    # Pauses.
+    pause_s: float = 5.7
+    pause_lags: float = 0.97  # more, times the lag of the fish's response
+    rough_pause_s: float = 3.8  # more, times the disturbance
+    cleared: float = 0.00088  # a pause goes on while more than this is still being eaten...
+    longest_pause_s: float = 45.0  # ...up to this
 
     # Rounds, in the taper and in rough water.
-    taper_under: float = 2.0  # smallest rounds: a smaller safe amount is offered in rounds
-    least_run: float = 0.02  # the smallest round, as a share of what has been given...
-    least_run_from: float = 0.7  # ...or of this much
-    audible_round_s: float = 16.0  # it is also what the rate that can just be heard gives in this time...
-    largest_round: float = 0.05  # ...up to this
-    rough: float = 0.25  # a disturbance from which feed is given only in rounds
-    rough_round: float = 0.045
+    taper_under: float = 2.4  # smallest rounds: a smaller safe amount is offered in rounds
+    rough: float = 0.17  # a disturbance from which feed is given only in rounds
+    round_share: float = 0.34  # of the safe amount...
+    rough_round: float = 0.033  # ...up to this
+    least_run: float = 0.021  # the smallest round, as a share of what has been given...
+    least_run_from: float = 0.57  # ...or of this much
+    audible_round_s: float = 15.0  # it is also what the rate that can just be heard gives in this time...
+    largest_round: float = 0.12  # ...up to this
+    threshold_round: float = 0.023  # and this, for a sensor that reads 0 on quiet water
+    round_pace: float = 0.014  # a second...
+    round_audible: float = 19.0  # ...or this many times as fast as can just be heard
 
-    # The meal ends at `stop_chance` that the fish want less than one more round and a margin.
-    stop_chance: float = 0.25
-    taste_stop_chance: float = 0.55
-    rough_stop_chance: float = 0.18
+    # The meal ends when the fish's expected shortfall is less than the cost of another round.
+    round_cost: float = 0.054  # in time and wear, as a share of what has been given
+    faint_margin: float = 0.032  # more, times the quiet level as a share of the level of keen fish
+    ahead: float = 0.3  # a round counts as wasted if the fish want less than this share of it
+    waste_weight: float = 4.6  # a gram of waste counts as so many of shortfall
+    taste_weight: float = 6.9  # the same after only a taste
+    rough_weight: float = 1.1  # it grows by this share for each unit of disturbance
+    tail_power: float = 0.58  # the cost grows with this power of the fade's bend
+    lean_factor: float = 2.2  # and by this factor for thrift, or falls by it for growth
+    stand_in_thrift: float = 0.35  # and by this one once another source has taken over
+
+    # A meal is not ended on the model's word alone. A round follows a run...
+    least_inferred: float = 0.3  # ...in a meal that is smaller than this...
+    level_run: float = 0.8  # ...or if the run's last cycle had this share of its highest...
+    overfed: float = 0.8  # ...unless too much has been given, with this chance
+    # A poor meal goes on while its rounds are answered nearly as well as its taste was.
+    still_keen: float = 0.5  # of the taste's response for each gram...
+    keen_z: float = 2.5  # ...by so many standard errors
+    doubting_round: float = 0.04
+    known_lead_intervals: int = 6  # the baseline of a round
     sure: float = 0.9
-    much_more: float = 0.3  # unless it is sure that they want less than this, they get...
-    most_doubts: int = 1  # ...this many rounds more...
-    keen_doubts: int = 3  # ...or this many, if they have not been heard to slow
-    margin: float = 0.02  # of what has been given
-    run_lean: float = 0.04  # less for growth, more for thrift
-    faint_margin: float = 0.2  # more, times the quiet level as a share of the level of keen fish...
-    most_faintness: float = 0.35  # ...up to this
-    disturbed_margin: float = 0.05  # more, times the disturbance
-    poor_margin: float = 0.05  # and this share of what the meal is short of a usual one...
-    most_poor_margin: float = 0.12  # ...up to this share of what has been given
+
+    # Sinking feed is caught only while little of it is in the water, and less of it as the fish fill.
+    sinking_meal_s: float = 300.0  # no run or round is faster than would give the usual meal in this time
+    sinking_thrift: float = 1.4  # times what is left to the fish
 
     # A portion.
     portion_taste: float = 0.11  # of the portion
-    portion_pause_s: float = 10.0
-    portion_stop: float = 0.35  # the chance that they want under half of it
-    portion_cut: float = 0.5  # the chance that it is being left
+    portion_pause_s: float = 13.0
+    portion_stop: float = 0.5  # the chance that they want under half of it
+    portion_cut: float = 0.51  # the chance that it is being left
     portion_s: float = 30.0
     portion_growth: float = 0.1  # for each keen portion in a row
     portion_refusal: float = 0.35  # the prior chance that nothing eats
     refused_share: float = 0.008  # of the biomass, in portions refused in a row: fish off their feed
     unproven_portions: int = 24  # keen in a row, before a person is asked to look
 
-    # The bank of Kalman filters. Walks are standard deviations for each interval, and scatters for each meal.
-    hypotheses: int = 43
+    # The bank of Kalman filters. Walks are standard deviations for each step, and scatters for each meal.
+    hypotheses: int = 13
+    overlap: float = 0.47  # the standard deviation of each, as a share of their spacing
     least_appetite: float = 0.08  # of the ration
     most_appetite: float = 2.0
-    appetite_scatter: float = 0.3
-    odd_appetite: float = 0.25  # the prior for any appetite at all, against 1 for the usual one
-    no_appetite: float = 0.05
-    cut_offs: int = 4  # hypotheses that feed has stopped falling
-    cut_off_every: int = 4  # intervals
-    cut_off_chance: float = 2e-3
+    appetite_scatter: float = 0.36
+    odd_appetite: float = 0.09  # the prior for any appetite at all, against 1 for the usual one
+    no_appetite: float = 0.061
+    cut_offs: int = 2  # hypotheses that feed has stopped falling
+    cut_off_every: int = 2  # steps
+    cut_off_chance: float = 0.003
     least_log_weight: float = 30.0  # under the best, so that any hypothesis can come back
     least_gain: float = 1.5  # baselines; a tank that is not known is taken to be no fainter
     least_meal_share: float = 0.003  # of the biomass
-    first_intervals: int = 18  # heard before an unknown gain is guessed
+    first_steps: int = 9  # heard before an unknown gain is guessed
     # Of the traits in a tank that is not known, in the order of `Traits`.
-    trait_spreads: tuple[float, ...] = (1.0, 0.3, 0.15, 1.0, 0.4, 0.8, 0.7, 0.5, 0.7, 0.5, 0.02)
-    trait_drift: float = 0.1  # of those, from meal to meal
-    trait_reversion: float = 0.1
-    evidence_forgetting: float = 0.008  # for each interval
-    kept_evidence: float = 2.0  # a log weight this far under the best is not forgotten
-    fade_walk: float = 0.015
-    fade_bend: float = 1.15  # the Hill coefficient
-    fade_scatter: float = 0.15
+    trait_spreads: tuple[float, ...] = (
+        1.0, 0.19, 0.19, 1.1, 0.12, 0.4, 0.33, 0.87, 1.2, 0.79, 0.34, 0.55, 0.041
+    )  # fmt: skip
+    trait_drift: float = 0.035  # of those, from meal to meal
+    shape_reversion: float = 0.049  # toward the usual fade and bend, from meal to meal
+    fade_scatter: float = 0.12
     gain_scatter: float = 0.12
     gain_doubt: float = 0.25  # more, for each weak meal in a row
     most_gain_scatter: float = 0.6
-    gain_walk: float = 0.008
-    baseline_walk: float = 0.007
+    stand_in_scatter: float = 0.5  # when another source takes over in a meal
+    gain_walk: float = 0.0041
+    baseline_walk: float = 0.0072
     baseline_change: float = 2.5  # a baseline that is off by this factor casts doubt on the gain
+    least_baseline: float = 0.01  # of the gain, in that comparison, so that a sensor may read 0
     stock_change: float = 1.3  # and a biomass, on every trait
-    splash_power: float = 0.7  # of the feed rate
-    splash_scatter: float = 1.2  # baselines, at the top rate
-    loud_splash: float = 3.0
-    level_floor: float = 0.02  # of the gain, so that a sensor may read 0
+    splash_power: float = 0.69  # of the feed rate
+    splash_scatter: float = 0.8  # baselines, at the top rate
+    loud_splash: float = 2.9
+    level_floor: float = 0.063  # of the gain, so that a sensor may read 0
     first_noise: float = 0.25
-    least_noise: float = 0.12
-    noise_following: float = 0.015
-    correlated_intervals: float = 2.5  # so many count as one measurement
-    surprise_following: float = 0.12
-    surprise_limit: float = 0.65  # of the mean innovation, in standard deviations
-    disturbance_jump: float = 0.35
-    disturbance_walk: float = 0.015
+    least_noise: float = 0.17
+    noise_following: float = 0.03
+    correlated_steps: float = 1.3  # so many count as one measurement
+    filter_dof: float = 7.0  # of Student's t: heavy tails, so that a knock does not settle the matter
+    vagueness: float = 0.84  # how much a filter loses for a vague prediction; 1 by Bayes' rule
+    surprise_following: float = 0.2
+    surprise_limit: float = 0.95  # of the mean innovation, in standard deviations
+    disturbance_jump: float = 0.52
+    disturbance_walk: float = 0.011
 
     # What a meal showed, and what it teaches.
     least_heard_intervals: int = 16
     keen_share: float = 0.12  # fish that probably want this much more than they were given are keen
     keen: float = 0.5  # and so are those with this keenness
     unanswered_share: float = 0.15  # of the feed given: an appetite under this is none
-    cut_off_sure: float = 0.5
+    cut_off_sure: float = 0.35
     cut_off_share: float = 0.6  # later than this, a response that ends at once is taken for full fish
     poor_share: float = 0.55  # a smaller meal teaches nothing
+    early_fades: int = 4  # so many such meals in a row, or as many as taught the profile, cast doubt on it
     least_first_share: float = 0.15  # of the ration, on a tank that has no profile
+    filled_within: float = 1.5  # a meal that faded was within this factor of the appetite
     usual_rise: float = 0.15
     usual_fall: float = 0.03
-    rounds_overruled: float = 0.01  # the chance that nothing ate; only evidence takes it under `no_appetite`
+    rounds_overruled: float = 0.025  # the chance that nothing ate; only evidence takes it under `no_appetite`
 
     # From here on, a tank that has no profile.
     # Tastes are offered until the fish are known to eat. They are shares of the ration.

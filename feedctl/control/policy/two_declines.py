@@ -22,12 +22,12 @@ class Cycles:
         self._levels: list[float] = []
 
     def add(self, interval: Interval) -> bool:
-        """Take a interval, and say whether it completed a cycle."""
+        """Take an interval, and say whether it completed a cycle."""
         self._levels.append(interval.level)
         if len(self._levels) % CYCLE_INTERVALS:
             return False
         self.measured.append(sum(self._levels[-CYCLE_INTERVALS:]) / CYCLE_INTERVALS)
-        self._forecasts.append(interval.forecast)
+        self._forecasts.append(interval.forecast())
         return True
 
     def fell_twice(self) -> bool:
@@ -35,17 +35,19 @@ class Cycles:
         forecasts = [each for each in self._forecasts[-3:] if each is not None]
         return _falling(forecasts if len(forecasts) == 3 else self.measured[-3:], 0.0)
 
-    def fell_beyond_noise(self) -> bool:
-        """Two falls that flicker cannot explain. The second may be a forecast one, which saves a cycle."""
+    def fell_beyond_noise(self, under: float = math.inf) -> bool:
+        """Two falls that flicker cannot explain, to `under` this share of the highest cycle.
+
+        The second may be a forecast one, which saves a cycle.
+        """
         if len(self.measured) < 2:
             return False
         recent = self._levels[-3 * CYCLE_INTERVALS :]
         flicker = sum(abs(a - b) for a, b in pairwise(recent)) / (len(recent) - 1)
         noise = self._tuning.decline_noise * flicker / math.sqrt(CYCLE_INTERVALS)
-        if _falling(self.measured[-3:], noise):
-            return True
         forecast = self._forecasts[-1]
-        return forecast is not None and _falling([*self.measured[-2:], forecast], noise)
+        endings = [self.measured[-3:], *([] if forecast is None else [[*self.measured[-2:], forecast]])]
+        return any(_falling(each, noise) and each[-1] < under * max(self.measured) for each in endings)
 
 
 def _falling(levels: list[float], by: float) -> bool:

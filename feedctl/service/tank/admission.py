@@ -254,6 +254,7 @@ class Admission:
             pellet_mm=state.feed.pellet_mm,
             policy=policy,
             lean=self._config.lean,
+            sinks=state.feed.sinks,
             frequent=False,
             profile=state.profile,
             min_rate_g_s=curve.slowest_g_s,

@@ -38,6 +38,8 @@ class MealSignals:
         levels, meal = self._joined(samples, self._signals.recent[-1]), self.meal
         level = self.fusion.add(levels, rate_g_s)
         self.levels.append(level)
+        if self.fusion.stands_in:
+            meal.note_stand_in()
         if capture := self._models.capture:
             estimate = capture.supervisor.estimate()
             self.notes.add(levels.get(self.fusion.lead) if self.fusion.lead else None, meal.grams, estimate)

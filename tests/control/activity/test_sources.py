@@ -77,6 +77,26 @@ def test_a_camera_that_has_never_been_met_can_stand_in_for_the_float_in_its_firs
     assert heard[750:].mean() == pytest.approx(truth[750:].mean(), rel=0.3)
 
 
+def test_a_source_stands_in_only_once_the_float_has_been_outvoted():
+    calm, rain = known(FLOAT, CAMERA), known(FLOAT, CAMERA)
+    run(calm)
+    run(rain, lambda x, s, _: {FLOAT: x["now"][FLOAT] + 300 * (s > 40)})
+    assert (calm.stands_in, rain.stands_in) == (False, True)
+
+
+def test_the_quiet_level_is_that_of_the_clearest_channel():
+    """A busy picture's motion would otherwise bury the splash, and a taste would seem unanswered."""
+    splash = Channel.SPLASH
+    fusion = Fusion([CAMERA, splash], {CAMERA: Calibration(1.0, 0.2), splash: Calibration(1.0, 1.0)})
+    quiet = fusion.start([{CAMERA: 40.0, splash: 1.0}] * 300)[-1]
+    assert fusion.add({CAMERA: 40.0, splash: 3.0}, 1.0) > 3 * quiet
+
+
+def test_a_fade_is_seen_though_the_resting_level_rises_as_the_fish_scatter():
+    sources = Sources(list(Source))
+    assert Source.CAMERA in learn(sources, 3, lambda x, s, _: {CAMERA: x["now"][CAMERA] + max(0, s) / 40})
+
+
 def learn(sources, meals, spoil=lambda *_: {}, reason=Reason.FULL, plan=PLAN, **shape):
     for seed in range(meals):
         run(fusion := sources.fusion(sources.voters(sinks=False)), spoil, seed, seconds=96, **shape)

@@ -116,7 +116,7 @@ def cycles_of(means_um, flicker_um, forecast_um=None):
     cycles = Cycles(TUNING)
     for mean_um in means_um:
         for interval in range(10):
-            cycles.add(Interval(0, mean_um + flicker_um * (-1) ** interval, 1, 1, True, forecast_um))
+            cycles.add(Interval(0, mean_um + flicker_um * (-1) ** interval, 1, 1, True, lambda: forecast_um))
     return cycles
 
 

@@ -10,14 +10,14 @@ from statistics import fmean
 import pytest
 
 import feedctl
-from feedctl.analysis.evaluate import Setup, profile_of, score
+from feedctl.analysis.evaluate import Setup, profile_of, score, try_meal
 from feedctl.control.policy.base import Step
 from feedctl.control.policy.tuning import TUNING
 from feedctl.control.profile import corrected, read_profile
 from feedctl.control.records import Reason, Response, Seen
 from feedctl.errors import BadValueError
 from feedctl.sim.tank import Conditions, FishModel, Tank
-from feedctl.sim.trials import Kind, draw_trial, settle
+from feedctl.sim.trials import Kind, draw_trial, serve, settle
 
 SETUP = Setup(FishModel.INDIVIDUALS, range(6), Conditions(), forecast=False, earlier=3)
 
@@ -65,16 +65,16 @@ def scored(kind):
 @pytest.mark.parametrize(
     ("kind", "most_waste_pct", "least_met_pct", "most_minutes", "most_starts"),
     [
-        (Kind.ORDINARY, 0.4, 95, 4, 10),
-        (Kind.POOR, 3.3, 95, 2.5, 7),
-        (Kind.RAIN, 9, 90, 4, 12),
+        (Kind.ORDINARY, 1.3, 95, 4, 10),
+        (Kind.POOR, 2, 95, 3, 7),
+        (Kind.RAIN, 6.5, 80, 4, 12),
         (Kind.PORTION, 0.5, 97, 1, 2),
         (Kind.PORTION_FULL, 15, None, 1, 2),
         (Kind.OFF_FEED_SPLASH, 4, None, 2, 4),
     ],
 )
 def test_a_known_tank_is_fed_well_and_quickly(kind, most_waste_pct, least_met_pct, most_minutes, most_starts):
-    """These few tanks guard against regression. docs/appetite.md has the scores, and the aims that they miss."""
+    """These few young profiles guard against regression. docs/appetite.md has the scores."""
     result = scored(kind)
     assert result.waste_pct.mean <= most_waste_pct
     assert least_met_pct is None or result.appetite_met_pct.mean >= least_met_pct
@@ -95,11 +95,11 @@ def test_two_declining_cycles_end_a_run_unless_the_rule_is_switched_off():
         plan = replace(farm.plan, profile=read_profile(farm.profile))
         meal, rate_g_s = feedctl.meal.Meal(plan, tuning=tuning), 0.0
         while meal.elapsed_s < 60 and not meal.finished:
-            dimmed = min(1.0, 0.96 ** (meal.elapsed_s - 20))
+            dimmed = min(1.0, 0.92 ** (meal.elapsed_s - 28))
             rate_g_s = meal.step(*(dimmed * axis for axis in farm.tank.step(rate_g_s / 10)))
         return [each.words for each in meal.decisions if each.step is Step.CUT and "two cycles" in each.words]
 
-    slow = replace(TUNING, run_risk=1.0, most_afloat=1.0, first_run=0.6)
+    slow = replace(TUNING, run_risk=1.0, most_afloat=1.0, first_run=0.6, longest_run=0.6, run_s=80)
     assert cuts(slow)
     assert not cuts(replace(slow, stop_rule=False))
 
@@ -148,6 +148,53 @@ def test_it_recovers_from_a_sensor_that_was_moved_or_replaced(change):
         farm.feed(**change)
     assert farm.met > 0.85
     assert farm.tank.uneaten_g < 0.06 * farm.tank.given_g
+
+
+def test_a_profile_that_ends_every_meal_early_is_found_out_and_replaced():
+    farm = Farm()
+    source = farm.profile["sources"]["vibration"]
+    source["traits"] |= {"gain": 1.6 * source["traits"]["gain"], "handling_s": 150, "fade": 0.05}
+    source |= {"spread": [[0.0] * len(row) for row in source["spread"]], "meals": 2}
+    tuning, filled = replace(TUNING, gain_scatter=0, gain_doubt=0), []
+    for meals in range(4):
+        farm.tank.next_meal(0.85 * farm.plan.ration_g, Conditions(), meals)
+        meal = feedctl.meal.Meal(replace(farm.plan, profile=read_profile(farm.profile)), tuning=tuning)
+        list(serve(meal, farm.tank))
+        farm.profile = meal.profile
+        filled.append(meal.grams > 0.8 * farm.tank.appetite_g)
+    assert filled == [False, False, True, True]
+
+
+def test_a_run_of_poor_meals_is_checked_once_in_rounds_and_the_profile_is_kept():
+    farm = Farm()
+    before = farm.profile["sources"]["vibration"]["traits"]
+    in_rounds = [not any("run at" in each.words for each in farm.feed(0.3).decisions) for _ in range(5)]
+    assert in_rounds == [False, False, False, True, False]
+    assert farm.profile["sources"]["vibration"]["traits"] == before
+
+
+@pytest.mark.parametrize("seed", [500_019, 500_009])
+def test_fish_that_answer_as_quickly_as_splash_are_not_learned_as_splash(seed):
+    farm = Farm(seed, Kind.POOR_SPLASH)
+    farm.feed()
+    assert farm.met > 0.8
+
+
+@pytest.mark.parametrize("seed", [500_039, 500_063])
+def test_fish_that_circle_after_a_run_are_not_taken_for_full(seed):
+    assert try_meal(Kind.ORDINARY, "adaptive", seed, replace(SETUP, earlier=6)).appetite_met_pct > 88
+
+
+def test_sinking_feed_is_given_slowly_and_less_of_it_is_lost():
+    def waste_and_minutes(sinks):
+        farm = Farm(2)
+        farm.tank._staying = math.exp(-0.1 / 12)
+        meal = farm.feed(sinks=sinks)
+        return farm.tank.uneaten_g / farm.tank.given_g, meal.elapsed_s / 60
+
+    (quick_waste, quick_min), (slow_waste, slow_min) = waste_and_minutes(False), waste_and_minutes(True)
+    assert slow_min > quick_min
+    assert slow_waste < 0.85 * quick_waste
 
 
 def test_it_recovers_from_a_restock_with_other_fish_and_feed():
