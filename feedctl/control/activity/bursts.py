@@ -1,18 +1,19 @@
-"""How much a sound rises in short bursts over its steady hum, in each of four bands."""
+"""How much a sound rises in sudden bursts, in each of four bands: its spectral flux, less what a steady noise has."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from feedctl.control.activity.channels import BANDS_HZ, Levels
+from feedctl.control.activity.channels import BANDS_HZ, Channel, Levels
 
 WINDOW_S = 0.016  # about as long as one strike
-STEADY = 0.25  # the quantile of a band's amplitude that is taken as its hum
+# A hiss, waves or a rotor seldom grow by more than these factors within a window. A hum does not grow at all.
+STEADY = np.array([1.0 if band is Channel.LOW_BAND else 1.15 for band in BANDS_HZ])
 SHORTEST_S = 0.2
 FULL_SCALE = 1000.0  # the level of a burst that fills the range of the samples
 
 
 def burst_levels(samples: NDArray[np.float32], rate_hz: int) -> Levels:
-    """For about half a second of sound, each band's mean amplitude over its hum.
+    """For about half a second of sound, each band's mean rise over the sound just before.
 
     A band above half the sample rate is left out, and so is every band of too short a sound.
     """
@@ -25,7 +26,7 @@ def burst_levels(samples: NDArray[np.float32], rate_hz: int) -> Levels:
     hz = np.fft.rfftfreq(length, 1 / rate_hz)[:, None]
     low_hz, high_hz = np.array(list(BANDS_HZ.values())).T
     amplitude = np.sqrt((spectrum.real**2 + spectrum.imag**2) @ ((low_hz <= hz) & (hz < high_hz)))
-    hum = np.sort(amplitude, axis=0)[int(STEADY * len(amplitude))]
-    levels = FULL_SCALE * np.maximum(0, amplitude - hum).mean(axis=0)
+    before = np.maximum(amplitude[:-3], amplitude[1:-2])  # the last two windows that do not overlap it
+    levels = FULL_SCALE * np.maximum(0, amplitude[3:] - STEADY * before).mean(axis=0)
     bands = zip(BANDS_HZ, levels.tolist(), low_hz, strict=True)
     return {band: level for band, level, from_hz in bands if from_hz < rate_hz / 2}

@@ -17,6 +17,7 @@ MOST_CLARITY = 20.0
 LEAST_INTERVALS = 12
 ONSET_INTERVALS, ONSET_SPREADS = 40, 2.5
 FADED = 0.65  # the late response for each gram, as a share of the best earlier one
+TAPER = 0.85  # the share of a meal's feed after which the fish are nearly full
 PARTS = (0.2, 0.4, 0.6, 0.75, 0.9)  # where a meal's feed is cut into parts, for that comparison
 OUTLASTING = 0.3  # of the peak, which the level must still be once the motor has stopped...
 LATENCY_INTERVALS = 6  # ...for longer than a network stream is delayed
@@ -33,6 +34,10 @@ class Response:
     gain: float  # the rise in level for each g/s
     clarity: float  # the variance that follows the feed, over the variance that does not
     z: float  # the gain over its standard error
+
+    @property
+    def error(self) -> float:
+        return abs(self.gain / self.z) if self.z else math.inf
 
     @property
     def sure(self) -> bool:
@@ -106,6 +111,8 @@ class Evidence:
         least = max(OUTLASTING * (smooth.max() - resting), SURE_Z * noise / math.sqrt(LEAST_INTERVALS))
         if len(after) and after[0] > least and after[-1] < after[:LEAST_INTERVALS].max():
             return True
+        if lags and self._gain_fell(channel):
+            return True
         end = np.flatnonzero(running)[-1] + LEAST_INTERVALS  # the quiet after that only adds noise
         fed, levels, running = rows[:end, _LAGGED][:, 1], levels[:end], running[:end]
         part = np.searchsorted(PARTS, np.cumsum(fed) / fed.sum())
@@ -118,6 +125,17 @@ class Evidence:
             if (totals[-1] + errors[-1]) / efforts[-1] >= FADED * ((totals - errors) / efforts)[:-1].max():
                 return False
         return True
+
+    def _gain_fell(self, channel: Channel) -> bool:
+        """Whether the taper got clearly less response than the first half of the meal. Rest may drift."""
+        passed, fed = np.array(self._passed), np.cumsum([row[0] for row in self._rows])
+        levels = passed[:, _LEVELS][:, _ORDER.index(channel)]
+        parts = [part & ~np.isnan(levels) for part in (fed < fed[-1] / 2, fed > TAPER * fed[-1])]
+        if min(part.sum() for part in parts) < 2 * LEAST_INTERVALS:
+            return False
+        pairs = zip(*(_fit(passed[part], levels[part], past_motor=False) for part in parts), strict=True)
+        early, late = max(pairs, key=lambda pair: pair[0].z)
+        return bool(early.sure and late.gain + late.error < FADED * (early.gain - early.error))
 
 
 def _fit(rows: NDArray[np.float64], levels: NDArray[np.float64], past_motor: bool) -> list[Response]:

@@ -77,6 +77,15 @@ def test_bursts_stand_over_a_louder_hum_in_their_own_band(band):
     assert feeding[band] > 3 * quiet[band]
 
 
+def test_a_noise_that_swells_and_ebbs_is_not_taken_for_bursts():
+    rng = np.random.default_rng(0)
+    swell = 1 + 0.8 * np.sin(2 * np.pi * 2 * np.arange(RATE_HZ // 2) / RATE_HZ)
+    waves = (0.03 * swell * rng.normal(size=len(swell))).astype(np.float32)
+    strikes = bursts(0.5, 20, (5000, 15_000), rng)
+    quiet, feeding = (burst_levels(each, RATE_HZ)[Channel.TOP_BAND] for each in (waves, waves + strikes))
+    assert feeding > 3 * quiet
+
+
 def test_a_band_that_the_sample_rate_cannot_hold_is_left_out():
     assert Channel.TOP_BAND not in burst_levels(np.zeros(4000, np.float32), 8000)
 
