@@ -6,6 +6,7 @@ docs/appetite.md explains it on one page. A tank without a profile has its meal 
 from collections import deque
 
 from feedctl.control.meal_plan import MealPlan
+from feedctl.control.policy.amounts import Amounts, Offer
 from feedctl.control.policy.appetite_filter import AppetiteFilter
 from feedctl.control.policy.assessment import is_cut_off, is_keen
 from feedctl.control.policy.base import Decision, Interval, Policy, Step, ending
@@ -13,7 +14,7 @@ from feedctl.control.policy.first_meal.response import Round
 from feedctl.control.policy.first_meal.rounds import Rounds
 from feedctl.control.policy.tuning import Tuning
 from feedctl.control.policy.two_declines import Cycles
-from feedctl.control.records import TASTE_SHARE, Reason, Response
+from feedctl.control.records import Reason, Response
 from feedctl.control.signal import INTERVAL_S
 
 
@@ -72,7 +73,7 @@ class Adaptive(Policy):
             return None
         share = tuning.zero_taste if self.appetite.reads_zero else tuning.taste
         share = tuning.portion_taste if portion else share
-        return self._offer(interval, share * self.plan.ration_g, "to see whether they answer")
+        return self._offer(interval, Offer(share * self.plan.ration_g), "to see whether they answer")
 
     def _cut(self, interval: Interval) -> Decision | None:
         """Ends a run, but not the meal."""
@@ -92,7 +93,9 @@ class Adaptive(Policy):
             why = "The water has turned rough"
         elif appetite.afloat_g > tuning.most_afloat * self.plan.usual_g:
             why = "Feed is waiting to be eaten"
-        elif appetite.chance_under(self._margin_g() + tuning.ahead_s * self._pace_g_s) > tuning.run_risk:
+        elif (
+            appetite.chance_under(self._amounts.margin_g + tuning.ahead_s * self._pace_g_s) > tuning.run_risk
+        ):
             why = "The fish may be nearly full"
         else:
             return None
@@ -110,90 +113,35 @@ class Adaptive(Policy):
         return not eating or self._listened_s >= tuning.longest_pause_s
 
     @property
-    def _usual_g(self) -> float:
-        return max(self.plan.usual_g, self._given_g)
-
-    @property
-    def _thrift(self) -> float:
-        """The factor by which the lean, feed that sinks and a change of source alter what is left to the fish."""
-        tuning, plan = self.tuning, self.plan
-        thrift = float(tuning.lean_factor**-plan.whole_lean) * (tuning.sinking_thrift if plan.sinks else 1)
-        return thrift * (tuning.stand_in_thrift if self.appetite.stood_in else 1)
-
-    def _margin_g(self) -> float:
-        """What a run leaves for the taper."""
-        pulse_g = self.plan.min_rate_g_s * self.plan.min_run_s
-        return self.tuning.margin * self._thrift * self._given_g + pulse_g / 2
-
-    def _least_g(self) -> float:
-        """The smallest round that is worth a start of the motor, and whose response can be heard."""
-        tuning, appetite, usual_g = self.tuning, self.appetite, self._usual_g
-        return max(
-            tuning.least_run * max(self._given_g, tuning.least_run_from * usual_g),
-            min(tuning.audible_round_s * appetite.audible_g_s, tuning.largest_round * usual_g),
-            tuning.threshold_round * usual_g * appetite.reads_zero,
-            self.plan.min_rate_g_s * self.plan.min_run_s,
-        )
-
-    def _has_had_enough(self, round_g: float) -> bool:
-        """Whether what the fish would go without is less than the cost of another round."""
-        tuning, appetite, given_g = self.tuning, self.appetite, self._given_g
-        risked_g = round_g * appetite.chance_under(tuning.ahead * round_g)
-        trouble_g = (tuning.round_cost + tuning.faint_margin * min(appetite.faintness, 0.5)) * given_g
-        if given_g < TASTE_SHARE * self._usual_g:
-            return appetite.shortfall_g < trouble_g + tuning.taste_weight * risked_g
-        weight = tuning.waste_weight * (1 + tuning.rough_weight * min(1.0, appetite.disturbance))
-        # Where the response tails off, the model expects more of that tail than fish eat.
-        tail = float(appetite.bend**tuning.tail_power)
-        return appetite.shortfall_g < (trouble_g + weight * risked_g) * tail * self._thrift
-
-    def _is_too_early(self) -> bool:
-        """The model can be wrong, so the end of a meal must also show plainly, in the level itself."""
-        tuning, share = self.tuning, self._given_g / self._usual_g
-        if self._was_run:
-            cycles = self._cycles.measured
-            level = len(cycles) > 1 and cycles[-1] > tuning.level_run * max(cycles)
-            return share < tuning.least_inferred or (level and self.appetite.chance_under(0) < tuning.overfed)
-        if (
-            share >= tuning.poor_share
-            or self._last is self._first
-            or self.appetite.disturbance > tuning.rough
-        ):
-            return False
-        if not any(self._first.fed_g):
-            return False
-        first, last = (
-            each.response(self.appetite.lag_s, after_splash=True) for each in (self._first, self._last)
-        )
-        return last.gain - tuning.keen_z * last.stderr > tuning.still_keen * first.gain > 0
+    def _amounts(self) -> Amounts:
+        return Amounts(self.plan, self.tuning, self.appetite, self._given_g)
 
     def _next_run(self, interval: Interval) -> Decision:
-        tuning, appetite, usual_g, least_g = self.tuning, self.appetite, self._usual_g, self._least_g()
-        if self._has_had_enough(least_g):
-            if not self._is_too_early():
-                return self._end(interval)
-            offer_g = max(least_g, tuning.doubting_round * usual_g * (not self._was_run))
-            return self._offer(interval, offer_g, "to make sure that they are full")
-        safe_g = appetite.wanted_g(tuning.safe_chance) - self._margin_g()
-        if appetite.disturbance > tuning.rough or safe_g < tuning.taper_under * least_g:
-            offer_g = max(least_g, min(tuning.round_share * safe_g, tuning.rough_round * usual_g))
-            pace_g_s = max(tuning.round_pace * usual_g, tuning.round_audible * appetite.audible_g_s)
-            why = f"as they are {appetite.keenness:.0%} keen"
-            return self._offer(interval, offer_g, why, None if appetite.reads_zero else pace_g_s)
-        # A slow feeder cannot overshoot by much, so its runs may be longer.
-        slowness = min(1.0, usual_g / self.plan.max_rate_g_s / tuning.slow_meal_s)
-        offer_g = min(
-            tuning.first_run * usual_g + tuning.run_growth * self._given_g * bool(appetite.known),
-            tuning.longest_run * usual_g * (1 + tuning.slow_run * slowness),
-        )
-        pace_g_s = max(
-            safe_g / tuning.run_s,
-            least_g / tuning.least_run_s,
-            tuning.audible_pace * appetite.audible_g_s,
-            tuning.threshold_pace * usual_g * appetite.reads_zero,
-        )
-        self._disturbance = appetite.disturbance
-        return self._offer(interval, offer_g, "until they slow down", pace_g_s, least_g)
+        amounts, appetite = self._amounts, self.appetite
+        if not amounts.is_enough:
+            offer, self._disturbance = amounts.next_offer(), appetite.disturbance
+            why = "until they slow down" if offer.least_g else f"as they are {appetite.keenness:.0%} keen"
+            return self._offer(interval, offer, why)
+        share = self._given_g / amounts.usual_g
+        if not (self._ran_without_fading(share) if self._was_run else self._was_answered_keenly(share)):
+            return self._end(interval)
+        # The model can be wrong, so the end of a meal must also show plainly, in the level itself.
+        grams = max(amounts.least_g, 0 if self._was_run else self.tuning.doubting_round * amounts.usual_g)
+        return self._offer(interval, Offer(grams), "to make sure that they are full")
+
+    def _ran_without_fading(self, share: float) -> bool:
+        tuning, cycles = self.tuning, self._cycles.measured
+        level = len(cycles) > 1 and cycles[-1] > tuning.level_run * max(cycles)
+        return share < tuning.least_inferred or (level and self.appetite.chance_under(0) < tuning.overfed)
+
+    def _was_answered_keenly(self, share: float) -> bool:
+        """Whether the last round of a poor meal, in calm water, got nearly the taste's response for each gram."""
+        tuning, appetite = self.tuning, self.appetite
+        comparable = self._last is not self._first and any(self._first.fed_g)
+        if share >= tuning.poor_share or appetite.disturbance > tuning.rough or not comparable:
+            return False
+        first, last = (each.response(appetite.lag_s, after_splash=True) for each in (self._first, self._last))
+        return last.gain - tuning.keen_z * last.stderr > tuning.still_keen * first.gain > 0
 
     def _after_taste_of_portion(self, interval: Interval) -> Decision | None:
         tuning, plan = self.tuning, self.plan
@@ -211,7 +159,7 @@ class Adaptive(Policy):
         )
         rest_g = min((1 + growth) * plan.ration_g, plan.cap_g) - self._given_g
         seconds = tuning.portion_s if doubt > 1 - tuning.sure else tuning.portion_s / 3
-        return self._offer(interval, rest_g, "the rest of the portion", rest_g / seconds, 0.0)
+        return self._offer(interval, Offer(rest_g, rest_g / seconds, 0.0), "the rest of the portion")
 
     def _end(self, interval: Interval) -> Decision:
         tuning, plan, appetite = self.tuning, self.plan, self.appetite
@@ -229,23 +177,16 @@ class Adaptive(Policy):
             reason = Reason.FULL
         return ending(interval.time_s, reason, appetite.keenness)
 
-    def _offer(
-        self,
-        interval: Interval,
-        grams: float,
-        why: str,
-        pace_g_s: float | None = None,
-        least_g: float | None = None,
-    ) -> Decision:
-        """A run may be cut after `least_g`, and a round is given whole. Without a pace, it is at the top rate."""
+    def _offer(self, interval: Interval, offer: Offer, why: str) -> Decision:
+        grams, least_g = offer.grams, offer.least_g
         self._offers, self._was_run = self._offers + 1, least_g is not None
         self._cycles, self._listened_s = Cycles(self.tuning), 0.0
         self._last = Round(list(self._recent), self.tuning)
         if self._offers == 1:
             self._first = self._last
-        self._pace_g_s = min(pace_g_s or self.plan.max_rate_g_s, self.plan.max_rate_g_s)
+        self._pace_g_s = min(offer.pace_g_s or self.plan.max_rate_g_s, self.plan.max_rate_g_s)
         if self.plan.sinks and self._offers > 1 and not self.plan.is_portion:
-            self._pace_g_s = min(self._pace_g_s, self._usual_g / self.tuning.sinking_meal_s)
+            self._pace_g_s = min(self._pace_g_s, self._amounts.usual_g / self.tuning.sinking_meal_s)
         self._cut_from_g = None if least_g is None else interval.given_g + least_g
         what = f"offer {grams:.1f} g" if least_g is None else f"run at {self._pace_g_s:.2g} g/s"
         keenness = self.appetite.keenness if self.appetite.ready else None
