@@ -5,8 +5,6 @@ tank to tank, so this is a grid posterior: each hypothesis pairs an appetite wit
 scalar Kalman filter tracks the response of hungry fish. Its gain is made robust, and its likelihood is Student's t.
 """
 
-from itertools import product
-
 import numpy as np
 
 from feedctl.control.policy.tuning import Tuning
@@ -17,12 +15,13 @@ class AppetitePosterior:
         self._ration_g, self._tuning = ration_g, tuning
         least, most = tuning.appetite_range
         self._appetites = appetites = np.geomspace(least, most, tuning.appetite_steps)
-        fades = zip(tuning.fade_widths, tuning.fade_bends, strict=True)
-        ways = [(*fade, *rest) for fade, *rest in product(fades, tuning.splashes, tuning.crowdings)]
-        self._width, self._bend, self._splash, self._crowding = np.array(ways).T[:, :, None]
+        # The axes are the fade, the splash, the crowding and the appetite.
+        self._width, self._bend = np.reshape([tuning.fade_widths, tuning.fade_bends], (2, -1, 1, 1, 1))
+        self._splash = np.reshape(tuning.splashes, (-1, 1, 1))
+        self._crowding = np.reshape(tuning.crowdings, (-1, 1))
         low, high = tuning.likely_appetite
         prior = np.minimum(1, np.minimum(appetites / low, (high / appetites) ** tuning.prior_power))
-        self._log_weight = np.tile(np.log(prior), (len(ways), 1))
+        self._log_weight = np.tile(np.log(prior), (self._width.size, self._splash.size, self._crowding.size, 1))
         # The Kalman filters' states and variances, in units of the first response.
         self._keen, self._variance = np.ones_like(self._log_weight), np.ones_like(self._log_weight)
         self._unit = 0.0
@@ -66,5 +65,5 @@ class AppetitePosterior:
 
     def at_least_g(self, chance: float) -> float:
         """The amount that the fish want at least, with this probability."""
-        weight = self._weight.sum(axis=0)
+        weight = self._weight.sum(axis=(0, 1, 2))
         return float(np.interp(1 - chance, np.cumsum(weight) - weight / 2, self._appetites)) * self._ration_g
