@@ -67,11 +67,17 @@ async def run(folder: Path, effort: Effort) -> None:
     jpegs = [cv2.imencode(".jpg", each, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes() for each in pictures]
     part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n"
     mjpeg = b"".join(part % (len(jpeg), jpeg) for jpeg in jpegs) * (length_s // CLIP_S)
-    clip = write(folder / "camera.mp4", pictures, sound, fps=25, preset="veryfast", b="1M", bf="0")
-    repeat(clip, h264 := io.BytesIO(), length_s, "mpegts")
+
+    def h264(fps: int, bit_rate: str, sound: np.ndarray | None = None) -> bytes:
+        options = {"preset": "veryfast", "b": bit_rate, "bf": "0"}
+        clip = write(folder / "camera.mp4", frames((640, 480), fps), sound, fps=fps, **options)
+        repeat(clip, stream := io.BytesIO(), length_s, "mpegts")
+        return stream.getvalue()
+
     streams = {
         "Motion JPEG, 25 frames a second": ("multipart/x-mixed-replace; boundary=frame", mjpeg, False),
-        "H.264, 25 frames a second, with its sound": ("video/mp2t", h264.getvalue(), True),
+        "H.264, 10 frames a second": ("video/mp2t", h264(10, "400k"), False),
+        "H.264, 25 frames a second, with its sound": ("video/mp2t", h264(25, "1M", sound), True),
     }
     for name, (content_type, data, has_sound) in streams.items():
         async with serving(content_type, lambda data=data: data, length_s) as address:
