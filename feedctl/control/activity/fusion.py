@@ -32,8 +32,7 @@ RIVAL = 0.25  # of another source's clarity: a channel with less cannot overrule
 BLIND_SHARE = 0.3  # of another channel's response
 LEAST_CLARITY = 0.25  # of the best, for weighting, so that a faint source can still outvote rain
 STAND_IN_S = 5.0  # with under a quarter of the weight, after which the lead has been replaced
-# Times the clarity. A source's other level must be clearly better to replace these, which drift less.
-PREFERENCE = {Channel.VIBRATION: 3.0, Channel.SPLASH: 2.5}
+PREFERENCE = {Channel.VIBRATION: 3.0}  # times the clarity: acceleration must be clearly better to replace it
 
 
 @dataclass(frozen=True)
@@ -188,6 +187,9 @@ class Fusion:
         for channel in sure:
             if channel not in self._stored:
                 self._calibrate(channel, responses, next((x for x in sure if x in self.calibrations), None))
+        if new := self.calibrations.keys() - self._stored:  # a minute of the meal can be clear by chance
+            for channel, whole in self.evidence.responses(new, past_motor=True).items():
+                self.calibrations[channel] = Calibration(self.scale(channel), whole.clarity)
         gains = {
             each: self.scale(each) * responses[each].gain for each in responses if each in self.calibrations
         }

@@ -92,6 +92,20 @@ def test_the_quiet_level_is_that_of_the_clearest_channel():
     assert fusion.add({CAMERA: 40.0, splash: 3.0}, 1.0) > 3 * quiet
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_first_meal_is_heard_through_the_channel_that_has_been_clearer_all_along(seed):
+    """From the side, a passing fish is a flash of splash, and may come just after the feed by chance."""
+    fusion, rng = Fusion([CAMERA, Channel.SPLASH], {}), np.random.default_rng(seed)
+
+    def flashes(levels, time_s, _):
+        early = (levels["now"][SOUND] - RESTING[SOUND]) * (time_s < 20)
+        return {Channel.SPLASH: rng.uniform(0.3, 0.5) + 2 * early + 2 * (time_s > 20 and time_s % 23 < 2)}
+
+    run(fusion, flashes, seed, fades=False)
+    assert fusion.calibrations[Channel.SPLASH].clarity < 0.1 * fusion.calibrations[CAMERA].clarity
+    assert fusion.weights == {CAMERA: 1.0}
+
+
 def test_a_fade_is_seen_though_the_resting_level_rises_as_the_fish_scatter():
     sources = Sources(list(Source))
     assert Source.CAMERA in learn(sources, 3, lambda x, s, _: {CAMERA: x["now"][CAMERA] + max(0, s) / 40})
