@@ -48,6 +48,12 @@ def test_fish_off_their_feed_get_a_taste_and_no_more():
     assert result.reasons["no response"] >= 28
 
 
+@pytest.mark.parametrize("seed", [1, 2, 5, 7])
+def test_fish_that_leave_off_after_a_few_pellets_are_not_called_full(seed):
+    meal = fed(Tank(Stock(40, 150, 5, 4), seed), MealPlan(140, 182, 70, 2, 40, 150, 5))
+    assert meal.reason is Reason.NO_RESPONSE
+
+
 def test_a_relay_feeder_fills_the_fish_too():
     result = score(Kind.ORDINARY, "adaptive", replace(SETUP, relay=True))
     assert result.waste_pct.mean < 0.4

@@ -101,9 +101,12 @@ class Rounds(Policy):
                 given_g < sum(tuning.tastes) * plan.ration_g
                 and self._listener.baseline > tuning.disturbed_rise * self._first_baseline
             )
-            reason = (
-                Reason.DISTURBED if doubtful or noise_ratio > tuning.disturbed_noise_ratio else Reason.FULL
-            )
+            if doubtful or noise_ratio > tuning.disturbed_noise_ratio:
+                reason = Reason.DISTURBED
+            else:
+                reason = (
+                    Reason.FULL if given_g >= tuning.least_appetite * plan.ration_g else Reason.NO_RESPONSE
+                )
             return ending(interval.time_s, reason, appetite.relative_response)
         # The usual meal only sets the pace.
         usual_g = min(

@@ -21,7 +21,9 @@ class AppetitePosterior:
         self._crowding = np.reshape(tuning.crowdings, (-1, 1))
         low, high = tuning.likely_appetite
         prior = np.minimum(1, np.minimum(appetites / low, (high / appetites) ** tuning.prior_power))
-        self._log_weight = np.tile(np.log(prior), (self._width.size, self._splash.size, self._crowding.size, 1))
+        self._log_weight = np.tile(
+            np.log(prior), (self._width.size, self._splash.size, self._crowding.size, 1)
+        )
         # The Kalman filters' states and variances, in units of the first response.
         self._keen, self._variance = np.ones_like(self._log_weight), np.ones_like(self._log_weight)
         self._unit = 0.0
