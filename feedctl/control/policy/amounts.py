@@ -77,7 +77,7 @@ class Amounts:
             tuning.audible_pace * appetite.audible_g_s,
             tuning.threshold_pace * usual_g * appetite.reads_zero,
         )
-        return Offer(grams, pace_g_s, least_g)
+        return Offer(grams, pace_g_s, max(least_g, tuning.slow_least * slowness**2 * safe_g))
 
     @property
     def _pulse_g(self) -> float:
