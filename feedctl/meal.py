@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy.ma  # noqa: F401  NumPy would import it for the first median, which would hold up a tick
@@ -27,7 +26,7 @@ from feedctl.control.signal import (
     VibrationLevel,
     interval_levels,
 )
-from feedctl.errors import BadValueError
+from feedctl.errors import BadValueError, checked
 
 HOLD_AFTER_S = 1.5  # without a sample for this long, the screw waits...
 BLIND_AFTER_S = 10.0  # ...and after this long the rest of the meal is blind
@@ -306,9 +305,3 @@ def shipped_forecaster(plan: MealPlan) -> Forecaster:
     from feedctl.inference import vibration  # on demand: a meal without a forecast needs no onnxruntime
 
     return vibration.Forecaster(plan.fish_count, plan.fish_weight_g, plan.pellet_mm)
-
-
-def checked(name: str, value: object, low: float = 0.001, high: float = 1e9) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
-        raise BadValueError(f"{name} must be a number from {low:g} to {high:,.0f}, not {value!r}.")
-    return float(value)

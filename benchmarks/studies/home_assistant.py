@@ -24,9 +24,8 @@ async def be_home_assistant(folder: str, broker_port: int) -> int:
     loader.async_setup(hass)
     hass.config_entries = config_entries.ConfigEntries(hass, {})
     await bootstrap.async_load_base_functionality(hass)
-    hass.config.components.update(
-        {"http", "file_upload"}
-    )  # MQTT asks for its web server, which is not needed
+    # MQTT asks for its web server, which is not needed.
+    hass.config.components.update({"http", "file_upload"})
     hass.set_state(core.CoreState.running)
 
     complaints: list[logging.LogRecord] = []

@@ -39,9 +39,8 @@ class Examples:
     ideals: Array | None = None  # a simulator's targets before its noise: learnt from, never scored on
     places: Array | None = None  # a simulator's true values, on a scale with 1 from each label to the next
     outliers: Mapping[str, Array] | None = None  # inputs that are unlike every example; rows of their own
-    in_proportion: bool = (
-        False  # each label is as common as it will be in use, so rare ones are not weighted up
-    )
+    # Each label is as common as it will be in use, so rare ones are not weighted up.
+    in_proportion: bool = False
 
     def __len__(self) -> int:
         return len(self.targets)

@@ -8,7 +8,7 @@ import typer
 
 from feedctl.cli.common import JsonOption, print_json, print_table, progress_bar
 from feedctl.control.policy.base import POLICIES
-from feedctl.errors import BadValueError
+from feedctl.errors import BadValueError, checked
 
 if TYPE_CHECKING:
     from feedctl.analysis.evaluate import Estimate, Score
@@ -54,7 +54,6 @@ def evaluate(
     from itertools import count
 
     from feedctl.analysis.evaluate import Setup, draw_scores, score, tuned
-    from feedctl.meal import checked
     from feedctl.sim.tank import Conditions, FishModel
     from feedctl.sim.trials import Kind
 

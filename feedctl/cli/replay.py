@@ -11,7 +11,7 @@ import typer
 from feedctl.cli.common import JsonOption, print_json, print_table, progress_bar
 from feedctl.cli.log_options import DecimalOption, SheetOption, pairs
 from feedctl.control.policy.base import POLICIES
-from feedctl.errors import BadValueError
+from feedctl.errors import BadValueError, checked
 
 if TYPE_CHECKING:
     from feedctl.analysis.replay import Replay
@@ -61,7 +61,7 @@ def replay(
     from feedctl.analysis.media_files import medium_of
     from feedctl.analysis.replay import draw_replay, implied_ration_g, replay_trace
     from feedctl.analysis.trace import read_trace
-    from feedctl.meal import checked, start_meal
+    from feedctl.meal import start_meal
 
     if rate_g_s is not None and seconds is not None:
         raise BadValueError("Give --rate-g-s or --seconds, not both.")

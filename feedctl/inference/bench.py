@@ -13,7 +13,7 @@ from feedctl.inference.card import BUDGET_MS, MODEL_NAMES
 from feedctl.inference.classifier import Classifier
 from feedctl.inference.media import Hearing, Sound
 from feedctl.inference.motion import MotionHistory
-from feedctl.inference.session import Model, load_model, open_session, run_one
+from feedctl.inference.session import Model, load_model, open_session, run_all
 
 TURN_S = 0.03  # cases take turns, so that a busy or warming machine slows them all alike
 LEAST_TURNS = 5
@@ -90,7 +90,7 @@ def bench_cases(files: Mapping[str, Path | None] | None = None) -> dict[str, Cal
 
     cases, session = model_cases(files), open_session(mobilenet_v2())
     image = np.random.default_rng(0).standard_normal(INPUT_SHAPE, np.float32)
-    return cases | {"yardstick": lambda: run_one(session, {"image": image})}
+    return cases | {"yardstick": lambda: run_all(session, {"image": image})}
 
 
 def run_bench(

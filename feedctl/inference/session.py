@@ -39,10 +39,6 @@ def run_all(session: onnxruntime.InferenceSession, inputs: dict[str, NDArray[Any
     return [each[0] for each in session.run(None, {name: value[None] for name, value in inputs.items()})]
 
 
-def run_one(session: onnxruntime.InferenceSession, inputs: dict[str, NDArray[Any]]) -> Floats:
-    return run_all(session, inputs)[0]
-
-
 def shipped(name: str, suffix: str = ".onnx") -> Path:
     return Path(str(resources.files("feedctl") / "models" / f"{name}{suffix}"))
 

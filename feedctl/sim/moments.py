@@ -8,6 +8,7 @@ from statistics import fmean
 import cv2
 import numpy as np
 
+from feedctl.control.activity.motion import SIDE_PX
 from feedctl.control.meal_plan import TICK_S
 from feedctl.control.models.labels import Scale
 from feedctl.inference.media import Pixels, Sound
@@ -22,7 +23,6 @@ Clip = Sequence[Scene]  # a scene a tick; the frame is taken at the last
 
 CLIP_TICKS = 20
 BORDER = 1.25  # a value within this factor of a bound between two labels is borderline
-GREY_PX = 96  # the width to which a camera averages its frames for their motion
 _LONGEST_TICKS = 4000
 
 
@@ -92,7 +92,7 @@ def filmed(frames: Iterable[Pixels], gap_s: float) -> tuple[Pixels, Maps | None]
 
 
 def grey_of(frame: Pixels) -> Pixels:
-    size = (GREY_PX, GREY_PX * frame.shape[0] // frame.shape[1])
+    size = (SIDE_PX, SIDE_PX * frame.shape[0] // frame.shape[1])
     grey = cv2.resize(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), size, interpolation=cv2.INTER_AREA)
     return np.asarray(grey, np.uint8)
 

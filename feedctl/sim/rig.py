@@ -18,9 +18,8 @@ class Rig:
         self, new_tank: Callable[[], Tank], feeder: VirtualMotor, hungry_after_s: float = 3 * 3600
     ) -> None:
         self.feeder = feeder
-        self.on_step: Callable[[Tank, float, float], None] | None = (
-            None  # given the time and the grams dropped
-        )
+        # It is given the time and the grams dropped.
+        self.on_step: Callable[[Tank, float, float], None] | None = None
         self._new_tank, self._hungry_after_s = new_tank, hungry_after_s
         self._tank = new_tank()
         self._now_s = asyncio.get_running_loop().time

@@ -134,9 +134,8 @@ def sensed_meal(amounts: MealAmounts, stock: Stock, seed: int) -> tuple[Served, 
     for _ in serve(meal, tank):
         pass
     settle(tank)
-    keen = (
-        meal.keen_at_cap or meal.needs_look
-    )  # every meal has a new tank, so a person is taken to have looked
+    # Every meal has a new tank, so a person is taken to have looked.
+    keen = meal.keen_at_cap or meal.needs_look
     return Served(meal.grams, 0.5, meal.reason or Reason.TOO_LONG, keen), tank.eaten_g
 
 

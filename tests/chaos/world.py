@@ -28,10 +28,8 @@ from feedctl.store.readings import add_readings
 
 RESTART_S = 5.0  # as in the systemd unit
 BOOTLOADER_S = 1.9  # from a reset until the firmware answers
-LISTENS_S, PROGRAMMING_S = (
-    0.8,
-    5.0,
-)  # a byte so soon after a reset keeps it there until it has had such a silence
+# A byte so soon after a reset keeps it there until it has had such a silence.
+LISTENS_S, PROGRAMMING_S = 0.8, 5.0
 LOOK_S = 1.15  # long enough for what the daemon does once a second
 ROW = ("id", "tank", "kind", "grams", "reason", "served", "slot_day", "slot", "ration_g", "cap_g", "note")
 ROW += ("share", "response")

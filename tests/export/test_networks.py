@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 from feedctl.errors import BadValueError
 from feedctl.inference.motion import MAPS
-from feedctl.inference.session import load_model, open_session, run_one, shipped
+from feedctl.inference.session import load_model, open_session, run_all, shipped
 from feedctl_export.audiovisual import config as mavc
 from feedctl_export.audiovisual.losses import contrastive_loss
 from feedctl_export.audiovisual.network import MavcXai
@@ -159,7 +159,7 @@ def test_onnx_agrees_with_torch(name):
     exact = open_session(to_onnx(network, {key: each[:1] for key, each in batch.items()}).SerializeToString())
     int8 = load_model(name).session
     gaps = [
-        (torch.tensor(np.stack([run_one(s, row) for row in rows])).softmax(-1) - expected).abs()
+        (torch.tensor(np.stack([run_all(s, row)[0] for row in rows])).softmax(-1) - expected).abs()
         for s in (exact, int8)
     ]
     assert gaps[0].max() < 1e-3

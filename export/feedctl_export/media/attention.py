@@ -52,9 +52,8 @@ class WindowAttention(nn.Module):
         self.register_buffer("mask", MASKED * strangers[:, None], persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        bias = (
-            self.table.flatten(1)[:, self.relative].transpose(0, 1) + self.mask
-        )  # [windows, heads, area, area]
+        # [windows, heads, area, area]
+        bias = self.table.flatten(1)[:, self.relative].transpose(0, 1) + self.mask
         if self.area == len(self.order):
             return attend(x, x, thirds(self.qkv), self.out, self.heads, bias[0])[0]
         windows = torch.unflatten(x.index_select(-2, self.order), -2, (-1, self.area))

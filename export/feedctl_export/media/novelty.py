@@ -4,10 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-DISTANT_SHARE, SCORED_SHARE = (
-    0.01,
-    0.02,
-)  # of the inputs like those trained on, which each test calls unfamiliar
+# The shares of the inputs like those trained on that each test calls unfamiliar.
+DISTANT_SHARE, SCORED_SHARE = 0.01, 0.02
 SHRINKAGE = 0.02  # of the mean variance, added to every direction's, so that int8 rounding is no novelty
 
 

@@ -61,9 +61,8 @@ class Mscam(nn.Module):
             kernel = summary.weight.transpose(1, 2).flatten(1)
             spans = narrow.reshape(*x.shape[:-2], -1, kernel.shape[1])
             coarse.append(nn.functional.linear(spans, kernel, summary.bias))
-        return torch.cat(
-            [x, self.widen(nn.functional.elu(torch.cat(coarse, -2)))], -2
-        )  # (batch, nodes, width)
+        # (batch, nodes, width)
+        return torch.cat([x, self.widen(nn.functional.elu(torch.cat(coarse, -2)))], -2)
 
 
 class PyramidEncoder(nn.Module):

@@ -128,9 +128,8 @@ def recorded(path: Path, options: LogOptions) -> Iterator[Trace]:
         steady = np.full(len(trace.xyz_um), row.covariates.get("rate_g_s", 0.0))
         stock = tuple(row.covariates.get(*each) for each in zip(COVARIATES, USUAL_STOCK, strict=False))
         rate_g_s = steady if trace.rate_g_s is None else trace.rate_g_s
-        start = round(
-            row.covariates.get("start_s", 0.0) / TICK_S
-        )  # the daemon forecasts from the meal's start
+        # The daemon forecasts from the meal's start.
+        start = round(row.covariates.get("start_s", 0.0) / TICK_S)
         yield Trace(trace.xyz_um[start:], rate_g_s[start:], stock, row.group, row.label, row.part)
     if unrated:
         print(f"{unrated} trace(s) give no rate_g_s, and are learnt as if no feed ran.", file=sys.stderr)

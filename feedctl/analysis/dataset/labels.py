@@ -26,9 +26,8 @@ FRENZY_MEAL_S = 33.0  # in which fish in a frenzy would eat their usual meal
 NEAR_MEALS = 14  # set a meal's scale, which moves as the fish grow or the float is changed
 SPLASH_TICKS = 5  # after the screw starts, the water moves with the pellets and not yet with the fish
 MOST_MISSING = 0.1  # of a meal's samples
-RISEN_FLOOR = (
-    0.12  # of the meal's loud moments: quiet water that ends this much louder has rain or an aerator
-)
+# Quiet water that ends louder by this share of the meal's loud moments has rain or an aerator.
+RISEN_FLOOR = 0.12
 KNOCKED = 0.5  # of them, before any feed
 LAST_TICKS = round(120 / TICK_S)
 

@@ -161,7 +161,6 @@ def _fit(rows: NDArray[np.float64], levels: NDArray[np.float64], past_motor: boo
         fitted = max(0.0, xy / xx) * whole_x  # what the motor adds counts as noise
         clarity = float(fitted.var() / ((whole[:, -1] - fitted).var() + fitted.var() / MOST_CLARITY + 1e-30))
         z = xy / math.sqrt(xx * spread / count)
-        responses.append(
-            Response(xy / xx, clarity * z**2 / (z**2 + SURE_Z**2), z)
-        )  # a doubtful fit counts for less
+        # A doubtful fit counts for less.
+        responses.append(Response(xy / xx, clarity * z**2 / (z**2 + SURE_Z**2), z))
     return responses

@@ -63,9 +63,8 @@ class MotionMeter:
     def take(self) -> Levels:
         """The levels since the last call. Empty without a new frame."""
         motions, splashes, self._motions, self._splashes = self._motions, self._splashes, [], []
-        levels = (
-            {Channel.MOTION: median(motions)} if motions else {}
-        )  # the median leaves out a key frame's jump
+        # The median leaves out a key frame's jump.
+        levels = {Channel.MOTION: median(motions)} if motions else {}
         if splashes:
             # Rain falls everywhere, so the busiest quarter of the picture is set against the next busiest.
             *_, next_busiest, busiest = np.sort(np.mean(splashes, axis=0)).reshape(4, -1).mean(axis=1)

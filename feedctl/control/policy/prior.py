@@ -114,9 +114,8 @@ class Prior:
         high = np.append(USUAL_TRAITS + reach, (9, 9, 50)).astype(np.float32)
         low[[GAIN, POWER, SCALING, SPLASH]] = -6, math.log(0.9), 0, 0
         high[[GAIN, POWER, VIGOUR, SCALING, SPLASH]] = 5, math.log(2.3), math.log(1.5), 1, 100
-        high[LOUDNESS] = math.log(
-            1.15
-        )  # more can mimic a quick response to a round, and then misjudges a run
+        # More can mimic a quick response to a round, and then misjudges a run.
+        high[LOUDNESS] = math.log(1.15)
         # Without pauses, a low gain could explain anything.
         if not self.known and self._plan.policy == "timer":
             low[GAIN] = math.log(self._tuning.least_gain * baseline)

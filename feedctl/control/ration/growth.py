@@ -7,10 +7,9 @@ both terms by weight and temperature. A tank's `Efficiency` scales the feed, and
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Real
 
 from feedctl.control.ration.species import Species, look_up, species_named
-from feedctl.errors import BadValueError
+from feedctl.errors import BadValueError, checked
 
 METABOLIC_POWER = 0.8  # maintenance goes with the weight to this power
 MAINTENANCE_PER_C = 0.07  # it doubles in 10 °C
@@ -94,7 +93,7 @@ def project_weight(
         try:
             figures = (span.get(name) for name in ("weight_g", "feed_g", "days", "temp_c"))
             projected_g, fed_gain_g = _over_span(species, efficiency, *figures)
-            end_g = _checked("end_weight_g", span.get("end_weight_g"), LEAST_WEIGHT_G, 1e6)
+            end_g = checked("end_weight_g", span.get("end_weight_g"), LEAST_WEIGHT_G, 1e6)
         except BadValueError as error:
             raise BadValueError(f"span {number} of earlier: {error}") from None
         efficiency = learn(species, efficiency, projected_g, end_g, fed_gain_g)
@@ -103,9 +102,9 @@ def project_weight(
 
 def _over_span(species: Species, efficiency: Efficiency, *figures: float | None) -> tuple[float, float]:
     """The first pass shares the feed equally among the days, and the second by the weights that it found."""
-    start_g = _checked("weight_g", figures[0], LEAST_WEIGHT_G, 1e6)
-    feed_g, days = _checked("feed_g", figures[1], 0, 1e7), _checked("days", figures[2], 0, MAX_DAYS)
-    temp_c = None if figures[3] is None else _checked("temp_c", figures[3], -2, 45)
+    start_g = checked("weight_g", figures[0], LEAST_WEIGHT_G, 1e6)
+    feed_g, days = checked("feed_g", figures[1], 0, 1e7), checked("days", figures[2], 0, MAX_DAYS)
+    temp_c = None if figures[3] is None else checked("temp_c", figures[3], -2, 45)
     estimate, shares = efficiency.estimate(species), [1.0] * math.ceil(days)
     for _ in range(2):
         weight_g, fed_gain_g, total = start_g, 0.0, sum(shares)
@@ -116,9 +115,3 @@ def _over_span(species: Species, efficiency: Efficiency, *figures: float | None)
             )
             fed_gain_g += gain_g
     return weight_g, fed_gain_g
-
-
-def _checked(name: str, value: float | None, low: float, high: float) -> float:
-    if value is None or not isinstance(value, Real) or not low <= float(value) <= high:
-        raise BadValueError(f"{name} must be a number from {low:g} to {high:,.0f}, not {value!r}")
-    return float(value)

@@ -26,9 +26,8 @@ S = TypeVar("S", bound=Section)
 MAX_BYTES = 100_000  # a feed table, or a thousand fish's weights
 MAX_SHEET_BYTES = 1_500_000
 KEPT_ANSWERS = 200
-REPORT_POLICY = (
-    f"{POLICY}; style-src 'unsafe-inline'; sandbox"  # it runs no script, and cannot read the token
-)
+# It runs no script, and cannot read the token.
+REPORT_POLICY = f"{POLICY}; style-src 'unsafe-inline'; sandbox"
 
 
 class Page:

@@ -213,9 +213,8 @@ class Facts:
         spans = self.spans(WIRE_FAULTS, [port]) + self.spans(
             [*DEVICE_FAULTS, *also, "sensor's clock stops"], devices
         )
-        spans += [
-            (at_s, at_s) for span in self.spans(["echo"], [port]) for at_s in span
-        ]  # as it comes or goes
+        # An echo counts as it comes or goes.
+        spans += [(at_s, at_s) for span in self.spans(["echo"], [port]) for at_s in span]
         return any(start_s <= to_s and from_s <= end_s for start_s, end_s in spans)
 
     def buses_troubled(self, tank, from_s, to_s):

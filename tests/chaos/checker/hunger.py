@@ -71,9 +71,8 @@ def a_day_without_feed_is_an_alarm(facts, tank):
         if alarm.data["kind"] == "ledger_lost" and alarm.data["active"]
     ]
     meals = [meal for meal in facts.meals_of(tank) if meal.kind != "calibration" and meal.grams]
-    meals = [
-        meal for meal in meals if meal.reason != "no response"
-    ]  # a taste that nothing answers is no feeding
+    # A taste that nothing answers is no feeding.
+    meals = [meal for meal in meals if meal.reason != "no response"]
     for from_s, to_s in facts.awake:
         excused_s = [at_s for at_s in fed_s if at_s < to_s]
         excused_s += [meal.rows[-1][0] for meal in meals if meal.seen_s < to_s]

@@ -67,9 +67,8 @@ def test_a_float_alone_is_heard_exactly_as_it_reads():
 def test_the_other_sources_carry_the_level_through(spoil):
     heard, truth = run(known(FLOAT, CAMERA, SOUND), spoil)
     assert heard[500:].mean() == pytest.approx(truth[500:].mean(), rel=0.2)
-    assert (
-        np.corrcoef(heard[500:], truth[500:])[0, 1] > 0.9
-    )  # the first second of a sudden change gets through
+    # The first second of a sudden change gets through.
+    assert np.corrcoef(heard[500:], truth[500:])[0, 1] > 0.9
 
 
 def test_a_camera_that_has_never_been_met_can_stand_in_for_the_float_in_its_first_meal():

@@ -120,9 +120,8 @@ class FeedingDetector:
 
     def __init__(self, baseline: float, plan: MealPlan, tuning: Tuning) -> None:
         self._tuning = tuning
-        self._baseline = baseline / min(
-            plan.max_rate_g_s, plan.ration_g / tuning.hungry_ration_s
-        )  # as a gain
+        # The baseline is kept as a gain: a level for each g/s.
+        self._baseline = baseline / min(plan.max_rate_g_s, plan.ration_g / tuning.hungry_ration_s)
         self._pools = [_Pool() for _ in tuning.detector_lags_s]
 
     def add(self, this: Round) -> None:
