@@ -23,7 +23,7 @@ from feedctl.sim.scene import Scene
 from feedctl.sim.trials import settle
 from sensed_tank import SensedTank
 
-FIRST_SEED = -2 * 10**6  # tuning never uses a negative seed
+FIRST_SEED = -3 * 10**6  # tuning never uses a negative seed
 EARLIER, SCORED = 6, 2
 NOISE_DB = 10
 FLOAT, CAMERA, SOUND = Source

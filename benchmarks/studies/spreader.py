@@ -1,6 +1,6 @@
 """How often a spreader's motors start in a meal of 39 kg, with the real daemon on a virtual relay and simulated fish.
 
-PYTHONPATH=tests python benchmarks/studies/spreader.py
+python -m benchmarks.studies.spreader
 """
 
 import tempfile

@@ -17,8 +17,10 @@ MOST_CLARITY = 20.0
 LEAST_INTERVALS = 12
 ONSET_INTERVALS, ONSET_SPREADS = 40, 2.5
 FADED = 0.65  # the late response for each gram, as a share of the best earlier one
-TAPER = 0.85  # the share of a meal's feed after which the fish are nearly full
 PARTS = (0.2, 0.4, 0.6, 0.75, 0.9)  # where a meal's feed is cut into parts, for that comparison
+# The shares of a meal's feed before which the fish are keen, and after which they are nearly full. A run gets less
+# response for each gram than a round does, so the last rounds are also compared with the taste alone.
+KEEN_AND_FULL = ((0.5, 0.85), (0.05, 0.95))
 OUTLASTING = 0.3  # of the peak, which the level must still be once the motor has stopped...
 LATENCY_INTERVALS = 6  # ...for longer than a network stream is delayed
 
@@ -111,7 +113,7 @@ class Evidence:
         least = max(OUTLASTING * (smooth.max() - resting), SURE_Z * noise / math.sqrt(LEAST_INTERVALS))
         if len(after) and after[0] > least and after[-1] < after[:LEAST_INTERVALS].max():
             return True
-        if lags and self._gain_fell(channel):
+        if lags and any(self._gain_fell(channel, *shares) for shares in KEEN_AND_FULL):
             return True
         end = np.flatnonzero(running)[-1] + LEAST_INTERVALS  # the quiet after that only adds noise
         fed, levels, running = rows[:end, _LAGGED][:, 1], levels[:end], running[:end]
@@ -126,11 +128,11 @@ class Evidence:
                 return False
         return True
 
-    def _gain_fell(self, channel: Channel) -> bool:
-        """Whether the taper got clearly less response than the first half of the meal. Rest may drift."""
+    def _gain_fell(self, channel: Channel, keen: float, full: float) -> bool:
+        """Whether the end of the meal got clearly less response than its start. Rest may drift."""
         passed, fed = np.array(self._passed), np.cumsum([row[0] for row in self._rows])
         levels = passed[:, _LEVELS][:, _ORDER.index(channel)]
-        parts = [part & ~np.isnan(levels) for part in (fed < fed[-1] / 2, fed > TAPER * fed[-1])]
+        parts = [part & ~np.isnan(levels) for part in (fed < keen * fed[-1], fed > full * fed[-1])]
         if min(part.sum() for part in parts) < 2 * LEAST_INTERVALS:
             return False
         pairs = zip(*(_fit(passed[part], levels[part], past_motor=False) for part in parts), strict=True)

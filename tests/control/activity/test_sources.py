@@ -110,6 +110,22 @@ def test_a_fade_is_seen_though_the_resting_level_rises_as_the_fish_scatter():
     assert Source.CAMERA in learn(sources, 3, lambda x, s, _: {CAMERA: x["now"][CAMERA] + max(0, s) / 40})
 
 
+def test_a_fade_is_seen_in_a_meal_whose_runs_are_no_louder_than_its_taste():
+    sources = Sources([Source.CAMERA])
+    taste, run_, last = ([1.0] * seconds + [0.0] * 15 for seconds in (2, 47, 2))
+    rates_g_s = np.repeat([0.0] * 30 + taste + run_ + run_ + last + last + [0.0] * 30, 10)
+    lag = np.arange(150) * np.exp(-np.arange(150) / 12)
+    eating = np.convolve(rates_g_s, lag / lag.sum())[: len(rates_g_s)]
+    given_g = np.cumsum(rates_g_s) * TICK_S
+    levels = 8 + 6 * np.minimum(eating, 0.4) * np.where(given_g > 96.05, 0.5, 1)
+    for seed in range(3):
+        fusion, noise = sources.fusion([]), np.random.default_rng(seed).normal(0, 0.1, len(levels))
+        for level, rate_g_s in zip(levels + noise, rates_g_s, strict=True):
+            fusion.add({CAMERA: level}, rate_g_s)
+        sources.learn(fusion, PLAN, Reason.FULL)
+    assert sources.voters(sinks=False) == [CAMERA]
+
+
 def learn(sources, meals, spoil=lambda *_: {}, reason=Reason.FULL, plan=PLAN, **shape):
     for seed in range(meals):
         run(fusion := sources.fusion(sources.voters(sinks=False)), spoil, seed, seconds=96, **shape)
