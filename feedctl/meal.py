@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy.ma  # noqa: F401  NumPy would import it for the first median, which would hold up a tick
 
+from feedctl.control.activity.fusion import Fusion
 from feedctl.control.dose import dose_within
 from feedctl.control.dosing import Doser
 from feedctl.control.guard import is_out_of_time
@@ -54,6 +55,7 @@ class Meal:
         self.released_g = math.inf  # a dose holds the feeder to this, pulse by pulse
         self.blind = False
         self.level: float | None = None
+        self.fusion: Fusion | None = None  # set by a caller whose level comes from one
         self.decisions: list[Decision] = []
         self._tuning, self._appetite = tuning, AppetiteFilter(plan, tuning)
         self._ending: Decision | None = None  # held back until the least amount has been given
@@ -159,10 +161,6 @@ class Meal:
         self.grams = self._reported_g if self._reported else self.commanded_g
         return self._rate_g_s
 
-    def note_stand_in(self) -> None:
-        """The level no longer comes from the source that the profile was learned on."""
-        self._appetite.doubt_gain()
-
     def end(self, reason: Reason) -> None:
         """End the meal now. The first reason given stands."""
         if not self.reason:
@@ -178,6 +176,8 @@ class Meal:
         if (self._ticks - 1) % INTERVAL_TICKS:
             return
         self.level = self._mean.end_interval()
+        if self.fusion and self.fusion.stands_in:
+            self._appetite.doubt_gain()
         given_g = max(self._given_g, self._heard_g)  # a feeder's own count can be corrected downward
         self._appetite.update(self.level, given_g - self._heard_g)
         self._heard_g = given_g
@@ -187,8 +187,9 @@ class Meal:
             return
         fed_g, self._told_g = self._heard_g - self._told_g, self._heard_g
         forecast = self._forecast.trusted if self._forecast else lambda: None
+        followed = self.fusion.followed if self.fusion else lambda: True
         interval = Interval(
-            self.elapsed_s, self.level or 0.0, fed_g, self._heard_g, self._doser.busy, forecast
+            self.elapsed_s, self.level or 0.0, fed_g, self._heard_g, self._doser.busy, forecast, followed
         )
         if not (decision := self._policy.update(interval)):
             return

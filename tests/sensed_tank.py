@@ -46,12 +46,11 @@ class SensedTank:
         self.fusion = fusion = self.sources.fusion(voters)
         source = "vibration" if Channel.VIBRATION in voters else "media"
         meal = Meal(replace(self.plan, policy="adaptive" if voters else "timer", source=source))
+        meal.fusion = fusion
         meal.add_baseline(fusion.start([self._tick(0.0) for _ in range(BEFORE_TICKS)]))
         rate_g_s = 0.0
         while not meal.finished:
             rate_g_s = meal.advance(fusion.add(self._tick(rate_g_s), rate_g_s))
-            if fusion.stands_in:
-                meal.note_stand_in()
         for _ in range(AFTER_TICKS):
             fusion.add(self._tick(0.0), 0.0)
         self.sources.learn(fusion, meal.plan, meal.reason)

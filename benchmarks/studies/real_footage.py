@@ -43,6 +43,7 @@ def serve(resting, feeding, appetite_g, seed):
         sources.fusion(sources.voters(sinks=False)),
         start_meal(RATION_G, 2, 40, 150, 5, forecast=False),
     )
+    meal.fusion = fusion
     meal.add_baseline(
         fusion.start(resting[(start + n) // INTERVAL_TICKS % len(resting)] for n in range(-300, 0))
     )

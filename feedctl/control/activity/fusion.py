@@ -140,6 +140,15 @@ class Fusion:
         """Whether another source has taken the place of the lead, as a camera does of a float in rain."""
         return self._outvoted_s >= STAND_IN_S
 
+    def followed(self) -> bool:
+        """Whether the level has surely followed the feed so far. A float is taken at the policy's word.
+
+        Fish that pass a camera, or a noise, can fall just after a few offers by chance.
+        """
+        return Channel.VIBRATION in self.voters or any(
+            each.sure for each in self.evidence.responses(self.voters, past_motor=False).values()
+        )
+
     def scale(self, channel: Channel) -> float:
         """Until a channel has been seen to respond, its quiet level stands for the common one."""
         known = self.calibrations.get(channel)

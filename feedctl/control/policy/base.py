@@ -36,6 +36,7 @@ class Interval:
     feeding: bool  # whether some of the last offer is still to come
     # Gives the mean level of the next 5 s, or None while the forecast is in shadow. It is worked out only if asked for.
     forecast: Callable[[], float | None] = lambda: None
+    followed: Callable[[], bool] = lambda: True  # see `Fusion.followed`
 
 
 class Step(StrEnum):

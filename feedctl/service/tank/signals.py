@@ -25,6 +25,7 @@ class MealSignals:
     def __init__(self, signals: "TankSignals", models: TankModels, meal: Meal, exact: bool) -> None:
         """An `exact` meal, such as a dose or a calibration run, is not for a camera to cut short."""
         self.meal, self.notes, self.fusion = meal, MealNotes(), signals.sources.fusion(signals.voters)
+        meal.fusion = self.fusion
         self._signals, self._models = signals, models
         self._vibration = VibrationLevel(meal.plan.noise_floor_um)
         self._scatter = None if exact else models.scatter_rule(meal.plan)
@@ -38,8 +39,6 @@ class MealSignals:
         levels, meal = self._joined(samples, self._signals.recent[-1]), self.meal
         level = self.fusion.add(levels, rate_g_s)
         self.levels.append(level)
-        if self.fusion.stands_in:
-            meal.note_stand_in()
         if capture := self._models.capture:
             estimate = capture.supervisor.estimate()
             self.notes.add(levels.get(self.fusion.lead) if self.fusion.lead else None, meal.grams, estimate)

@@ -11,6 +11,7 @@ from feedctl.control.activity.fusion import Calibration, Fusion
 from feedctl.control.activity.sources import Sources
 from feedctl.control.meal_plan import TICK_S, MealPlan
 from feedctl.control.records import Reason
+from feedctl.meal import Meal
 from sensed_tank import SensedTank
 
 FLOAT, CAMERA, SOUND = Channel.VIBRATION, Channel.MOTION, Channel.HIGH_BAND
@@ -103,6 +104,24 @@ def test_a_first_meal_is_heard_through_the_channel_that_has_been_clearer_all_alo
     run(fusion, flashes, seed, fades=False)
     assert fusion.calibrations[Channel.SPLASH].clarity < 0.1 * fusion.calibrations[CAMERA].clarity
     assert fusion.weights == {CAMERA: 1.0}
+
+
+def test_fish_that_only_pass_the_camera_are_not_fed_on_and_teach_no_profile():
+    grams = []
+    for seed in range(12):
+        rng, plan = np.random.default_rng(seed), replace(PLAN, source="media")
+        for _ in range(3):
+            passing = np.convolve(rng.random(20_000) < 0.004, np.hanning(50), "same")
+            ticks = ({CAMERA: level} for level in (6 + 8 * passing) * rng.normal(1, 0.1, len(passing)))
+            meal, rate_g_s = Meal(plan), 0.0
+            meal.fusion = fusion = Fusion([CAMERA], {})
+            meal.add_baseline(fusion.start(next(ticks) for _ in range(300)))
+            while not meal.finished:
+                rate_g_s = meal.advance(fusion.add(next(ticks), rate_g_s))
+            assert meal.reason is not Reason.FULL
+            plan, grams = replace(plan, profile=meal.learned), [*grams, meal.grams]
+        assert not plan.profile.sources
+    assert np.mean(grams) < 0.1 * PLAN.ration_g
 
 
 def test_a_fade_is_seen_though_the_resting_level_rises_as_the_fish_scatter():
