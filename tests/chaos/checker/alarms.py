@@ -49,7 +49,8 @@ def each_new_failure_is_told(facts, tank):
             yield at_s, f"nobody was told of a meal that ended as {ended.data['reason']!r}"
         elif (by_s := facts.after_running(at_s + REPEAT_S, 2.2)) < facts.end_s:
             # One cause may both cut a meal and miss the next, and those are two alarms.
-            alike = told + [one for one in alarms if one.data["kind"] == last.data["kind"]]
+            kinds = {one.data["kind"] for one in told if one.at_s < at_s}
+            alike = told + [one for one in alarms if one.data["kind"] in kinds]
             heard = any(at_s <= one.at_s <= by_s for one in alike)
             if not (heard or _acknowledged(facts, at_s, by_s) or facts.happened("ledger lost", at_s, by_s)):
                 yield by_s, f"a second meal that ended as {ended.data['reason']!r} was never told"

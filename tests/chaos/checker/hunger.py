@@ -154,12 +154,14 @@ def a_lost_sensor_is_not_read_as_appetite(facts, tank):
 
 
 def _restarted_by_set(facts, tank, from_s, to_s):
-    """A tank restarts as soon as the command, or the meal or the disk fault that it arrived in, has ended."""
+    """A tank restarts as soon as the command, or the meal that it arrived in, has ended and is on the disk."""
     for ask in facts.asked(tank, "set"):
         ends_s = [
             one.over_s for one in facts.meals_of(tank) if one.seen_s < ask.at_s + 1 < (one.over_s or 0) + 1
         ]
-        ends_s += [end_s + 3 for start_s, end_s in facts.spans(DISK_FAULTS) if start_s <= ask.at_s <= end_s]
+        for start_s, end_s in sorted(facts.spans(DISK_FAULTS)):
+            if start_s <= max([ask.at_s, *ends_s]) and ask.at_s <= end_s:
+                ends_s.append(end_s + 6)  # a write that waits for the disk is given up after 5 s
         if (
             "models.hunger" in ask.data["values"]
             and ask.at_s <= to_s
