@@ -143,6 +143,8 @@ def times_between(timetable: str, first: time, last: time) -> list[time]:
 def _free_times(timetable: Timetable, meals: Sequence[MealRecord]) -> set[time]:
     """A meal whose time has been edited away takes the nearest time that has been added since.
 
+    After several edits, other meals may hold all of those. It then takes any time, unless the day now has fewer meals.
+
     An edit to a window changes the size of its meals too. There, the share of the day that is already recorded
     takes as many added times as it is worth.
     """
@@ -161,7 +163,10 @@ def _free_times(timetable: Timetable, meals: Sequence[MealRecord]) -> set[time]:
                 spare_share -= shares[at]
                 free.remove(at)
         elif meal.served and meal.slot not in shares:
-            free -= {_nearest(times, meal.slot, free)}
+            at = _nearest(times, meal.slot, free)
+            if at is None and len(shares) >= len(_times_in(meal.timetable)):
+                at = _nearest(sorted(free), meal.slot, free)
+            free -= {at}
     return free
 
 

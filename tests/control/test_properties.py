@@ -5,7 +5,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from feedctl.control import guard
@@ -80,6 +80,21 @@ def test_each_slot_falls_due_exactly_once_across_changes_of_the_clocks(times, zo
     assert sorted((m.slot_day, m.slot) for m in meals if m.slot_day in days) == [
         (d, at) for d in days for at in times
     ]
+
+
+@seeded
+@given(st.lists(st.sets(st.integers(1, 8), min_size=3, max_size=3), min_size=8, max_size=8))
+@example([{1, 4, 8}, *[{2, 3, 8}] * 2, {3, 4, 7}, *[{1, 4, 8}] * 4])
+def test_moving_the_meal_times_again_and_again_adds_no_meal_to_the_day(hours_at_each_hour):
+    meals, zone = [], "Asia/Kolkata"
+    start_s = datetime(2027, 3, 1, tzinfo=ZoneInfo(zone)).timestamp()
+    for hour, hours in enumerate(hours_at_each_hour, 1):
+        timetable = timetable_of(tuple(map(time, sorted(hours))))
+        now = moment(start_s + hour * HOUR, hour * HOUR, zone)
+        for slot in open_slots(timetable, ZoneInfo(zone), meals, now):
+            if slot.due_s == now.wall_s:
+                meals.append(ended(now, 1, slot_day=slot.day, slot=slot.at, timetable=timetable.text))
+    assert len(meals) <= 3
 
 
 @seeded
