@@ -32,7 +32,7 @@ RIVAL = 0.25  # of another source's clarity: a channel with less cannot overrule
 BLIND_SHARE = 0.3  # of another channel's response
 LEAST_CLARITY = 0.25  # of the best, for weighting, so that a faint source can still outvote rain
 STAND_IN_S = 5.0  # with under a quarter of the weight, after which the lead has been replaced
-PREFERENCE = {Channel.VIBRATION: 3.0}  # times the clarity: acceleration must be clearly better to replace it
+DISPLACEMENT_PREFERENCE = 3.0  # times its clarity, so that acceleration must be clearly better to replace it
 
 
 @dataclass(frozen=True)
@@ -260,4 +260,5 @@ class Fusion:
         return channel is Channel.VIBRATION, self._clarity(channel)
 
     def _clarity(self, channel: Channel) -> float:
-        return PREFERENCE.get(channel, 1.0) * self.calibrations[channel].clarity + 1e-3
+        preference = DISPLACEMENT_PREFERENCE if channel is Channel.VIBRATION else 1.0
+        return preference * self.calibrations[channel].clarity + 1e-3

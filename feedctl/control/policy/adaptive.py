@@ -58,8 +58,6 @@ class Adaptive(Policy):
     def _in_rounds(self, rounds: Rounds, interval: Interval) -> Decision | None:
         """Rounds miss a very faint response. If they do so twice and the filters clearly hear it, runs take over."""
         decision, last = rounds.update(interval), self.plan.profile.last
-        if decision and decision.reason is Reason.FULL and not interval.followed():
-            return ending(interval.time_s, Reason.NO_RESPONSE)
         unheard = decision and decision.reason in (Reason.NO_RESPONSE, Reason.DISTURBED)
         again = last and last.response is Response.NONE and self.appetite.ready
         if (

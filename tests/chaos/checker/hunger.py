@@ -161,7 +161,7 @@ def _restarted_by_set(facts, tank, from_s, to_s):
         ]
         for start_s, end_s in sorted(facts.spans(DISK_FAULTS)):
             if start_s <= max([ask.at_s, *ends_s]) and ask.at_s <= end_s:
-                ends_s.append(end_s + 6)  # a write that waits for the disk is given up after 5 s
+                ends_s.append(end_s + 6)  # a write that began during the fault is still slow
         if (
             "models.hunger" in ask.data["values"]
             and ask.at_s <= to_s

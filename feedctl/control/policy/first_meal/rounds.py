@@ -103,10 +103,10 @@ class Rounds(Policy):
             )
             if doubtful or noise_ratio > tuning.disturbed_noise_ratio:
                 reason = Reason.DISTURBED
+            elif given_g < tuning.least_appetite * plan.ration_g or not interval.followed():
+                reason = Reason.NO_RESPONSE
             else:
-                reason = (
-                    Reason.FULL if given_g >= tuning.least_appetite * plan.ration_g else Reason.NO_RESPONSE
-                )
+                reason = Reason.FULL
             return ending(interval.time_s, reason, appetite.relative_response)
         # The usual meal only sets the pace.
         usual_g = min(
